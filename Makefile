@@ -1,0 +1,46 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+.PHONY: help demo test test-pure test-long image-test bench lint format clean
+
+help: ## List the tasks
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@echo "Installing into $(VENV) ..."
+	@$(PYTHON) -m venv $(VENV)
+	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[demo,dev]'
+	@touch $@
+
+demo: $(INSTALLED) ## Compare rollouts with kube-scheduler's on a local control plane (ARGS=--keep)
+	@$(BIN)/spread-scheduler demo $(ARGS)
+
+test: $(INSTALLED) ## Run the tests, those on a real control plane included
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+test-pure: $(INSTALLED) ## Run only the tests that need no control plane
+	$(BIN)/pytest --ignore tests/cluster $(ARGS)
+
+test-long: $(INSTALLED) ## Run the long differential and fault tests
+	$(BIN)/pytest -m long $(ARGS)
+
+image-test: $(INSTALLED) ## Build the image with buildah and schedule pods from it (needs root)
+	$(BIN)/pytest -m image $(ARGS)
+
+bench: $(INSTALLED) ## Measure speed and memory beside kube-scheduler (ARGS=--help)
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+lint: $(INSTALLED) ## Check style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+format: $(INSTALLED) ## Format the code
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+clean: ## Remove the virtual environment and the tools' caches
+	rm -rf $(VENV) build dist .hypothesis .*_cache

@@ -1,0 +1,1 @@
+"""A Kubernetes scheduler that keeps every revision evenly spread. These modules are internal."""

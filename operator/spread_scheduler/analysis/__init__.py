@@ -1,0 +1,1 @@
+"""Questions about a cluster that change nothing: what-if runs and spread reports."""

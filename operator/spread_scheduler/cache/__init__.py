@@ -1,0 +1,1 @@
+"""The cluster as columns and running counts, and the matching that several rules share."""

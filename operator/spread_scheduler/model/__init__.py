@@ -1,0 +1,1 @@
+"""The few fields of API objects that scheduling needs, and the settings."""

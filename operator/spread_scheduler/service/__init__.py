@@ -1,0 +1,1 @@
+"""The running operator: the loop, health, metrics and logs."""
