@@ -1,0 +1,288 @@
+"""Requests to the API server: bytes in, bytes out, and three kinds of failure.
+
+Ordinary requests share a bounded pool of connections. Watches, lists and the lease have a pool
+of their own, so that a burst of binds can never cost us the lease or our view of the cluster.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+import msgspec
+import structlog
+from aiohttp.abc import AbstractStreamWriter
+from yarl import URL
+
+from spread_scheduler.kube.login import Credentials, Login, LoginError
+
+__all__ = ["ApiError", "Client", "LoginError", "NoReply", "NotSent", "connect", "path"]
+
+MAX_IN_FLIGHT = 64
+LOGIN_PAUSE_SECONDS = 1.0
+FORBIDDEN_LOG_SECONDS = 30.0
+
+log = structlog.get_logger()
+
+
+class ApiError(Exception):
+    """The server answered with a status outside 2xx."""
+
+    def __init__(
+        self, status: int, reason: str, message: str, retry_after: float | None = None
+    ) -> None:
+        super().__init__(f"{status} {reason}: {message}")
+        self.status = status
+        self.reason = reason
+        self.message = message
+        self.retry_after = retry_after
+
+
+class NoReply(Exception):
+    """A time-out or a broken connection. The request may yet be applied, if it was `sent`."""
+
+    def __init__(self, message: str, *, sent: bool = True) -> None:
+        super().__init__(message)
+        self.sent = sent
+
+
+class NotSent(Exception):
+    """The request's guard was false at the last moment, and the server got nothing."""
+
+
+class Status(msgspec.Struct):
+    code: int = 0
+    reason: str = ""
+    message: str = ""
+
+
+def path(
+    api_version: str, plural: str, namespace: str = "", name: str = "", subresource: str = ""
+) -> str:
+    """For example path("apps/v1", "replicasets") or path("v1", "pods", ns, name, "binding")."""
+    result = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
+    if namespace:
+        result += f"/namespaces/{quote(namespace, safe='')}"
+    result += f"/{plural}"
+    if name:
+        result += f"/{quote(name, safe='')}"
+    return f"{result}/{subresource}" if subresource else result
+
+
+class _Body(aiohttp.BytesPayload):
+    """aiohttp holds the headers back until the body is written: this is the last moment."""
+
+    guard: Callable[[], bool] | None = None
+    withheld = False
+    sent = False
+
+    async def write_with_length(
+        self, writer: AbstractStreamWriter, content_length: int | None
+    ) -> None:
+        if self.guard is not None and not self.guard():
+            self.withheld = True
+            raise NotSent
+        self.sent = True
+        await super().write_with_length(writer, content_length)
+
+
+class Client:
+    def __init__(self, login: Login, credentials: Credentials) -> None:
+        self.server = credentials.server
+        self.namespace = credentials.namespace
+        self.on_reply: Callable[[str, str], None] = lambda method, code: None
+        self._login = login
+        self._credentials = credentials
+        self._renewal: asyncio.Task[None] | None = None
+        self._next_login = 0.0
+        self._forbidden_logged: dict[str, float] = {}
+        self._slots = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._ordinary = _session()
+        self._urgent = _session()
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        params: Mapping[str, str] | None = None,
+        body: object = None,
+        content_type: str = "application/json",
+        timeout: float = 10.0,
+        guard: Callable[[], bool] | None = None,
+        urgent: bool = False,
+    ) -> bytes:
+        """Returns the reply's body. `body` is bytes, or anything that msgspec can encode.
+
+        `guard` is asked with the connection in hand, just before the write. The time-out starts
+        when it is the request's turn; an `urgent` one does not wait for a turn.
+        """
+        if body is not None and not isinstance(body, bytes):
+            body = msgspec.json.encode(body)
+        payload = None
+        if body is not None or guard is not None:
+            payload = _Body(body or b"{}", content_type=content_type)
+            payload.guard = guard
+        session = self._urgent if urgent else self._ordinary
+        if not urgent:
+            await self._slots.acquire()
+        try:
+            async with asyncio.timeout(timeout):
+                async with await self._send(session, method, path, params, payload) as response:
+                    return await response.read()
+        except (aiohttp.ClientError, OSError) as error:
+            if payload is not None and payload.withheld:
+                raise NotSent from None
+            raise self._no_reply(method, error, sent=payload is None or payload.sent) from error
+        finally:
+            if not urgent:
+                self._slots.release()
+
+    @asynccontextmanager
+    async def stream(
+        self, path: str, params: Mapping[str, str]
+    ) -> AsyncIterator[aiohttp.StreamReader]:
+        """A GET whose reply is read as it comes. The caller sets the deadline."""
+        try:
+            async with await self._send(self._urgent, "GET", path, params, None) as response:
+                yield response.content
+        except (aiohttp.ClientError, OSError) as error:
+            raise self._no_reply("GET", error, sent=True) from error
+
+    def credentials(self) -> Credentials:
+        """The current ones. They are renewed in the background, ahead of their expiry."""
+        if time.monotonic() >= self._credentials.renew_at:
+            self._start_renewal()
+        return self._credentials
+
+    async def replace_credentials(self, rejected: Credentials) -> bool:
+        """Logs in again after a 401, and says whether there is anything new to try."""
+        if self._credentials is rejected and (renewal := self._start_renewal()):
+            await asyncio.shield(renewal)
+        current = self._credentials
+        return current.authorization != rejected.authorization or current.tls is not rejected.tls
+
+    async def close(self) -> None:
+        if self._renewal is not None:
+            self._renewal.cancel()
+        await self._ordinary.close()
+        await self._urgent.close()
+
+    async def _send(
+        self,
+        session: aiohttp.ClientSession,
+        method: str,
+        path: str,
+        params: Mapping[str, str] | None,
+        payload: _Body | None,
+    ) -> aiohttp.ClientResponse:
+        logged_in_again = False
+        while True:
+            credentials = self.credentials()
+            response = await session.request(
+                method,
+                URL(self.server + path, encoded=True),
+                params=params,
+                data=payload,
+                allow_redirects=False,
+                **request_options(credentials),
+            )
+            self.on_reply(method, str(response.status))
+            if 200 <= response.status < 300:
+                return response
+            async with response:
+                error = _api_error(response, await response.read())
+            if error.status == 401 and not logged_in_again:
+                logged_in_again = True
+                if await self.replace_credentials(credentials):
+                    continue
+            if error.status == 403:
+                self._log_missing_right(error.message)
+            raise error
+
+    def _no_reply(self, method: str, error: Exception, *, sent: bool) -> NoReply:
+        self.on_reply(method, "<error>")
+        cause = str(error) or ("timed out" if isinstance(error, TimeoutError) else repr(error))
+        return NoReply(f"no reply from {self.server}: {cause}", sent=sent)
+
+    def _start_renewal(self) -> asyncio.Task[None] | None:
+        if self._renewal is None and time.monotonic() >= self._next_login:
+            self._renewal = asyncio.create_task(self._renew())
+        return self._renewal
+
+    async def _renew(self) -> None:
+        pause = LOGIN_PAUSE_SECONDS
+        try:
+            self._credentials = await self._login.credentials()
+        except LoginError as error:
+            log.warning("login failed", error=str(error))
+            pause *= 5
+        finally:
+            self._next_login = time.monotonic() + pause
+            self._renewal = None
+
+    def _log_missing_right(self, message: str) -> None:
+        # RBAC words it: User "u" cannot create resource "pods/binding" in API group "" in the...
+        before, _, rest = message.partition(" cannot ")
+        right, found, _ = rest.replace(" at the cluster", " in the ").partition(" in the ")
+        if not found or 'User "' not in before:
+            return
+        now = time.monotonic()
+        if now >= self._forbidden_logged.get(right, now):
+            self._forbidden_logged[right] = now + FORBIDDEN_LOG_SECONDS
+            log.error("missing right", right=right, error=message)
+
+
+def request_options(credentials: Credentials) -> dict[str, Any]:
+    """What aiohttp needs on each request to act with these credentials."""
+    authorization = credentials.authorization
+    return {
+        "headers": {"Authorization": authorization} if authorization else None,
+        "ssl": credentials.tls,
+        "server_hostname": credentials.tls_server_name,
+        "proxy": credentials.proxy,
+    }
+
+
+def _session() -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=None),
+        headers={
+            "Accept": "application/json",
+            "Accept-Encoding": "identity",
+            "User-Agent": "spread-scheduler",
+        },
+    )
+
+
+def _api_error(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+    # A load balancer in between answers with a page of its own.
+    status = Status(message=" ".join(body[:200].decode(errors="replace").split()))
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        status = msgspec.json.decode(body, type=Status)
+    wait = response.headers.get("Retry-After", "")
+    return ApiError(
+        response.status,
+        status.reason or response.reason or "",
+        status.message,
+        float(wait) if wait.isdecimal() else None,
+    )
+
+
+@asynccontextmanager
+async def connect(
+    kubeconfig: Path | None = None, context: str | None = None
+) -> AsyncIterator[Client]:
+    """Logs in from `kubeconfig`, $KUBECONFIG, ~/.kube/config or the pod, in that order."""
+    login = Login(kubeconfig, context)
+    client = Client(login, await login.credentials())
+    try:
+        yield client
+    finally:
+        await client.close()
