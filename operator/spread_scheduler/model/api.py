@@ -1,0 +1,404 @@
+"""API objects as they come over the wire, cut down to the fields that scheduling reads.
+
+msgspec skips every other field without building it, which is what makes a large list cheap.
+A field is optional where the API server may send null for it.
+"""
+
+from msgspec import Struct, field
+
+Quantity = str | int | float
+ResourceList = dict[str, Quantity]
+
+
+class Wire(Struct, rename="camel", gc=False, frozen=True, omit_defaults=True):
+    pass
+
+
+class OwnerReference(Wire):
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+
+class Annotations(Wire):
+    """The annotations that mean something here. The rest, often large, are never decoded."""
+
+    anti_affinity_terms: str | None = field(
+        default=None, name="spread-scheduler/anti-affinity-terms"
+    )
+    spread_selectors: str | None = field(default=None, name="spread-scheduler/spread-selectors")
+    zone_rank: str | None = field(default=None, name="spread-scheduler/zone-rank")
+    deletion_cost: str | None = field(
+        default=None, name="controller.kubernetes.io/pod-deletion-cost"
+    )
+    bind_completed: str | None = field(default=None, name="pv.kubernetes.io/bind-completed")
+    selected_node: str | None = field(default=None, name="volume.kubernetes.io/selected-node")
+    storage_class: str | None = field(default=None, name="volume.beta.kubernetes.io/storage-class")
+
+
+class Metadata(Wire):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str = ""
+    generation: int = 0
+    creation_timestamp: str | None = None
+    deletion_timestamp: str | None = None
+    labels: dict[str, str] = {}
+    annotations: Annotations = Annotations()
+    owner_references: tuple[OwnerReference, ...] = ()
+
+
+class Object(Wire):
+    metadata: Metadata = Metadata()
+
+
+class Requirement(Wire):
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+
+class LabelSelector(Wire):
+    match_labels: dict[str, str] = {}
+    match_expressions: tuple[Requirement, ...] = ()
+
+
+class NodeSelectorTerm(Wire):
+    match_expressions: tuple[Requirement, ...] = ()
+    match_fields: tuple[Requirement, ...] = ()
+
+
+class NodeSelector(Wire):
+    node_selector_terms: tuple[NodeSelectorTerm, ...] | None = None
+
+
+class PreferredNodeTerm(Wire):
+    weight: int
+    preference: NodeSelectorTerm = NodeSelectorTerm()
+
+
+class NodeAffinity(Wire):
+    required: NodeSelector | None = field(
+        default=None, name="requiredDuringSchedulingIgnoredDuringExecution"
+    )
+    preferred: tuple[PreferredNodeTerm, ...] = field(
+        default=(), name="preferredDuringSchedulingIgnoredDuringExecution"
+    )
+
+
+class PodAffinityTerm(Wire):
+    topology_key: str
+    label_selector: LabelSelector | None = None
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+
+
+class PreferredPodTerm(Wire):
+    weight: int
+    pod_affinity_term: PodAffinityTerm
+
+
+class PodAffinity(Wire):
+    required: tuple[PodAffinityTerm, ...] = field(
+        default=(), name="requiredDuringSchedulingIgnoredDuringExecution"
+    )
+    preferred: tuple[PreferredPodTerm, ...] = field(
+        default=(), name="preferredDuringSchedulingIgnoredDuringExecution"
+    )
+
+
+class Affinity(Wire):
+    node_affinity: NodeAffinity = NodeAffinity()
+    pod_affinity: PodAffinity = PodAffinity()
+    pod_anti_affinity: PodAffinity = PodAffinity()
+
+
+class SpreadConstraint(Wire):
+    max_skew: int
+    topology_key: str
+    when_unsatisfiable: str
+    label_selector: LabelSelector | None = None
+    min_domains: int = 1
+    node_affinity_policy: str = "Honor"
+    node_taints_policy: str = "Ignore"
+    match_label_keys: tuple[str, ...] = ()
+
+
+class Taint(Wire):
+    key: str
+    value: str = ""
+    effect: str = ""
+
+
+class Toleration(Wire):
+    key: str = ""
+    operator: str = ""
+    value: str = ""
+    effect: str = ""
+
+
+class Resources(Wire):
+    requests: ResourceList = {}
+
+
+class Port(Wire):
+    host_port: int = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: str = ""
+
+
+class Container(Wire):
+    name: str = ""
+    image: str = ""
+    resources: Resources = Resources()
+    ports: tuple[Port, ...] = ()
+    restart_policy: str = ""
+
+
+class ClaimSource(Wire):
+    claim_name: str
+
+
+class Disk(Wire):
+    """The identifying fields of every kind of disk that a pod or a volume names directly."""
+
+    read_only: bool = False
+    pd_name: str = ""
+    volume_id: str = field(default="", name="volumeID")
+    disk_uri: str = field(default="", name="diskURI")
+    iqn: str = ""
+    monitors: tuple[str, ...] | None = None
+    pool: str = "rbd"
+    image: str = ""
+
+
+class DiskSources(Wire):
+    gce_persistent_disk: Disk | None = None
+    aws_elastic_block_store: Disk | None = None
+    azure_disk: Disk | None = None
+    cinder: Disk | None = None
+    portworx_volume: Disk | None = None
+    iscsi: Disk | None = None
+    rbd: Disk | None = None
+
+
+class Volume(DiskSources):
+    name: str = ""
+    persistent_volume_claim: ClaimSource | None = None
+    ephemeral: Wire | None = None
+
+
+class PodSpec(Wire):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    node_name: str = ""
+    scheduler_name: str = "default-scheduler"
+    priority: int = 0
+    preemption_policy: str = ""
+    node_selector: dict[str, str] = {}
+    affinity: Affinity = Affinity()
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    resources: Resources = Resources()
+    overhead: ResourceList = {}
+    volumes: tuple[Volume, ...] = ()
+    scheduling_gates: tuple[Wire, ...] = ()
+    resource_claims: tuple[Wire, ...] = ()
+
+
+class Condition(Wire):
+    type: str = ""
+    status: str = ""
+    reason: str = ""
+    message: str = ""
+
+
+class ContainerStatus(Wire):
+    name: str = ""
+    resources: Resources | None = None
+    allocated_resources: ResourceList = {}
+
+
+class PodStatus(Wire):
+    phase: str = ""
+    conditions: tuple[Condition, ...] = ()
+    nominated_node_name: str = ""
+    start_time: str | None = None
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Pod(Object):
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+
+class Image(Wire):
+    names: tuple[str, ...] | None = None
+    size_bytes: int = 0
+
+
+class NodeSpec(Wire):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+
+
+class NodeStatus(Wire):
+    allocatable: ResourceList = {}
+    images: tuple[Image, ...] = ()
+
+
+class Node(Object):
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = NodeStatus()
+
+
+class Namespace(Object):
+    pass
+
+
+class PlainSelectorSpec(Wire):
+    selector: dict[str, str] = {}
+
+
+class Service(Object):
+    spec: PlainSelectorSpec = PlainSelectorSpec()
+
+
+class ReplicationController(Object):
+    spec: PlainSelectorSpec = PlainSelectorSpec()
+
+
+class SelectorSpec(Wire):
+    selector: LabelSelector | None = None
+
+
+class ReplicaSet(Object):
+    spec: SelectorSpec = SelectorSpec()
+
+
+class StatefulSet(Object):
+    spec: SelectorSpec = SelectorSpec()
+
+
+class BudgetStatus(Wire):
+    disruptions_allowed: int = 0
+    disrupted_pods: dict[str, str | None] = {}
+
+
+class PodDisruptionBudget(Object):
+    spec: SelectorSpec = SelectorSpec()
+    status: BudgetStatus = BudgetStatus()
+
+
+class ClaimSpec(Wire):
+    access_modes: tuple[str, ...] = ()
+    resources: Resources = Resources()
+    selector: LabelSelector | None = None
+    storage_class_name: str = ""
+    volume_attributes_class_name: str = ""
+    volume_mode: str = "Filesystem"
+    volume_name: str = ""
+
+
+class Phase(Wire):
+    phase: str = ""
+
+
+class PersistentVolumeClaim(Object):
+    spec: ClaimSpec = ClaimSpec()
+    status: Phase = Phase()
+
+
+class ClaimReference(Wire):
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+
+
+class CSISource(Wire):
+    driver: str
+    volume_handle: str
+
+
+class VolumeNodeAffinity(Wire):
+    required: NodeSelector | None = None
+
+
+class PersistentVolumeSpec(DiskSources):
+    access_modes: tuple[str, ...] = ()
+    capacity: ResourceList = {}
+    claim_ref: ClaimReference | None = None
+    csi: CSISource | None = None
+    node_affinity: VolumeNodeAffinity = VolumeNodeAffinity()
+    storage_class_name: str = ""
+    volume_attributes_class_name: str = ""
+    volume_mode: str = "Filesystem"
+
+
+class PersistentVolume(Object):
+    spec: PersistentVolumeSpec = PersistentVolumeSpec()
+    status: Phase = Phase()
+
+
+class TopologyRequirement(Wire):
+    key: str
+    values: tuple[str, ...] = ()
+
+
+class TopologyTerm(Wire):
+    match_label_expressions: tuple[TopologyRequirement, ...] = ()
+
+
+class StorageClass(Object):
+    provisioner: str = ""
+    volume_binding_mode: str = "Immediate"
+    allowed_topologies: tuple[TopologyTerm, ...] = ()
+
+
+class VolumeLimit(Wire):
+    count: int | None = None
+
+
+class CSINodeDriver(Wire):
+    name: str
+    allocatable: VolumeLimit = VolumeLimit()
+
+
+class CSINodeSpec(Wire):
+    drivers: tuple[CSINodeDriver, ...] | None = None
+
+
+class CSINode(Object):
+    spec: CSINodeSpec = CSINodeSpec()
+
+
+class CSIDriverSpec(Wire):
+    storage_capacity: bool = False
+
+
+class CSIDriver(Object):
+    spec: CSIDriverSpec = CSIDriverSpec()
+
+
+class CSIStorageCapacity(Object):
+    storage_class_name: str = ""
+    node_topology: LabelSelector | None = None
+    capacity: Quantity | None = None
+    maximum_volume_size: Quantity | None = None
+
+
+class AttachmentSource(Wire):
+    persistent_volume_name: str = ""
+
+
+class AttachmentSpec(Wire):
+    attacher: str = ""
+    node_name: str = ""
+    source: AttachmentSource = AttachmentSource()
+
+
+class VolumeAttachment(Object):
+    spec: AttachmentSpec = AttachmentSpec()

@@ -1,0 +1,42 @@
+"""The kinds of object that a decision depends on, and where the API serves them."""
+
+from dataclasses import dataclass
+
+from spread_scheduler.model import api
+
+
+@dataclass(frozen=True)
+class Kind:
+    wire: type[api.Object]
+    api_version: str
+    plural: str
+    namespaced: bool
+    field_selector: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.wire.__name__
+
+
+PODS = Kind(api.Pod, "v1", "pods", True, "status.phase!=Succeeded,status.phase!=Failed")
+NODES = Kind(api.Node, "v1", "nodes", False)
+BUDGETS = Kind(api.PodDisruptionBudget, "policy/v1", "poddisruptionbudgets", True)
+
+KINDS = (
+    NODES,
+    Kind(api.Namespace, "v1", "namespaces", False),
+    Kind(api.Service, "v1", "services", True),
+    Kind(api.ReplicationController, "v1", "replicationcontrollers", True),
+    Kind(api.ReplicaSet, "apps/v1", "replicasets", True),
+    Kind(api.StatefulSet, "apps/v1", "statefulsets", True),
+    BUDGETS,
+    Kind(api.PersistentVolumeClaim, "v1", "persistentvolumeclaims", True),
+    Kind(api.PersistentVolume, "v1", "persistentvolumes", False),
+    Kind(api.StorageClass, "storage.k8s.io/v1", "storageclasses", False),
+    Kind(api.CSINode, "storage.k8s.io/v1", "csinodes", False),
+    Kind(api.CSIDriver, "storage.k8s.io/v1", "csidrivers", False),
+    Kind(api.CSIStorageCapacity, "storage.k8s.io/v1", "csistoragecapacities", True),
+    Kind(api.VolumeAttachment, "storage.k8s.io/v1", "volumeattachments", False),
+    PODS,
+)
+KIND_NAMED = {kind.name: kind for kind in KINDS}

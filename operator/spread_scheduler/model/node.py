@@ -1,0 +1,67 @@
+"""A node, without the parts of its status that change all the time."""
+
+from sys import intern
+
+from msgspec import Struct
+
+from spread_scheduler.model import api
+from spread_scheduler.model.quantity import amounts
+from spread_scheduler.model.selectors import NODE_NAME, Labels
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+REGION_LABEL = "topology.kubernetes.io/region"
+OLDER_LABELS = {
+    ZONE_LABEL: "failure-domain.beta.kubernetes.io/zone",
+    REGION_LABEL: "failure-domain.beta.kubernetes.io/region",
+}
+# Not a legal label key. It stands for region and zone together, in either spelling.
+ZONE = ":zone"
+
+
+class Node(Struct, frozen=True, gc=False):
+    name: str
+    labels: Labels  # with the name under NODE_NAME, and the zone, if it has one, under ZONE
+    taints: tuple[api.Taint, ...]
+    cordoned: bool
+    allocatable: dict[str, int]
+    images: dict[str, int]  # bytes, by name
+
+    @property
+    def zone(self) -> str:
+        return self.labels.get(ZONE, "")
+
+
+def parse_node(node: api.Node) -> Node:
+    name = intern(node.metadata.name)
+    labels = {intern(key): intern(value) for key, value in node.metadata.labels.items()}
+    region, zone = (
+        labels.get(key) or labels.get(OLDER_LABELS[key], "") for key in (REGION_LABEL, ZONE_LABEL)
+    )
+    if region or zone:
+        labels[ZONE] = intern(f"{region}/{zone}" if region else zone)
+    labels[NODE_NAME] = name
+    return Node(
+        name=name,
+        labels=labels,
+        taints=node.spec.taints,
+        cordoned=node.spec.unschedulable,
+        allocatable=amounts(node.status.allocatable),
+        images={
+            intern(image_name): image.size_bytes
+            for image in node.status.images
+            for image_name in image.names or ()
+        },
+    )
+
+
+def tolerated(taint: api.Taint, tolerations: tuple[api.Toleration, ...]) -> bool:
+    return any(
+        toleration.effect in ("", taint.effect)
+        and toleration.key in ("", taint.key)
+        and (
+            toleration.operator == "Exists"
+            or (toleration.operator in ("", "Equal") and toleration.value == taint.value)
+        )
+        for toleration in tolerations
+    )

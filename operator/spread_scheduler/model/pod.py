@@ -1,0 +1,126 @@
+"""A pod, small enough to keep 150,000 of: what replicas have in common is held once."""
+
+from sys import intern
+from weakref import WeakValueDictionary
+
+import msgspec
+from msgspec import Struct
+
+from spread_scheduler.model import api
+from spread_scheduler.model.requests import granted
+from spread_scheduler.model.selectors import OWNER, Labels
+from spread_scheduler.model.storage import Mounts, mounts_of
+from spread_scheduler.model.template import Template, template_of
+
+ANTI_AFFINITY_TERMS = "spread-scheduler/anti-affinity-terms"
+SPREAD_SELECTORS = "spread-scheduler/spread-selectors"
+ZONE_RANK = "spread-scheduler/zone-rank"
+DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+
+
+class Cohort(Struct, frozen=True, eq=False, weakref=True, gc=False):
+    """What a selector can see of a pod. Pods that no selector can tell apart share one."""
+
+    namespace: str
+    labels: Labels  # with the owner's uid under OWNER
+    owner: api.OwnerReference | None
+
+
+class Pod(Struct, frozen=True, gc=False):
+    uid: str
+    name: str
+    resource_version: str
+    generation: int
+    created: str  # RFC 3339 in UTC, so that text order is time order
+    started: str
+    cohort: Cohort
+    template: Template
+    mounts: Mounts | None
+    node_name: str
+    nominated_node: str
+    gated: bool
+    terminating: bool
+    finished: bool
+    ready: bool
+    preempted: bool
+    unscheduled: api.Condition | None  # PodScheduled, while it is False
+    anti_affinity_terms: str | None  # the annotations as written, valid or not
+    spread_selectors: str | None
+    has_deletion_cost: bool
+    rank: int | None
+
+    @property
+    def namespace(self) -> str:
+        return self.cohort.namespace
+
+    @property
+    def key(self) -> str:
+        return f"{self.cohort.namespace}/{self.name}"
+
+    @property
+    def priority(self) -> int:
+        return self.template.priority
+
+    @property
+    def schedulable(self) -> bool:
+        return not (self.node_name or self.gated or self.terminating or self.finished)
+
+    def on(self, node_name: str, rank: int | None = None) -> "Pod":
+        return msgspec.structs.replace(self, node_name=node_name, rank=rank)
+
+
+_cohorts: WeakValueDictionary[bytes, Cohort] = WeakValueDictionary()
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def _cohort_of(metadata: api.Metadata) -> Cohort:
+    owner = next((ref for ref in metadata.owner_references if ref.controller), None)
+    key = _encode((metadata.namespace, metadata.labels, owner))
+    cohort = _cohorts.get(key)
+    if cohort is None:
+        labels = {intern(name): intern(value) for name, value in metadata.labels.items()}
+        if owner:
+            labels[OWNER] = owner.uid
+        cohort = _cohorts[key] = Cohort(intern(metadata.namespace), labels, owner)
+    return cohort
+
+
+def _rank(annotation: str | None) -> int | None:
+    valid = annotation and annotation.isascii() and annotation.isdigit() and len(annotation) < 10
+    return int(annotation) if annotation and valid else None
+
+
+_NO_CONDITION = api.Condition()
+
+
+def parse_pod(pod: api.Pod) -> Pod:
+    metadata, spec, status = pod.metadata, pod.spec, pod.status
+    conditions = {condition.type: condition for condition in status.conditions}
+    scheduled = conditions.get("PodScheduled", _NO_CONDITION)
+    disruption = conditions.get("DisruptionTarget", _NO_CONDITION)
+    infeasible = conditions.get("PodResizePending", _NO_CONDITION).reason == "Infeasible"
+    return Pod(
+        uid=metadata.uid,
+        name=metadata.name,
+        resource_version=metadata.resource_version,
+        generation=metadata.generation,
+        created=metadata.creation_timestamp or "",
+        started=status.start_time or "",
+        cohort=_cohort_of(metadata),
+        template=template_of(
+            metadata.namespace, metadata.labels, spec, granted(status), infeasible
+        ),
+        mounts=mounts_of(metadata.name, spec.volumes),
+        node_name=intern(spec.node_name),
+        nominated_node=status.nominated_node_name,
+        gated=bool(spec.scheduling_gates),
+        terminating=metadata.deletion_timestamp is not None,
+        finished=status.phase in ("Succeeded", "Failed"),
+        ready=conditions.get("Ready", _NO_CONDITION).status == "True",
+        preempted=disruption.status == "True" and disruption.reason == "PreemptionByScheduler",
+        unscheduled=scheduled if scheduled.status == "False" else None,
+        anti_affinity_terms=metadata.annotations.anti_affinity_terms,
+        spread_selectors=metadata.annotations.spread_selectors,
+        has_deletion_cost=metadata.annotations.deletion_cost is not None,
+        rank=_rank(metadata.annotations.zone_rank),
+    )

@@ -1,0 +1,60 @@
+"""What a pod takes from a node, from its containers, its own requests and its overhead."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from spread_scheduler.model import api
+from spread_scheduler.model.quantity import in_units, nanos
+
+# What scoring assumes for a container that requests nothing, as kube-scheduler does.
+STAND_INS: api.ResourceList = {"cpu": "100m", "memory": "200Mi"}
+
+# For each container, the request lists that the kubelet reports for it.
+Granted = Mapping[str, tuple[api.ResourceList, ...]]
+
+
+def is_sidecar(container: api.Container) -> bool:
+    return container.restart_policy == "Always"
+
+
+def granted(status: api.PodStatus) -> Granted:
+    return {
+        container.name: (container.resources.requests, container.allocated_resources)
+        for container in status.container_statuses + status.init_container_statuses
+        if container.resources is not None
+    }
+
+
+def _exact(resources: api.ResourceList) -> Counter[str]:
+    return Counter({name: nanos(quantity) for name, quantity in resources.items()})
+
+
+def pod_requests(
+    spec: api.PodSpec, running: Granted, infeasible: bool, stand_ins: api.ResourceList
+) -> dict[str, int]:
+    """While a resize is under way a container holds the larger of its old and new requests,
+    unless the kubelet has found the resize infeasible."""
+
+    def held(container: api.Container, resizable: bool) -> Counter[str]:
+        reported = running.get(container.name, ()) if resizable else ()
+        lists = reported if reported and infeasible else (container.resources.requests, *reported)
+        largest = _exact({k: v for k, v in stand_ins.items() if not any(k in r for r in lists)})
+        for resources in lists:
+            largest |= _exact(resources)
+        return largest
+
+    total: Counter[str] = Counter()
+    starting: Counter[str] = Counter()
+    for container in spec.init_containers:
+        if is_sidecar(container):
+            total += held(container, resizable=True)
+        else:
+            starting |= total + held(container, resizable=False)
+    for container in spec.containers:
+        total += held(container, resizable=True)
+    total |= starting
+    for name, quantity in spec.resources.requests.items():
+        if name in ("cpu", "memory") or name.startswith("hugepages-"):
+            total[name] = nanos(quantity)
+    total += _exact(spec.overhead)
+    return {name: in_units(name, amount) for name, amount in total.items()}

@@ -1,0 +1,76 @@
+"""The settings file, which is also the chart's `config` value."""
+
+import difflib
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta, Struct
+
+AntiAffinityTerms = Literal["all", "any"]
+SpreadSelectors = Literal["all", "any", "none"]
+PriorityName = Literal[
+    "AntiAffinityTerms",
+    "TaintToleration",
+    "NodeAffinity",
+    "InterPodAffinity",
+    "ZoneBalance",
+    "ZoneRank",
+    "SelectorSpread",
+    "ServiceAntiAffinity",
+    "PodTopologySpread",
+    "SelfAntiAffinity",
+    "GroupBalance",
+    "ExistingPodAffinity",
+    "LeastAllocated",
+    "BalancedAllocation",
+    "ImageLocality",
+]
+
+_DNS_NAME = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
+_LABEL_KEY = rf"({_DNS_NAME}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{{0,61}}[A-Za-z0-9])?"
+
+
+class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    scheduler_name: Annotated[str, Meta(pattern=f"^{_DNS_NAME}$", max_length=63)] = (
+        "spread-scheduler"
+    )
+    anti_affinity_terms: AntiAffinityTerms = "all"
+    spread_selectors: SpreadSelectors = "all"
+    service_anti_affinity_label: Annotated[str, Meta(pattern=f"^({_LABEL_KEY})?$")] = ""
+    even_scale_down: bool = True
+    preemption: bool = True
+    weights: dict[PriorityName, Annotated[float, Meta(ge=0, le=1000)]] = {}
+
+
+_ALLOWED = {
+    "schedulerName": "a lower-case DNS name of at most 63 characters",
+    "antiAffinityTerms": "all or any",
+    "spreadSelectors": "all, any or none",
+    "serviceAntiAffinityLabel": 'the key of a node label, or ""',
+    "evenScaleDown": "true or false",
+    "preemption": "true or false",
+    "weights": "numbers from 0 to 1000, by priority: " + ", ".join(get_args(PriorityName)),
+}
+
+
+def parse_settings(document: Any) -> Settings:
+    """Raises ValueError with one line that names the key and what is allowed."""
+    if document is None:
+        return Settings()
+    keys = ", ".join(_ALLOWED)
+    if not isinstance(document, dict):
+        raise ValueError(f"the settings must be a mapping with these keys: {keys}")
+    for key in document:
+        if key not in _ALLOWED:
+            close = difflib.get_close_matches(str(key), _ALLOWED, n=1)
+            hint = f" (did you mean {close[0]}?)" if close else ""
+            raise ValueError(f"unknown setting {key!r}{hint}; allowed: {keys}")
+    given = {key: value for key, value in document.items() if value is not None}
+    for key, value in given.items():
+        entries = isinstance(value, dict) and key == "weights"
+        for part in [dict([entry]) for entry in value.items()] if entries else [value]:
+            try:
+                msgspec.convert({key: part}, Settings)
+            except msgspec.ValidationError:
+                raise ValueError(f"{key} cannot be {part!r}; allowed: {_ALLOWED[key]}") from None
+    return msgspec.convert(given, Settings)

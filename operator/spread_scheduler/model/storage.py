@@ -1,0 +1,222 @@
+"""Claims, volumes and classes, and what a pod mounts."""
+
+from collections.abc import Iterator
+
+from spread_scheduler.model import api
+from spread_scheduler.model.quantity import size
+from spread_scheduler.model.selectors import (
+    Labels,
+    NodeSelector,
+    Requirement,
+    Selector,
+    Value,
+    label_selector,
+    node_selector,
+)
+
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
+
+# The CSI drivers that serve the in-tree provisioners.
+_CSI_DRIVERS = {
+    "kubernetes.io/aws-ebs": "ebs.csi.aws.com",
+    "kubernetes.io/gce-pd": "pd.csi.storage.gke.io",
+    "kubernetes.io/azure-disk": "disk.csi.azure.com",
+    "kubernetes.io/cinder": "cinder.csi.openstack.org",
+    "kubernetes.io/portworx-volume": "pxd.portworx.com",
+}
+
+
+class Attachment(Value):
+    """One volume that counts against a CSI driver's limit on a node."""
+
+    driver: str
+    handle: str
+
+
+class Mounts(Value):
+    claims: tuple[str, ...]
+    ephemeral: tuple[str, ...]  # those of the claims that are made for this pod
+    disks: tuple[tuple[str, bool], ...]  # an inline disk's identity, and whether it can be shared
+    attachments: tuple[Attachment, ...]  # of inline disks
+
+
+def _in_tree_attachment(source: api.DiskSources) -> Attachment | None:
+    for provisioner, disk in (
+        ("aws-ebs", source.aws_elastic_block_store),
+        ("gce-pd", source.gce_persistent_disk),
+        ("azure-disk", source.azure_disk),
+        ("cinder", source.cinder),
+        ("portworx-volume", source.portworx_volume),
+    ):
+        if disk:
+            driver = _CSI_DRIVERS[f"kubernetes.io/{provisioner}"]
+            return Attachment(driver, disk.volume_id or disk.pd_name or disk.disk_uri)
+    return None
+
+
+def _disks(volume: api.Volume) -> Iterator[tuple[str, bool]]:
+    if disk := volume.gce_persistent_disk:
+        yield f"gce {disk.pd_name}", disk.read_only
+    elif disk := volume.aws_elastic_block_store:
+        yield f"ebs {disk.volume_id}", False
+    elif disk := volume.iscsi:
+        yield f"iscsi {disk.iqn}", disk.read_only
+    elif disk := volume.rbd:
+        for monitor in disk.monitors or ():
+            yield f"rbd {monitor} {disk.pool} {disk.image}", disk.read_only
+
+
+def mounts_of(pod_name: str, volumes: tuple[api.Volume, ...]) -> Mounts | None:
+    """None for a pod whose volumes, such as ConfigMaps, have no bearing on its node."""
+    volumes = tuple(volume for volume in volumes if volume != api.Volume(name=volume.name))
+    if not volumes:
+        return None
+    named = [v.persistent_volume_claim.claim_name for v in volumes if v.persistent_volume_claim]
+    ephemeral = [f"{pod_name}-{v.name}" for v in volumes if v.ephemeral is not None]
+    return Mounts(
+        claims=tuple(dict.fromkeys(named + ephemeral)),
+        ephemeral=tuple(ephemeral),
+        disks=tuple(disk for volume in volumes for disk in _disks(volume)),
+        attachments=tuple(filter(None, map(_in_tree_attachment, volumes))),
+    )
+
+
+class Claim(Value):
+    uid: str
+    namespace: str
+    name: str
+    resource_version: str
+    owner_uid: str
+    terminating: bool
+    lost: bool
+    bound: bool
+    volume_name: str
+    selected_node: str | None
+    storage_class: str
+    attributes_class: str
+    volume_mode: str
+    access_modes: frozenset[str]
+    size: int
+    selector: Selector
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+def parse_claim(claim: api.PersistentVolumeClaim) -> Claim:
+    metadata, spec = claim.metadata, claim.spec
+    return Claim(
+        uid=metadata.uid,
+        namespace=metadata.namespace,
+        name=metadata.name,
+        resource_version=metadata.resource_version,
+        owner_uid=next((ref.uid for ref in metadata.owner_references if ref.controller), ""),
+        terminating=metadata.deletion_timestamp is not None,
+        lost=claim.status.phase == "Lost",
+        bound=bool(spec.volume_name) and metadata.annotations.bind_completed is not None,
+        volume_name=spec.volume_name,
+        selected_node=metadata.annotations.selected_node,
+        storage_class=metadata.annotations.storage_class or spec.storage_class_name,
+        attributes_class=spec.volume_attributes_class_name,
+        volume_mode=spec.volume_mode,
+        access_modes=frozenset(spec.access_modes),
+        size=size(spec.resources.requests.get("storage", 0)),
+        selector=() if spec.selector is None else label_selector(spec.selector),
+    )
+
+
+class Volume(Value):
+    name: str
+    resource_version: str
+    labels: Labels
+    terminating: bool
+    available: bool
+    claim: api.ClaimReference | None
+    storage_class: str
+    attributes_class: str
+    volume_mode: str
+    access_modes: frozenset[str]
+    size: int
+    node_affinity: NodeSelector | None
+    attachment: Attachment | None
+
+    def is_for(self, claim: Claim) -> bool:
+        return (
+            self.claim is not None
+            and (self.claim.namespace, self.claim.name) == (claim.namespace, claim.name)
+            and self.claim.uid in ("", claim.uid)
+        )
+
+
+def parse_volume(volume: api.PersistentVolume) -> Volume:
+    metadata, spec = volume.metadata, volume.spec
+    return Volume(
+        name=metadata.name,
+        resource_version=metadata.resource_version,
+        labels=metadata.labels,
+        terminating=metadata.deletion_timestamp is not None,
+        available=volume.status.phase == "Available",
+        claim=spec.claim_ref,
+        storage_class=metadata.annotations.storage_class or spec.storage_class_name,
+        attributes_class=spec.volume_attributes_class_name,
+        volume_mode=spec.volume_mode,
+        access_modes=frozenset(spec.access_modes),
+        size=size(spec.capacity.get("storage", 0)),
+        node_affinity=node_selector(spec.node_affinity.required),
+        attachment=Attachment(spec.csi.driver, spec.csi.volume_handle)
+        if spec.csi
+        else _in_tree_attachment(spec),
+    )
+
+
+class StorageClass(Value):
+    provisioner: str
+    waits_for_pod: bool
+    allowed_nodes: NodeSelector | None
+
+    @property
+    def provisions(self) -> bool:
+        return self.provisioner not in ("", "kubernetes.io/no-provisioner")
+
+    @property
+    def driver(self) -> str:
+        return _CSI_DRIVERS.get(self.provisioner, self.provisioner)
+
+
+def parse_class(storage_class: api.StorageClass) -> StorageClass:
+    topologies = storage_class.allowed_topologies
+    allowed = tuple(
+        tuple(Requirement(e.key, "In", frozenset(e.values)) for e in term.match_label_expressions)
+        for term in topologies
+        if term.match_label_expressions
+    )
+    return StorageClass(
+        provisioner=storage_class.provisioner,
+        waits_for_pod=storage_class.volume_binding_mode == "WaitForFirstConsumer",
+        allowed_nodes=allowed if topologies else None,
+    )
+
+
+class Capacity(Value):
+    """The largest volume of a class that can be made for some nodes."""
+
+    storage_class: str
+    nodes: Selector
+    size: int
+
+
+def parse_capacity(capacity: api.CSIStorageCapacity) -> Capacity:
+    limit = capacity.maximum_volume_size
+    return Capacity(
+        storage_class=capacity.storage_class_name,
+        nodes=label_selector(capacity.node_topology),
+        size=size((capacity.capacity or 0) if limit is None else limit),
+    )
+
+
+class VolumeChoice(Value):
+    """How an unbound claim gets its volume: this existing one, or else a provisioned one."""
+
+    claim: Claim
+    volume: Volume | None

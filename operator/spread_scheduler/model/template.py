@@ -1,0 +1,164 @@
+"""The part of a pod's spec that its replicas have in common, parsed once and shared."""
+
+from weakref import WeakValueDictionary
+
+import msgspec
+from msgspec import Struct
+
+from spread_scheduler.model import api
+from spread_scheduler.model.requests import STAND_INS, Granted, is_sidecar, pod_requests
+from spread_scheduler.model.selectors import (
+    Labels,
+    NodeSelector,
+    PodSelector,
+    Selector,
+    Value,
+    equal_to,
+    in_namespace,
+    label_selector,
+    node_selector,
+    node_term,
+)
+
+ANY_ADDRESS = "0.0.0.0"
+
+# Pseudo-resources for scoring: cpu and memory, with stand-ins for what is not requested.
+SCORED = {"cpu": ":scored-cpu", "memory": ":scored-memory"}
+
+
+class Term(Value):
+    """An affinity or anti-affinity term. A preferred anti-affinity has a negative weight."""
+
+    pods: PodSelector
+    topology_key: str
+    weight: int = 1
+
+
+class Constraint(Value):
+    pods: PodSelector
+    topology_key: str
+    max_skew: int
+    min_domains: int
+    honours_affinity: bool
+    honours_taints: bool
+
+
+class HostPort(Value):
+    protocol: str
+    port: int
+    address: str
+
+
+class Template(Struct, frozen=True, eq=False, weakref=True, gc=False):
+    scheduler_name: str
+    priority: int
+    may_preempt: bool
+    requests: dict[str, int]  # without zeros; one of "pods"
+    load: dict[str, int]  # the requests and their SCORED counterparts
+    images: tuple[str, ...]
+    host_ports: tuple[HostPort, ...]
+    tolerations: tuple[api.Toleration, ...]
+    node_affinity: NodeSelector | None  # with the nodeSelector folded into each term
+    preferred_nodes: tuple[tuple[int, Selector], ...]
+    affinity: tuple[Term, ...]
+    anti_affinity: tuple[Term, ...]
+    preferred_terms: tuple[Term, ...]
+    hard_spread: tuple[Constraint, ...]
+    soft_spread: tuple[Constraint, ...]
+    claims_devices: bool
+
+
+_templates: WeakValueDictionary[bytes, Template] = WeakValueDictionary()
+_encode = msgspec.msgpack.Encoder().encode
+
+
+def template_of(
+    namespace: str, labels: Labels, spec: api.PodSpec, running: Granted, infeasible: bool
+) -> Template:
+    shared = msgspec.structs.replace(spec, node_name="", volumes=(), scheduling_gates=())
+    own_values = [
+        labels.get(key) for c in spec.topology_spread_constraints for key in c.match_label_keys
+    ]
+    key = _encode((namespace, shared, own_values, running, infeasible))
+    template = _templates.get(key)
+    if template is None:
+        template = _templates[key] = _parse(namespace, labels, spec, running, infeasible)
+    return template
+
+
+def _parse(
+    namespace: str, labels: Labels, spec: api.PodSpec, running: Granted, infeasible: bool
+) -> Template:
+    requests = {"pods": 1} | pod_requests(spec, running, infeasible, {})
+    scored = pod_requests(spec, running, infeasible, STAND_INS)
+    near, apart = spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity
+    constraints = [
+        (c.when_unsatisfiable == "ScheduleAnyway", _constraint(namespace, labels, c))
+        for c in spec.topology_spread_constraints
+    ]
+    return Template(
+        scheduler_name=spec.scheduler_name,
+        priority=spec.priority,
+        may_preempt=spec.preemption_policy != "Never",
+        requests=requests,
+        load=requests | {column: scored.get(name, 0) for name, column in SCORED.items()},
+        images=tuple(_tagged(c.image) for c in spec.init_containers + spec.containers),
+        host_ports=tuple(
+            HostPort(port.protocol or "TCP", port.host_port, port.host_ip or ANY_ADDRESS)
+            for container in (*filter(is_sidecar, spec.init_containers), *spec.containers)
+            for port in container.ports
+            if port.host_port > 0
+        ),
+        tolerations=spec.tolerations,
+        node_affinity=_node_affinity(spec),
+        preferred_nodes=tuple(
+            (term.weight, node_term(term.preference))
+            for term in spec.affinity.node_affinity.preferred
+        ),
+        affinity=tuple(_term(namespace, term, 1) for term in near.required),
+        anti_affinity=tuple(_term(namespace, term, 1) for term in apart.required),
+        preferred_terms=tuple(
+            _term(namespace, term.pod_affinity_term, sign * term.weight)
+            for sign, terms in ((1, near.preferred), (-1, apart.preferred))
+            for term in terms
+        ),
+        hard_spread=tuple(constraint for soft, constraint in constraints if not soft),
+        soft_spread=tuple(constraint for soft, constraint in constraints if soft),
+        claims_devices=bool(spec.resource_claims),
+    )
+
+
+def _tagged(image: str) -> str:
+    return image if ":" in image.rpartition("/")[2] else f"{image}:latest"
+
+
+def _node_affinity(spec: api.PodSpec) -> NodeSelector | None:
+    labels = equal_to(spec.node_selector)
+    terms = node_selector(spec.affinity.node_affinity.required)
+    if terms is None:
+        return (labels,) if labels else None
+    return tuple(labels + term for term in terms)
+
+
+def _term(namespace: str, term: api.PodAffinityTerm, weight: int) -> Term:
+    # The API server has already folded matchLabelKeys and mismatchLabelKeys into the selector.
+    labels = label_selector(term.label_selector)
+    if term.namespace_selector is None:
+        pods = PodSelector(labels, frozenset(term.namespaces or [namespace]))
+    else:
+        others = label_selector(term.namespace_selector)
+        pods = PodSelector(labels, frozenset(term.namespaces), others)
+    return Term(pods, term.topology_key, weight)
+
+
+def _constraint(namespace: str, labels: Labels, constraint: api.SpreadConstraint) -> Constraint:
+    # API servers before 1.34 leave a constraint's matchLabelKeys to the scheduler.
+    own = equal_to({key: labels[key] for key in constraint.match_label_keys if key in labels})
+    return Constraint(
+        pods=in_namespace(namespace, label_selector(constraint.label_selector) + own),
+        topology_key=constraint.topology_key,
+        max_skew=constraint.max_skew,
+        min_domains=constraint.min_domains,
+        honours_affinity=constraint.node_affinity_policy == "Honor",
+        honours_taints=constraint.node_taints_policy == "Honor",
+    )
