@@ -189,7 +189,7 @@ class Client:
                 params=params,
                 data=payload,
                 allow_redirects=False,
-                **request_options(credentials),
+                **_request_options(credentials),
             )
             self.on_reply(method, str(response.status))
             if 200 <= response.status < 300:
@@ -237,7 +237,7 @@ class Client:
             log.error("missing right", right=right, error=message)
 
 
-def request_options(credentials: Credentials) -> dict[str, Any]:
+def _request_options(credentials: Credentials) -> dict[str, Any]:
     """What aiohttp needs on each request to act with these credentials."""
     authorization = credentials.authorization
     return {

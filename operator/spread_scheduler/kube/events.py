@@ -1,0 +1,232 @@
+"""Posts Events about pods in the background, at a pace that the API server can bear.
+
+The first note of each pod and reason goes out at once. After that the latest note wins and waits
+for its turn, which comes ever less often. A note cannot be changed, so a new one is a new Event;
+the same one again only raises its series' count.
+"""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import structlog
+
+from spread_scheduler.kube.client import ApiError, Client, NoReply, path
+from spread_scheduler.kube.retry import persist
+from spread_scheduler.kube.timestamps import micro_time
+
+IN_FLIGHT = 8
+MAX_WAITING = 50_000
+MAX_PODS = 20_000
+# The pause after a pod's first, second and later writes for one reason.
+NEW_NOTE_PAUSES = (5.0, 20.0, 60.0)
+REPEAT_PAUSES = (5.0, 300.0)
+DROP_LOG_SECONDS = 30.0
+NOTE_BYTES = 1024
+
+log = structlog.get_logger()
+
+
+@dataclass(slots=True)
+class _Event:
+    namespace: str
+    pod: str
+    uid: str
+    type: str
+    reason: str
+    action: str
+    note: str
+    first: int  # nanoseconds; unique, since it also names the Event
+    last: int
+    count: int = 1
+    written: int = 0  # the count that the server has
+
+
+@dataclass(slots=True)
+class _Story:
+    """What one pod has been told for one reason."""
+
+    told: _Event
+    latest: _Event
+    told_at: float
+    writes: int = 1
+    timer: asyncio.TimerHandle | None = None
+    due: float = 0.0
+
+
+class Recorder:
+    def __init__(
+        self, client: Client, controller: str, instance: str, on_drop: Callable[[], None]
+    ) -> None:
+        self._client = client
+        self._controller = controller[:63].rstrip(".-")
+        self._instance = instance[:128]
+        self._on_drop = on_drop
+        self._waiting: asyncio.Queue[_Event] = asyncio.Queue(MAX_WAITING)
+        self._stories: OrderedDict[str, dict[str, _Story]] = OrderedDict()  # by uid, then reason
+        self._stamp = 0
+        self._next_drop_log = 0.0
+
+    def record(
+        self, namespace: str, name: str, uid: str, type: str, reason: str, action: str, note: str
+    ) -> None:
+        self._stamp = now = max(time.time_ns(), self._stamp + 1)
+        event = _Event(namespace, name, uid, type, reason, action, note, now, now)
+        if type == "Normal":  # These say that something happened to the pod, which it does once.
+            self._enqueue(event)
+            return
+        stories = self._stories.setdefault(uid, {})
+        self._stories.move_to_end(uid)
+        if (story := stories.get(reason)) is not None:
+            self._continue(story, event)
+            return
+        stories[reason] = _Story(event, event, time.monotonic())
+        self._enqueue(event)
+        if len(self._stories) > MAX_PODS:
+            self.forget(next(iter(self._stories)))
+
+    def forget(self, uid: str) -> None:
+        """Frees what is kept about a pod. A note that it has not been told still goes out."""
+        for story in self._stories.pop(uid, {}).values():
+            if story.latest is not story.told:
+                self._tell(story)
+            elif story.timer is not None:
+                story.timer.cancel()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            for _ in range(IN_FLIGHT):
+                group.create_task(self._write_for_ever())
+
+    async def flush(self, timeout: float = 2.0) -> None:
+        """Gives what is waiting this long to get out, while `run` is still running."""
+        for uid in list(self._stories):
+            self.forget(uid)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._waiting.join(), timeout)
+
+    def _continue(self, story: _Story, event: _Event) -> None:
+        for earlier in (story.told, story.latest):
+            if earlier.note == event.note:
+                earlier.count += 1
+                earlier.last = event.last
+                event = earlier
+                break
+        story.latest = event
+        pauses = REPEAT_PAUSES if event is story.told else NEW_NOTE_PAUSES
+        due = story.told_at + pauses[min(story.writes, len(pauses)) - 1]
+        if story.timer is not None:
+            if story.due <= due:
+                return
+            story.timer.cancel()
+        story.due = due
+        wait = max(due - time.monotonic(), 0.0)
+        story.timer = asyncio.get_running_loop().call_later(wait, self._tell, story)
+
+    def _tell(self, story: _Story) -> None:
+        if story.timer is not None:
+            story.timer.cancel()
+        story.timer = None
+        story.told, story.told_at = story.latest, time.monotonic()
+        story.writes += 1
+        self._enqueue(story.told)
+
+    def _enqueue(self, event: _Event) -> None:
+        try:
+            self._waiting.put_nowait(event)
+        except asyncio.QueueFull:
+            self._drop(event, "too many events are waiting")
+
+    def _drop(self, event: _Event, cause: str) -> None:
+        self._on_drop()
+        if (now := time.monotonic()) >= self._next_drop_log:
+            self._next_drop_log = now + DROP_LOG_SECONDS
+            log.warning("event dropped", pod=f"{event.namespace}/{event.pod}", error=cause)
+
+    async def _write_for_ever(self) -> None:
+        while True:
+            event = await self._waiting.get()
+            try:
+                await self._outlast_outage(event)
+            except ApiError as error:
+                self._drop(event, str(error))
+            finally:
+                self._waiting.task_done()
+
+    async def _outlast_outage(self, event: _Event) -> None:
+        # While the server is away no other event would fare better.
+        while True:
+            with suppress(NoReply):
+                return await persist(partial(self._write, event))
+
+    async def _write(self, event: _Event) -> None:
+        count = event.count
+        if count <= event.written:
+            return
+        name = f"{event.pod[:236].rstrip('.-')}.{event.first:x}"
+        series = None
+        if count > 1:
+            series = {"count": count, "lastObservedTime": micro_time(event.last / 1e9)}
+        if not (event.written and await self._patch(event, name, series)):
+            existed = not await self._create(event, name, series)
+            if existed and series:
+                await self._patch(event, name, series)
+        event.written = count
+
+    async def _create(self, event: _Event, name: str, series: object) -> bool:
+        body = {
+            "apiVersion": "events.k8s.io/v1",
+            "kind": "Event",
+            "metadata": {"name": name},
+            "eventTime": micro_time(event.first / 1e9),
+            "series": series,
+            "reportingController": self._controller,
+            "reportingInstance": self._instance,
+            "type": event.type,
+            "reason": event.reason,
+            "action": event.action,
+            "note": _cut(event.note),
+            "regarding": {
+                "apiVersion": "v1",
+                "kind": "Pod",
+                "namespace": event.namespace,
+                "name": event.pod,
+                "uid": event.uid,
+            },
+        }
+        try:
+            await self._client.request("POST", _path(event.namespace), body=body)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+            return False
+        return True
+
+    async def _patch(self, event: _Event, name: str, series: object) -> bool:
+        try:
+            await self._client.request(
+                "PATCH",
+                _path(event.namespace, name),
+                body={"series": series},
+                content_type="application/merge-patch+json",
+            )
+        except ApiError as error:
+            if error.status != 404:  # The server keeps an Event for an hour.
+                raise
+            return False
+        return True
+
+
+def _path(namespace: str, name: str = "") -> str:
+    return path("events.k8s.io/v1", "events", namespace, name)
+
+
+def _cut(note: str) -> str:
+    encoded = note.encode(errors="replace")
+    if len(encoded) > NOTE_BYTES:
+        encoded = encoded[: NOTE_BYTES - 4] + b" ..."
+    return encoded.decode(errors="ignore")

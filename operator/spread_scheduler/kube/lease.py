@@ -1,0 +1,242 @@
+"""Leader election on a Lease, with no trust in any clock but our own.
+
+- The leader holds the lease for `deadline` seconds from the *start* of its last renewal. A standby
+  takes it after seeing it unchanged for `duration`, which is longer, so the two never overlap.
+- A standby counts only time in which it reached the API server. After an outage the old leader,
+  which knows its unanswered binds, therefore gets the first chance.
+- A claim is told apart by its holder and acquireTime, which makes a write whose reply was lost
+  recognisable as ours, and an earlier process of the same name a stranger.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import msgspec
+import structlog
+
+from spread_scheduler.kube.client import ApiError, Client, NoReply, path
+from spread_scheduler.kube.retry import retry, transient
+from spread_scheduler.kube.timestamps import micro_time
+
+HANDOVER_ANNOTATION = "spread-scheduler/handover-version"
+
+# Linux's monotonic clock stands still while the machine is suspended; the other replicas do not.
+_now = partial(time.clock_gettime, getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+log = structlog.get_logger()
+
+
+class _Spec(msgspec.Struct, rename="camel", omit_defaults=True):
+    holder_identity: str = ""
+    lease_duration_seconds: int | None = None
+    acquire_time: str | None = None
+    renew_time: str | None = None
+    lease_transitions: int = 0
+
+
+class _Record(msgspec.Struct, rename="camel"):
+    metadata: dict[str, Any]  # whole, so that an update keeps what others put there
+    spec: _Spec = msgspec.field(default_factory=_Spec)
+    api_version: str = "coordination.k8s.io/v1"
+    kind: str = "Lease"
+
+    @property
+    def version(self) -> str:
+        return str(self.metadata.get("resourceVersion", ""))
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return dict(self.metadata.get("annotations") or {})
+
+
+@dataclass(slots=True)
+class _Claim:
+    acquire_time: str
+    transitions: int
+    replaces: str  # the version of the Lease that it was written over
+    handover: int | None
+    won: bool = False
+
+
+class Lease:
+    def __init__(
+        self,
+        client: Client,
+        namespace: str,
+        name: str,
+        identity: str,
+        on_change: Callable[[], None],
+        *,
+        duration: float = 15.0,
+        deadline: float = 10.0,
+        renew_every: float = 2.0,
+        poll_every: float = 0.5,
+    ) -> None:
+        # Grows when we acquire the lease, but not when we regain it with nobody in between.
+        self.term = 0
+        self.other_leads = False
+        # The resourceVersion that this term's predecessor noted; None after a crash.
+        self.handover: int | None = None
+        self._client = client
+        self._name = name
+        self._path = partial(path, "coordination.k8s.io/v1", "leases", namespace)
+        self._identity = identity
+        self._on_change = on_change
+        self._duration = duration
+        self._deadline = deadline
+        self._renew_every = renew_every
+        self._poll_every = poll_every
+        self._claim: _Claim | None = None
+        self._held_until = -math.inf
+        self._lapse: asyncio.TimerHandle | None = None
+        self._seen_version: str | None = None
+        self._seen_at: float | None = None
+        self._unchanged_for = 0.0
+        self._announced = (False, 0, False)
+        self._writing = asyncio.Lock()
+        self._released = False
+
+    def held(self) -> bool:
+        return _now() < self._held_until and not self._released
+
+    async def run(self) -> None:
+        ours: _Record | None = None
+        trouble = ""
+        while not self._released:
+            started = _now()
+            try:
+                async with self._writing:
+                    ours = await (self._renew(ours) if ours else self._contend())
+                trouble = ""
+            except (ApiError, NoReply, msgspec.DecodeError) as error:
+                ours = self._seen_at = None
+                if not _lost_race(error) and str(error) != trouble:
+                    trouble = str(error)
+                    log.warning("lease unreachable", lease=self._name, error=trouble)
+            self._announce()
+            period = self._renew_every if ours else self._poll_every
+            await asyncio.sleep(max(started + period - _now(), 0.0))
+        await asyncio.Event().wait()
+
+    async def release(self, version: int | None) -> None:
+        """Gives the lease up for good. If that fails, it expires as after a crash."""
+        self._released = True
+        self._announce()
+        if self._claim is None:
+            return
+
+        async def hand_over() -> None:
+            record = await self._get()
+            if self._is_ours(record):
+                spec = _Spec(lease_transitions=record.spec.lease_transitions)
+                await self._put(record, spec, handover=version)
+
+        try:
+            async with asyncio.timeout(self._deadline / 2), self._writing:
+                await retry(hand_over, when=lambda error: transient(error) or _lost_race(error))
+        except (ApiError, TimeoutError, msgspec.DecodeError) as error:
+            log.warning("lease not released", lease=self._name, error=str(error) or "timed out")
+
+    async def _contend(self) -> _Record | None:
+        record = await self._get()
+        deleted = not record.version
+        if self._is_ours(record) or (deleted and self.held()):
+            return await self._renew(record)
+        self._held_until = -math.inf
+        self._count_unchanged(record)
+        # The holder of a deleted Lease does not know yet, and leads on.
+        self.other_leads = bool(record.spec.holder_identity) or (deleted and self.other_leads)
+        duration = record.spec.lease_duration_seconds or self._duration
+        if self.other_leads and self._unchanged_for < duration:
+            return None
+        if self._claim is None or self._claim.won or self._claim.replaces != record.version:
+            noted = record.annotations.get(HANDOVER_ANNOTATION, "")
+            self._claim = _Claim(
+                acquire_time=micro_time(time.time()),
+                transitions=0 if deleted else record.spec.lease_transitions + 1,
+                replaces=record.version,
+                handover=int(noted) if noted.isdecimal() and not self.other_leads else None,
+            )
+        return await self._renew(record)
+
+    def _count_unchanged(self, record: _Record) -> None:
+        now = _now()
+        if record.version != self._seen_version:
+            self._seen_version, self._unchanged_for = record.version, 0.0
+        elif self._seen_at is not None:
+            # In a longer gap the server was stalled, or we were.
+            self._unchanged_for += min(now - self._seen_at, 3 * self._poll_every)
+        self._seen_at = now
+
+    async def _renew(self, record: _Record) -> _Record | None:
+        claim = self._claim
+        if claim is None or self._released:
+            return None
+        started = _now()
+        spec = _Spec(
+            holder_identity=self._identity,
+            lease_duration_seconds=math.ceil(self._duration),
+            acquire_time=claim.acquire_time,
+            renew_time=micro_time(time.time()),
+            lease_transitions=claim.transitions,
+        )
+        record = await self._put(record, spec, handover=None)
+        self._announce()  # A lapse is reported even if the process slept through its timer.
+        if not claim.won:
+            claim.won = True
+            self.term += 1
+            self.handover = claim.handover
+        self.other_leads = False
+        self._held_until = started + self._deadline
+        if self._lapse is not None:
+            self._lapse.cancel()
+        # The loop's timers are coarser than our clock, and may fire a little early.
+        left = self._held_until - _now() + 0.01
+        self._lapse = asyncio.get_running_loop().call_later(left, self._announce)
+        return record
+
+    def _is_ours(self, record: _Record) -> bool:
+        return (
+            self._claim is not None
+            and record.spec.holder_identity == self._identity
+            and record.spec.acquire_time == self._claim.acquire_time
+        )
+
+    def _announce(self) -> None:
+        state = (self.held(), self.term, self.other_leads)
+        if state != self._announced:
+            self._announced = state
+            self._on_change()
+
+    async def _get(self) -> _Record:
+        try:
+            return await self._request("GET", self._path(self._name), None)
+        except ApiError as error:
+            if error.reason != "NotFound":
+                raise
+            return _Record({"name": self._name})
+
+    async def _put(self, record: _Record, spec: _Spec, *, handover: int | None) -> _Record:
+        annotations = record.annotations
+        annotations.pop(HANDOVER_ANNOTATION, None)
+        if handover is not None:
+            annotations[HANDOVER_ANNOTATION] = str(handover)
+        body = _Record(record.metadata | {"annotations": annotations}, spec)
+        if record.version:
+            return await self._request("PUT", self._path(self._name), body)
+        return await self._request("POST", self._path(), body)
+
+    async def _request(self, method: str, target: str, body: _Record | None) -> _Record:
+        # Short enough for a second try before the deadline.
+        timeout = self._deadline / 2
+        reply = await self._client.request(method, target, body=body, timeout=timeout, urgent=True)
+        return msgspec.json.decode(reply, type=_Record)
+
+
+def _lost_race(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status == 409

@@ -1,0 +1,138 @@
+"""Consistent, paged lists, decoded an object at a time so that a bad one stops no other."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Generic, Protocol, TypeVar
+
+import msgspec
+import structlog
+
+from spread_scheduler.kube.client import ApiError, Client
+from spread_scheduler.kube.retry import persist, retry
+
+PAGE_SIZE = 2000
+PAGE_TIMEOUT_SECONDS = 60.0
+# How many objects are handled before the lease and the probes get a turn.
+SLICE = 100
+
+log = structlog.get_logger()
+
+
+class Metadata(Protocol):
+    @property
+    def uid(self) -> str: ...
+    @property
+    def resource_version(self) -> str | int: ...
+
+
+class Wire(Protocol):
+    @property
+    def metadata(self) -> Metadata: ...
+
+
+T = TypeVar("T", bound=Wire)
+
+
+class Names(msgspec.Struct, rename="camel", gc=False):
+    uid: str = ""
+    resource_version: str = "0"
+    namespace: str = ""
+    name: str = ""
+    continue_token: str = msgspec.field(default="", name="continue")
+
+
+class _Named(msgspec.Struct, gc=False):
+    metadata: Names
+
+
+class _Page(msgspec.Struct):
+    metadata: Names
+    items: list[msgspec.Raw] | None = None
+
+
+_named = msgspec.json.Decoder(_Named)
+_page = msgspec.json.Decoder(_Page)
+
+
+def names_of(raw: bytes | msgspec.Raw) -> Names:
+    return _named.decode(raw).metadata
+
+
+class Reader(Generic[T]):
+    """Turns one object's bytes into a call of `on_object`."""
+
+    def __init__(self, path: str, wire: type[T], on_object: Callable[[T], None]) -> None:
+        self._path = path
+        self._decode = msgspec.json.Decoder(wire).decode
+        self._on_object = on_object
+
+    def read(self, raw: msgspec.Raw) -> Metadata:
+        try:
+            obj = self._decode(raw)
+            self._on_object(obj)
+        except Exception as error:
+            names = names_of(raw)
+            log.error(
+                "unreadable object",
+                resource=resource_of(self._path),
+                object=f"{names.namespace}/{names.name}".removeprefix("/"),
+                error=str(error),
+                exc_info=not isinstance(error, ValueError | msgspec.DecodeError),
+            )
+            return names
+        return obj.metadata
+
+
+def resource_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def expired(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status == 410
+
+
+async def list_once(
+    client: Client, path: str, field_selector: str, on_item: Callable[[msgspec.Raw], object]
+) -> str:
+    """Returns the list's version. Raises a 410 if the server forgets the list half-way."""
+
+    async def fetch(token: str) -> _Page:
+        params = {"limit": str(PAGE_SIZE), "fieldSelector": field_selector, "continue": token}
+        params = {key: value for key, value in params.items() if value}
+        return _page.decode(
+            await client.request(
+                "GET", path, params=params, timeout=PAGE_TIMEOUT_SECONDS, urgent=True
+            )
+        )
+
+    page = await fetch("")
+    while True:
+        token = page.metadata.continue_token
+        following = asyncio.create_task(persist(partial(fetch, token))) if token else None
+        try:
+            for index, raw in enumerate(page.items or ()):
+                if index % SLICE == 0:
+                    await asyncio.sleep(0)
+                on_item(raw)
+            if following is None:
+                return page.metadata.resource_version
+            page = await following
+        finally:
+            if following is not None and not following.cancel() and not following.cancelled():
+                following.exception()  # Or asyncio reports it as never retrieved.
+
+
+async def list_all(
+    client: Client,
+    path: str,
+    wire: type[T],
+    on_object: Callable[[T], None],
+    *,
+    field_selector: str = "",
+) -> str:
+    """Returns the list's version. A list that expires starts over, so objects may repeat."""
+    read = Reader(path, wire, on_object).read
+    return await retry(
+        partial(list_once, client, path, field_selector, read), when=expired, attempts=3
+    )

@@ -1,0 +1,220 @@
+"""Follows one kind of object for ever, and knows whether its view can be trusted.
+
+    listing ──▶ following ──(the stream ends on time)──▶ following
+       ▲            │ anything else
+       └─(410)─ catching up ──▶ following
+
+The view is fresh only while following. A quiet stream looks like a dead one, so the server is
+asked to end each stream soon, and one that outlasts that is broken. A resumed stream does not
+say when its backlog is through: it has caught up when it reaches the version that the cluster
+had on resuming, or when a whole short stream passes with nothing to tell.
+"""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from typing import Generic
+
+import msgspec
+import structlog
+
+from spread_scheduler.kube.client import ApiError, Client, NoReply, Status
+from spread_scheduler.kube.listing import (
+    SLICE,
+    Reader,
+    T,
+    expired,
+    list_all,
+    list_once,
+    names_of,
+    resource_of,
+)
+from spread_scheduler.kube.retry import retry
+
+__all__ = ["Watch", "list_all"]
+
+# A range, so that the watches do not all come back at the same moment.
+STREAM_SECONDS = (15, 20)
+CATCH_UP_SECONDS = 1
+GRACE_SECONDS = 5.0
+# A list shows the moment of its first page, which after this long is no longer the present.
+SLOW_LIST_SECONDS = 5.0
+
+log = structlog.get_logger()
+
+
+class _Event(msgspec.Struct, gc=False):
+    type: str
+    object: msgspec.Raw
+
+
+_decode_event = msgspec.json.Decoder(_Event).decode
+
+
+class Watch(Generic[T]):
+    """After a new list, `on_delete` comes last: an object may arrive before its namesake goes."""
+
+    def __init__(
+        self,
+        client: Client,
+        path: str,
+        wire: type[T],
+        on_change: Callable[[T], None],
+        on_delete: Callable[[str], None],
+        on_state: Callable[[], None],
+        *,
+        field_selector: str = "",
+    ) -> None:
+        self.synced = False
+        self.fresh = False
+        self.version = 0
+        # Unlike `version`, which lists and bookmarks advance, any other watcher will reach this.
+        self.last_event_version = 0
+        self._client = client
+        self._path = path
+        self._field_selector = field_selector
+        self._read = Reader(path, wire, on_change).read
+        self._on_delete = on_delete
+        self._on_state = on_state
+        self._uids: set[str] = set()
+        self._must_list = True
+        self._catch_up_to = 0
+        self._trouble = ""
+        self._step: asyncio.Task[None] | None = None
+
+    async def run(self) -> None:
+        while True:
+            self._step = step = asyncio.create_task(retry(self._advance, when=self._broke))
+            try:
+                await asyncio.wait([step])
+            finally:
+                step.cancel()
+            if not step.cancelled():
+                step.result()
+
+    def relist(self) -> None:
+        """The view is not fresh until a list that begins after this call is complete."""
+        self._must_list = True
+        self._interrupt()
+
+    def reconnect(self) -> None:
+        """Drops a stream that is suspected of silence, and catches up on a new one."""
+        if self.fresh:
+            self._interrupt()
+
+    def _interrupt(self) -> None:
+        if self._step is not None:
+            self._step.cancel()
+        self._set_state(synced=self.synced, fresh=False)
+
+    async def _advance(self) -> None:
+        if self._must_list:
+            await self._list()
+        elif self.fresh:
+            await self._stream(random.randint(*STREAM_SECONDS))
+        else:
+            await self._catch_up()
+
+    async def _list(self) -> None:
+        started = time.monotonic()
+        vanished = set(self._uids)
+
+        def on_item(raw: msgspec.Raw) -> None:
+            metadata = self._read(raw)
+            self._uids.add(metadata.uid)
+            vanished.discard(metadata.uid)
+            self.last_event_version = max(self.last_event_version, int(metadata.resource_version))
+
+        version = int(await list_once(self._client, self._path, self._field_selector, on_item))
+        for index, uid in enumerate(vanished):
+            if index % SLICE == 0:
+                await asyncio.sleep(0)
+            self._delete(uid)
+        await asyncio.sleep(0)  # Where a callback's relist() takes effect.
+        self.version = version
+        self.last_event_version = min(self.last_event_version, version)
+        self._must_list = False
+        self._set_state(synced=True, fresh=time.monotonic() - started < SLOW_LIST_SECONDS)
+
+    async def _catch_up(self) -> None:
+        page = await self._client.request(
+            "GET", self._path, params={"limit": "1"}, timeout=2 * GRACE_SECONDS, urgent=True
+        )
+        self._catch_up_to = int(names_of(page).resource_version)
+        if self._catch_up_to < self.version:
+            raise ApiError(410, "Gone", "the cluster has gone back to an older resourceVersion")
+        while not self.fresh:
+            before = self.version
+            await self._stream(CATCH_UP_SECONDS)
+            if self.version == before:
+                self._set_state(synced=True, fresh=True)
+
+    async def _stream(self, seconds: int) -> None:
+        """Returns only if the server ended the stream when it was asked to."""
+        params = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": str(self.version),
+            "timeoutSeconds": str(seconds),
+            "fieldSelector": self._field_selector,
+        }
+        started = time.monotonic()
+        try:
+            async with (
+                asyncio.timeout(seconds + GRACE_SECONDS),
+                self._client.stream(self._path, params) as chunks,
+            ):
+                unfinished = b""
+                async for chunk in chunks.iter_any():
+                    *lines, unfinished = (unfinished + chunk).split(b"\n")
+                    for start in range(0, len(lines), SLICE):
+                        for line in lines[start : start + SLICE]:
+                            self._handle(_decode_event(line))
+                        await asyncio.sleep(0)
+                    if not self.fresh and self.version >= self._catch_up_to:
+                        self._set_state(synced=True, fresh=True)
+        except TimeoutError:
+            raise NoReply("the watch went silent") from None
+        if time.monotonic() - started < seconds * 0.9:
+            raise NoReply("the server ended the watch early")
+
+    def _handle(self, event: _Event) -> None:
+        if event.type in ("ADDED", "MODIFIED"):
+            metadata = self._read(event.object)
+            self._uids.add(metadata.uid)
+            self.version = self.last_event_version = int(metadata.resource_version)
+        elif event.type == "DELETED":
+            names = names_of(event.object)
+            self._delete(names.uid)
+            self.version = self.last_event_version = int(names.resource_version)
+        elif event.type == "BOOKMARK":
+            self.version = max(self.version, int(names_of(event.object).resource_version))
+        else:
+            status = msgspec.json.decode(event.object, type=Status)
+            raise ApiError(status.code, status.reason, status.message)
+
+    def _delete(self, uid: str) -> None:
+        self._uids.discard(uid)
+        try:
+            self._on_delete(uid)
+        except Exception:
+            log.exception("unreadable object", resource=resource_of(self._path), object=uid)
+
+    def _broke(self, error: BaseException) -> bool:
+        # Resuming would meet the same bytes again, whereas a list goes past them.
+        if expired(error) or not isinstance(error, ApiError | NoReply):
+            self._must_list = True
+        if str(error) != self._trouble:
+            self._trouble = str(error)
+            log.warning("watch broken", resource=resource_of(self._path), error=self._trouble)
+        self._set_state(synced=self.synced, fresh=False)
+        return True
+
+    def _set_state(self, *, synced: bool, fresh: bool) -> None:
+        if fresh and self._trouble:
+            self._trouble = ""
+            log.info("watch restored", resource=resource_of(self._path))
+        if (synced, fresh) != (self.synced, self.fresh):
+            self.synced, self.fresh = synced, fresh
+            self._on_state()
