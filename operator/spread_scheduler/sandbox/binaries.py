@@ -1,0 +1,77 @@
+"""Fetches etcd, the Kubernetes servers, kubectl and helm from conda-forge, once a user."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from spread_scheduler.sandbox.errors import SandboxError
+
+KUBERNETES_VERSION = "1.34.3"
+_PACKAGES = (
+    f"kubernetes-server =={KUBERNETES_VERSION}",
+    f"kubernetes-client =={KUBERNETES_VERSION}",
+    "kubernetes-helm",
+    "etcd",
+)
+
+
+def binary(name: str) -> Path:
+    return install() / name
+
+
+def install() -> Path:
+    """Returns the folder that holds the programs, and downloads them if it is not there."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
+    prefix = cache / "spread-scheduler" / f"kubernetes-{KUBERNETES_VERSION}"
+    if not prefix.exists():
+        try:
+            _install_once(prefix)
+        except OSError as error:
+            raise SandboxError(f"cannot install into {prefix}: {error}") from error
+    return prefix / "bin"
+
+
+def _install_once(prefix: Path) -> None:
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with (prefix.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if prefix.exists():
+            return
+        staging = prefix.parent / "staging"
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            asyncio.run(_download(staging, prefix))
+            (staging / "prefix").rename(prefix)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+
+async def _download(staging: Path, prefix: Path) -> None:
+    try:
+        import rattler
+        from rattler.exceptions import GatewayError, InstallerError, SolverError
+    except ImportError as error:
+        raise SandboxError(
+            "the local control plane needs the demo extra: in a checkout, run pip install '.[demo]'"
+        ) from error
+
+    print(f"Downloading Kubernetes {KUBERNETES_VERSION} into {prefix}, once", file=sys.stderr)
+    try:
+        records = await rattler.solve(
+            ["conda-forge"],
+            _PACKAGES,
+            gateway=rattler.Gateway(cache_dir=staging / "index"),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(
+            records,
+            staging / "prefix",
+            cache_dir=staging / "packages",
+            alternative_target_prefix=prefix,
+        )
+    except (GatewayError, InstallerError, SolverError) as error:
+        cause = " ".join(str(error).split())
+        raise SandboxError(f"cannot download Kubernetes from conda-forge: {cause}") from error

@@ -1,0 +1,60 @@
+"""Waits for, and reads, what the scheduler did."""
+
+import time
+
+
+def eventually(check, timeout=60):
+    """Calls `check` until it returns something true, or ends without a failed assertion.
+
+    A function of `assert` statements gives the best message. A lambda must return something true.
+    """
+    __tracebackhide__ = True
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            result = check()
+            if result or (result is None and check.__name__ != "<lambda>"):
+                return result
+            raise AssertionError(f"the condition still gives {result!r}")
+        except AssertionError as error:
+            if time.monotonic() > deadline:
+                error.add_note(f"after waiting {timeout} s")
+                raise
+        time.sleep(0.1)
+
+
+def node_of(api, name, namespace="default"):
+    return api.get("Pod", name, namespace)["spec"].get("nodeName")
+
+
+def condition_of(api, name, namespace="default", kind="PodScheduled"):
+    conditions = api.get("Pod", name, namespace)["status"].get("conditions", [])
+    return next((condition for condition in conditions if condition["type"] == kind), None)
+
+
+def events_of(api, name=None, reason=None, namespace="default"):
+    wanted = {"regarding.name": name, "reason": reason}
+    fields = ",".join(f"{field}={value}" for field, value in wanted.items() if value)
+    return api.list("Event", namespace, fields=fields)
+
+
+def bound(api, name, namespace="default"):
+    """Waits until the pod is bound, and returns its node."""
+
+    def is_bound():
+        assert node_of(api, name, namespace), f"{name}: {condition_of(api, name, namespace)}"
+
+    eventually(is_bound)
+    return node_of(api, name, namespace)
+
+
+def refused(api, name, namespace="default"):
+    """Waits until the pod is marked as not scheduled, and returns that condition."""
+
+    def is_refused():
+        condition = condition_of(api, name, namespace)
+        assert condition, f"{name} has no PodScheduled condition"
+        assert condition["status"] == "False", f"{name} is on {node_of(api, name, namespace)}"
+        return condition
+
+    return eventually(is_refused)
