@@ -42,6 +42,7 @@ def bound(api, name, namespace="default"):
     """Waits until the pod is bound, and returns its node."""
 
     def is_bound():
+        assert api.list("Pod", namespace, fields=f"metadata.name={name}"), f"no pod {name}"
         assert node_of(api, name, namespace), f"{name}: {condition_of(api, name, namespace)}"
 
     eventually(is_bound)

@@ -19,7 +19,7 @@ class Scheduler(Process):
         flags: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
     ) -> None:
-        command = [sys.executable, "-m", "spread_scheduler", "run", f"--kubeconfig={kubeconfig}"]
+        command = [sys.executable, "-Pm", "spread_scheduler", "run", f"--kubeconfig={kubeconfig}"]
         if settings:
             config = log.with_suffix(".json")
             config.write_text(json.dumps(settings))

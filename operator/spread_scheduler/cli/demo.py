@@ -1,0 +1,80 @@
+"""`spread-scheduler demo`."""
+
+import signal
+import sys
+from contextlib import ExitStack
+
+import click
+
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+@click.command()
+@click.option("--keep", is_flag=True, help="Leave the cluster up for kubectl, until Ctrl-C.")
+def demo(keep: bool) -> None:
+    """Compare rollouts with kube-scheduler's, on a local control plane.
+
+    Starts a real etcd, API server and controllers on loopback. Under each scheduler it rolls a
+    Deployment out twice and scales it down, and draws the replicas in each zone. It touches
+    neither your kubeconfig nor your cluster. The first run downloads Kubernetes.
+
+    \b
+    Examples:
+      spread-scheduler demo
+      spread-scheduler demo --keep
+    """
+    from spread_scheduler.kube.client import ApiError, NoReply
+    from spread_scheduler.sandbox.errors import SandboxError
+    from spread_scheduler.service.logs import configure_logs
+
+    configure_logs()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+    try:
+        _show(keep)
+    except (SandboxError, ApiError, NoReply) as error:
+        raise click.ClickException(str(error)) from error
+    except KeyboardInterrupt:
+        click.echo("\nStopped the control plane.", err=True)
+        sys.exit(_INTERRUPTED)
+
+
+def _show(keep: bool) -> None:
+    from spread_scheduler.cli.demo_view import DemoView
+    from spread_scheduler.sandbox import binaries, comparison
+    from spread_scheduler.sandbox.control_plane import ControlPlane
+    from spread_scheduler.sandbox.kubelet import Kubelet
+
+    view = DemoView()
+    kubectl = binaries.binary("kubectl")
+    with ExitStack() as running:
+        with view.progress(f"Starting Kubernetes {binaries.KUBERNETES_VERSION} on loopback"):
+            plane = running.enter_context(ControlPlane())
+            running.enter_context(Kubelet(plane.api))
+            comparison.create_cluster(plane.api)
+        with view.progress("Starting both schedulers"):
+            plane.start_kube_scheduler()
+            plane.start_scheduler().wait_for("leading")
+
+        view.introduction()
+        results = []
+        for step in comparison.STEPS:
+            with view.progress(step.title, log=False):
+                results.append(step.run(plane.api))
+            view.step(step.title, results[-1])
+        with view.progress("Submitting a pod that fits nowhere", log=False):
+            comparison.submit_oversized_pods(plane.api)
+        view.events(comparison.summarize_events(plane.api))
+        view.verdict(results)
+
+        if keep:
+            view.how_to_connect(plane.kubeconfig, kubectl)
+            _wait_for_ctrl_c()
+
+
+def _wait_for_ctrl_c() -> None:
+    try:
+        while True:
+            signal.pause()
+    except KeyboardInterrupt:
+        click.echo("\nStopped the control plane.", err=True)

@@ -1,0 +1,96 @@
+"""The demo's story: one Deployment under each scheduler, on the same nodes, through the same steps.
+
+Each lives in a namespace named after its scheduler. Every figure is read back from the API server.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from spread_scheduler.sandbox import manifests, rollouts
+from spread_scheduler.sandbox.api import Api
+from spread_scheduler.sandbox.waiting import wait_for
+
+NODES_PER_ZONE = {"a": 3, "b": 5, "c": 7}
+SCHEDULER_NAMES = {
+    "kube-scheduler": "default-scheduler",
+    "spread-scheduler": manifests.SCHEDULER_NAME,
+}
+WORKLOAD = "web"
+REPLICAS = 30
+FEWER_REPLICAS = 12
+OVERSIZED_POD = "too-big"
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    start: Callable[[Api, str], object]
+
+    def run(self, api: Api) -> dict[str, dict[str, int]]:
+        """The replicas in each zone afterwards, by scheduler."""
+        for scheduler in SCHEDULER_NAMES:
+            self.start(api, scheduler)
+        return {name: rollouts.settle(api, WORKLOAD, name) for name in SCHEDULER_NAMES}
+
+
+@dataclass(frozen=True)
+class EventSummary:
+    scheduler: str
+    type: str
+    reason: str
+    count: int
+    latest_note: str
+
+
+def create_cluster(api: Api) -> None:
+    namespaces = [manifests.manifest("Namespace", scheduler) for scheduler in SCHEDULER_NAMES]
+    api.create(manifests.zones(NODES_PER_ZONE), namespaces)
+
+
+def submit_oversized_pods(api: Api) -> None:
+    for scheduler, name in SCHEDULER_NAMES.items():
+        api.create(manifests.pod(OVERSIZED_POD, namespace=scheduler, cpu="64", schedulerName=name))
+        refusals = partial(api.list, "Event", scheduler, fields=f"regarding.name={OVERSIZED_POD}")
+        wait_for(f"{scheduler} to refuse a pod", refusals)
+
+
+def summarize_events(api: Api) -> list[EventSummary]:
+    summaries = []
+    for scheduler, name in SCHEDULER_NAMES.items():
+        events = api.list("Event", scheduler, fields=f"reportingController={name}")
+        events.sort(key=lambda event: event["eventTime"])
+        for reason, latest in {event["reason"]: event for event in events}.items():
+            count = sum(event["reason"] == reason for event in events)
+            summaries.append(EventSummary(scheduler, latest["type"], reason, count, latest["note"]))
+    return summaries
+
+
+def _deploy(api: Api, scheduler: str) -> None:
+    api.create(
+        manifests.service(WORKLOAD, namespace=scheduler),
+        manifests.deployment(
+            WORKLOAD,
+            REPLICAS,
+            namespace=scheduler,
+            cpu="100m",
+            memory="128Mi",
+            schedulerName=SCHEDULER_NAMES[scheduler],
+        ),
+    )
+
+
+def _roll_out(api: Api, scheduler: str, version: int) -> None:
+    rollouts.roll_out(api, WORKLOAD, version, scheduler)
+
+
+def _scale_down(api: Api, scheduler: str) -> None:
+    rollouts.scale(api, WORKLOAD, FEWER_REPLICAS, scheduler)
+
+
+STEPS = (
+    Step(f"Deploy {REPLICAS}", _deploy),
+    Step("Roll out v2", partial(_roll_out, version=2)),
+    Step("Roll out v3", partial(_roll_out, version=3)),
+    Step(f"Scale to {FEWER_REPLICAS}", _scale_down),
+)
