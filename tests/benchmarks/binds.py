@@ -1,0 +1,74 @@
+"""Notes when each pod of the default namespace is bound.
+
+It shares the cores with what it times, so it asks for metadata only, and only of bound pods. No
+scheduler uses that encoding: none gains from bytes that the API server has already made for us.
+"""
+
+import time
+from contextlib import contextmanager
+
+import aiohttp
+import msgspec
+
+from spread_scheduler.kube.client import request_options
+from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.waiting import wait_for
+from tests.benchmarks.background import in_background
+
+PODS = KINDS["Pod"].path("default")
+METADATA_ONLY = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+
+class Metadata(msgspec.Struct, rename="camel"):
+    name: str
+    resource_version: str
+
+
+class Pod(msgspec.Struct):
+    metadata: Metadata
+
+
+class Change(msgspec.Struct):
+    type: str
+    object: Pod
+
+
+class Binds:
+    def __init__(self, times, watch):
+        self.times = times
+        self._watch = watch
+
+    def wait(self, count, process, timeout=900):
+        """Until that many pods have been bound in all."""
+
+        def are_bound():
+            process.require_running()
+            return len(self.times) >= count or self._watch.done()
+
+        wait_for(f"{count} pods to be bound", are_bound, timeout)
+        if self._watch.done():
+            self._watch.result()
+
+
+@contextmanager
+def observe_binds(api):
+    times = {}
+    version = api.request("GET", PODS, params={"limit": "1"})["metadata"]["resourceVersion"]
+    with in_background(api, _follow(api.client, version, times)) as watch:
+        yield Binds(times, watch)
+
+
+async def _follow(client, version, times):
+    options = request_options(client.credentials())
+    options["headers"]["Accept"] = METADATA_ONLY
+    params = {"watch": "true", "fieldSelector": "spec.nodeName!=", "resourceVersion": version}
+    decode = msgspec.json.Decoder(Change).decode
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as session:
+        while True:
+            async with session.get(client.server + PODS, params=params, **options) as reply:
+                reply.raise_for_status()
+                async for line in reply.content:
+                    change = decode(line)
+                    params["resourceVersion"] = change.object.metadata.resource_version
+                    if change.type == "ADDED":
+                        times[change.object.metadata.name] = time.monotonic()

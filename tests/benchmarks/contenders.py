@@ -1,0 +1,37 @@
+"""Starts one of the three programs that are compared. Each takes the pods that name ours."""
+
+import sys
+from contextlib import contextmanager
+
+from spread_scheduler.sandbox.manifests import SCHEDULER_NAME
+from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
+from spread_scheduler.sandbox.process import Process
+from tests import objects
+
+OURS, KUBE, CEILING = "spread-scheduler", "kube-scheduler", "ceiling"
+
+
+@contextmanager
+def started(plane, contender, module="spread_scheduler"):
+    """Ours runs as the chart runs it: default settings, leader election, HTTP server at `url`."""
+    if contender == KUBE:
+        yield plane.start_kube_scheduler({"profiles": [{"schedulerName": SCHEDULER_NAME}]})
+        return
+    with reserved_port() as port:
+        address = f"{LOOPBACK}:{port}"
+        arguments = {
+            OURS: [module, "run", f"--kubeconfig={plane.kubeconfig}", f"--http-address={address}"],
+            CEILING: ["tests.benchmarks.ceiling", plane.kubeconfig],
+        }[contender]
+        log = plane.folder / f"{contender}.log"
+        with Process([sys.executable, "-m", *arguments], log) as process:
+            process.url = f"http://{address}"
+            yield process
+
+
+def await_start_up(plane, process, binds, scheduler_name=SCHEDULER_NAME):
+    """Has it bind a pod that asks for nothing, and forgets that bind."""
+    name = f"first-for-{scheduler_name}"
+    plane.api.create(objects.pod(name, schedulerName=scheduler_name))
+    binds.wait(1, process)
+    del binds.times[name]
