@@ -4,12 +4,15 @@ msgspec skips every other field without building it, which is what makes a large
 A field is optional where the API server may send null for it.
 """
 
+from typing import dataclass_transform
+
 from msgspec import Struct, field
 
 Quantity = str | int | float
 ResourceList = dict[str, Quantity]
 
 
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Wire(Struct, rename="camel", gc=False, frozen=True, omit_defaults=True):
     pass
 

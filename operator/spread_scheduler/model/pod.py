@@ -62,6 +62,14 @@ class Pod(Struct, frozen=True, gc=False):
         return self.template.priority
 
     @property
+    def deployment(self) -> str:
+        """The Deployment's name, which its ReplicaSets carry before their template's hash."""
+        owner, revision = self.cohort.owner, self.cohort.labels.get("pod-template-hash")
+        if owner and owner.kind == "ReplicaSet" and owner.name.endswith(f"-{revision}"):
+            return owner.name.removesuffix(f"-{revision}")
+        return ""
+
+    @property
     def schedulable(self) -> bool:
         return not (self.node_name or self.gated or self.terminating or self.finished)
 

@@ -56,5 +56,5 @@ def pod_requests(
     for name, quantity in spec.resources.requests.items():
         if name in ("cpu", "memory") or name.startswith("hugepages-"):
             total[name] = nanos(quantity)
-    total += _exact(spec.overhead)
+    total += _exact(spec.overhead)  # adding Counters also drops the zeros
     return {name: in_units(name, amount) for name, amount in total.items()}

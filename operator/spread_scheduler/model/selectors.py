@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import dataclass_transform
 
 from msgspec import Struct
 
@@ -17,6 +18,7 @@ _LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
 
+@dataclass_transform(frozen_default=True)
 class Value(Struct, frozen=True, cache_hash=True, gc=False):
     pass
 

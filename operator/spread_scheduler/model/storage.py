@@ -11,6 +11,7 @@ from spread_scheduler.model.selectors import (
     Selector,
     Value,
     label_selector,
+    matches,
     node_selector,
 )
 
@@ -102,6 +103,9 @@ class Claim(Value):
     @property
     def key(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    def selects(self, labels: Labels) -> bool:
+        return matches(self.selector, labels)
 
 
 def parse_claim(claim: api.PersistentVolumeClaim) -> Claim:

@@ -1,5 +1,6 @@
 """The part of a pod's spec that its replicas have in common, parsed once and shared."""
 
+from collections import Counter
 from weakref import WeakValueDictionary
 
 import msgspec
@@ -53,7 +54,7 @@ class Template(Struct, frozen=True, eq=False, weakref=True, gc=False):
     scheduler_name: str
     priority: int
     may_preempt: bool
-    requests: dict[str, int]  # without zeros; one of "pods"
+    requests: dict[str, int]  # without zeros, and with 1 for "pods"
     load: dict[str, int]  # the requests and their SCORED counterparts
     images: tuple[str, ...]
     host_ports: tuple[HostPort, ...]
@@ -63,6 +64,7 @@ class Template(Struct, frozen=True, eq=False, weakref=True, gc=False):
     affinity: tuple[Term, ...]
     anti_affinity: tuple[Term, ...]
     preferred_terms: tuple[Term, ...]
+    pull: tuple[Term, ...]  # how it draws or repels newcomers once it runs; each term once
     hard_spread: tuple[Constraint, ...]
     soft_spread: tuple[Constraint, ...]
     claims_devices: bool
@@ -96,6 +98,15 @@ def _parse(
         (c.when_unsatisfiable == "ScheduleAnyway", _constraint(namespace, labels, c))
         for c in spec.topology_spread_constraints
     ]
+    affinity = tuple(_term(namespace, term, 1) for term in near.required)
+    preferred = tuple(
+        _term(namespace, term.pod_affinity_term, sign * term.weight)
+        for sign, terms in ((1, near.preferred), (-1, apart.preferred))
+        for term in terms
+    )
+    pull: Counter[tuple[PodSelector, str]] = Counter()
+    for term in affinity + preferred:
+        pull[term.pods, term.topology_key] += term.weight
     return Template(
         scheduler_name=spec.scheduler_name,
         priority=spec.priority,
@@ -115,13 +126,10 @@ def _parse(
             (term.weight, node_term(term.preference))
             for term in spec.affinity.node_affinity.preferred
         ),
-        affinity=tuple(_term(namespace, term, 1) for term in near.required),
+        affinity=affinity,
         anti_affinity=tuple(_term(namespace, term, 1) for term in apart.required),
-        preferred_terms=tuple(
-            _term(namespace, term.pod_affinity_term, sign * term.weight)
-            for sign, terms in ((1, near.preferred), (-1, apart.preferred))
-            for term in terms
-        ),
+        preferred_terms=preferred,
+        pull=tuple(Term(pods, key, weight) for (pods, key), weight in pull.items()),
         hard_spread=tuple(constraint for soft, constraint in constraints if not soft),
         soft_spread=tuple(constraint for soft, constraint in constraints if soft),
         claims_devices=bool(spec.resource_claims),
