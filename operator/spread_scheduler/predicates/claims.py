@@ -1,0 +1,37 @@
+"""Stops a pod whose claims are missing, going, or in another controller's hands."""
+
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.subject import Subject
+from spread_scheduler.predicates.refusal import Refusals, Unplaceable
+
+
+def claims_usable(subject: Subject, cluster: Cluster) -> Refusals:
+    pod, storage = subject.pod, cluster.storage
+    if pod.mounts is None:
+        return iter(())
+    found = {claim.name: claim for claim in subject.claims}
+    for name in pod.mounts.claims:
+        if name not in found and name not in pod.mounts.ephemeral:
+            raise Unplaceable(f'persistentvolumeclaim "{name}" not found')
+    for name in pod.mounts.claims:
+        claim, described = found.get(name), f'persistentvolumeclaim "{name}"'
+        if claim is None:
+            raise Unplaceable(f"waiting for ephemeral volume controller to create the {described}")
+        if claim.lost:
+            volume = f'persistentvolume "{claim.volume_name}"'
+            raise Unplaceable(f"{described} bound to non-existent {volume}")
+        if claim.terminating:
+            raise Unplaceable(f"{described} is being deleted")
+        if name in pod.mounts.ephemeral and claim.owner_uid != pod.uid:
+            raise Unplaceable(
+                f"PVC {claim.key} was not created for pod {pod.key} (pod is not owner)"
+            )
+    for claim in subject.claims:
+        storage_class = storage.classes.get(claim.storage_class)
+        ours_to_bind = storage_class and storage_class.waits_for_pod and not claim.volume_name
+        if not claim.bound and not ours_to_bind:
+            raise Unplaceable("pod has unbound immediate PersistentVolumeClaims")
+    for claim in subject.claims:
+        if claim.bound and claim.volume_name not in storage.volumes:
+            raise Unplaceable(f'persistentvolume "{claim.volume_name}" not found')
+    return iter(())

@@ -1,0 +1,27 @@
+"""Refuses nodes that the pod's nodeSelector or required node affinity does not admit."""
+
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.subject import Subject
+from spread_scheduler.model.selectors import NODE_NAME, Requirement
+from spread_scheduler.predicates.refusal import Refusal, Refusals, Unplaceable
+
+
+def named_nodes(subject: Subject, cluster: Cluster) -> Refusals:
+    """When every term names its nodes, kube-scheduler gives the others a reason of their own."""
+    names_by_term = [
+        [r.values for r in term if r.key == NODE_NAME and r.operator == "In"]
+        for term in subject.template.node_affinity or ()
+    ]
+    if not names_by_term or not all(names_by_term):
+        return
+    names = frozenset(name for each in names_by_term for name in frozenset.intersection(*each))
+    if not names:
+        raise Unplaceable("pod affinity terms conflict")
+    named = cluster.nodes.matching(((Requirement(NODE_NAME, "In", names),),))
+    yield Refusal("node(s) didn't satisfy plugin(s) [NodeAffinity]", ~named)
+
+
+def node_affinity(subject: Subject, cluster: Cluster) -> Refusals:
+    if subject.template.node_affinity is not None:
+        admitted = cluster.nodes.matching(subject.template.node_affinity)
+        yield Refusal("node(s) didn't match Pod's node affinity/selector", ~admitted)

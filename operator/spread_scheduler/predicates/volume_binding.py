@@ -1,0 +1,19 @@
+"""Refuses nodes that a bound volume cannot reach, or where a claim could get no volume."""
+
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.subject import Subject
+from spread_scheduler.predicates.refusal import Refusal, Refusals
+
+
+def volumes_bindable(subject: Subject, cluster: Cluster) -> Refusals:
+    if subject.pod.mounts is None:
+        return
+    reachable = cluster.nodes.present
+    for claim in subject.claims:
+        if claim.bound:
+            volume = cluster.storage.volumes[claim.volume_name]
+            reachable = reachable & cluster.nodes.matching(volume.node_affinity)
+    yield Refusal("node(s) didn't match PersistentVolume's node affinity", ~reachable)
+    if plan := subject.volume_plan:
+        yield Refusal("node(s) didn't find available persistent volumes to bind", plan.no_volume)
+        yield Refusal("node(s) did not have enough free storage", plan.no_space)

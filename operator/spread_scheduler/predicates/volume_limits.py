@@ -1,0 +1,29 @@
+"""Refuses nodes where a CSI driver could not attach the pod's volumes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.subject import Subject
+from spread_scheduler.predicates.refusal import Refusal, Refusals
+
+
+def attachable(subject: Subject, cluster: Cluster) -> Refusals:
+    if subject.pod.mounts is None:
+        return
+    needed = set(cluster.attachments.needed_by(subject.pod, []))
+    over = np.zeros(cluster.nodes.size, np.bool_)
+    for driver in {attachment.driver for attachment in needed}:
+        new = np.zeros(cluster.nodes.size, np.int64)
+        for attachment in needed:
+            if attachment.driver == driver:
+                new += ~cluster.nodes.mask_of(cluster.attachments.rows_mounting(attachment))
+        over |= (new > 0) & (new > cluster.attachments.headroom(driver))
+    yield Refusal("node(s) exceed max volume count", over, True)
+
+
+def volume_holders(subject: Subject, cluster: Cluster) -> Iterator[str]:
+    for refusal in attachable(subject, cluster):
+        for row in np.flatnonzero(refusal.nodes):
+            yield from (p.uid for p in cluster.pods_on(cluster.nodes.name(row)) if p.mounts)

@@ -1,0 +1,31 @@
+"""Refuses nodes outside the zones and regions that a bound volume's labels name."""
+
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.subject import Subject
+from spread_scheduler.model.node import OLDER_LABELS
+from spread_scheduler.model.selectors import NodeSelector, Requirement
+from spread_scheduler.predicates.refusal import Refusal, Refusals
+
+_NEWER_LABELS = {older: newer for newer, older in OLDER_LABELS.items()}
+_KEYS = (*OLDER_LABELS, *_NEWER_LABELS)
+_UNLABELLED = tuple(Requirement(key, "DoesNotExist") for key in _KEYS)
+
+
+def _admitted(key: str, values: frozenset[str]) -> NodeSelector:
+    terms = (_UNLABELLED, (Requirement(key, "In", values),))
+    if key not in _NEWER_LABELS:
+        return terms
+    return *terms, (Requirement(key, "DoesNotExist"), Requirement(_NEWER_LABELS[key], "In", values))
+
+
+def volume_zone(subject: Subject, cluster: Cluster) -> Refusals:
+    if subject.pod.mounts is None:
+        return
+    admitted = cluster.nodes.present
+    for claim in subject.claims:
+        labels = cluster.storage.volumes[claim.volume_name].labels if claim.bound else {}
+        for key in _KEYS:
+            values = frozenset(labels.get(key, "").split("__"))
+            if "" not in values:
+                admitted = admitted & cluster.nodes.matching(_admitted(key, values))
+    yield Refusal("node(s) had no available volume zone", ~admitted)

@@ -1,0 +1,21 @@
+"""Prefers nodes that have the pod's images. A rare image counts less, or it would draw a crowd."""
+
+import numpy as np
+
+from spread_scheduler.cache.arrays import Mask, Numbers
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.subject import Subject
+from spread_scheduler.priorities.scores import FULL, Scores
+
+_LEAST = 23 * 2**20
+_MOST_PER_CONTAINER = 1000 * 2**20
+
+
+def image_locality(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
+    images = subject.template.images
+    found = [sizes for sizes in map(cluster.nodes.image_bytes, images) if sizes is not None]
+    if not found:
+        return 0.0
+    most = _MOST_PER_CONTAINER * len(images)
+    present: Numbers = np.add.reduce(found) / len(cluster.nodes)
+    return FULL * (present.clip(_LEAST, most) - _LEAST) / (most - _LEAST)

@@ -1,0 +1,54 @@
+"""kube-scheduler's one inter-pod score, in three parts that belong in different tiers.
+
+Each part sums a term's weight for every pod that the term ties to a node's domain.
+"""
+
+import numpy as np
+
+from spread_scheduler.cache.arrays import Mask, Numbers
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.counts import PodSet
+from spread_scheduler.cache.subject import Subject
+from spread_scheduler.model.template import Term
+from spread_scheduler.priorities.scores import Scores, stretched
+
+
+def _spreads_itself(subject: Subject, term: Term) -> bool:
+    return term.weight < 0 and subject.selected_by(term.pods)
+
+
+def own_weights(subject: Subject, cluster: Cluster, spreading: bool) -> list[Numbers]:
+    return [
+        term.weight
+        * cluster.nodes.topology(term.topology_key).around(
+            cluster.count(PodSet((term.pods,), with_terminating=True))
+        )
+        for term in subject.template.preferred_terms
+        if _spreads_itself(subject, term) == spreading
+    ]
+
+
+def running_weights(subject: Subject, cluster: Cluster) -> list[Numbers]:
+    return [
+        term.weight * cluster.nodes.topology(term.topology_key).around_rows(holders.values())
+        for term, holders in cluster.pulling.selecting(subject.pod.cohort)
+    ]
+
+
+def _score(weights: list[Numbers], fits: Mask) -> Scores:
+    return stretched(np.add.reduce(weights), fits) if weights else 0.0
+
+
+def inter_pod_affinity(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
+    """The pod's preferred terms about other pods."""
+    return _score(own_weights(subject, cluster, spreading=False), fits)
+
+
+def self_anti_affinity(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
+    """The pod's preferred anti-affinity to its own kind, which counts the old revision too."""
+    return _score(own_weights(subject, cluster, spreading=True), fits)
+
+
+def existing_pod_affinity(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
+    """The terms of running pods that select this one."""
+    return _score(running_weights(subject, cluster), fits)

@@ -1,0 +1,20 @@
+"""Prefers the zones that hold the fewest of the pod's siblings, or of its wider group."""
+
+from spread_scheduler.cache.arrays import Mask, Numbers
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.subject import Subject
+from spread_scheduler.priorities.scores import FULL, Scores, room
+
+
+def _emptiest(by_zone: Numbers, cluster: Cluster) -> Scores:
+    return room(by_zone, by_zone.max()).take(cluster.nodes.zones.domains)
+
+
+def zone_balance(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
+    by_zone = subject.siblings_by_zone
+    return FULL if by_zone is None else _emptiest(by_zone, cluster)
+
+
+def group_balance(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
+    group = subject.group
+    return FULL if group is None else _emptiest(cluster.nodes.zones.totals(group), cluster)

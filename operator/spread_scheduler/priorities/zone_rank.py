@@ -1,0 +1,15 @@
+"""Prefers the zone with the lowest free rank, so that a later scale-down stays even."""
+
+import numpy as np
+
+from spread_scheduler.cache.arrays import Mask
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.subject import Subject
+from spread_scheduler.priorities.scores import FULL, Scores, room
+
+
+def zone_rank(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
+    if subject.free_ranks is None:
+        return FULL
+    by_zone = np.array(subject.free_ranks, np.float64)
+    return room(by_zone, by_zone.max()).take(cluster.nodes.zones.domains)
