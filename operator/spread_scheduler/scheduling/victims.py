@@ -1,0 +1,116 @@
+"""The pods that would have to leave one node for a more important pod, as kube-scheduler picks.
+
+Take away every pod of lower priority. If the pod then fits, put them back one at a time, the most
+deserving first, and keep each that leaves it fitting. So no victim's going is in vain.
+"""
+
+from collections import Counter
+from collections.abc import Container
+from dataclasses import dataclass
+
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.subject import Subject
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.settings import Settings
+from spread_scheduler.predicates import PREDICATES, RESOURCES
+from spread_scheduler.predicates.resources import shortage
+
+_NOT_STARTED = "~"  # sorts after every time
+
+
+@dataclass(frozen=True)
+class Candidate:
+    node: str
+    victims: list[Pod]  # the most important first
+    broken_budgets: int
+
+    @property
+    def harm(self) -> tuple[int, int, int, int]:
+        # The offset makes every victim add to the sum, whatever the sign of its priority.
+        total = sum(victim.priority + 2**31 for victim in self.victims)
+        return self.broken_budgets, self.victims[0].priority, total, len(self.victims)
+
+    @property
+    def started(self) -> str:
+        return self.victims[0].started or _NOT_STARTED
+
+
+def _importance(pod: Pod) -> tuple[int, str, str]:
+    return -pod.template.priority, pod.started or _NOT_STARTED, pod.name
+
+
+class Trial:
+    """`entangled` has the pods that matter to the preemptor for more than their resources."""
+
+    def __init__(
+        self, pod: Pod, cluster: Cluster, settings: Settings, entangled: Container[str]
+    ) -> None:
+        self._pod = pod
+        self._cluster = cluster
+        self._settings = settings
+        self._entangled = entangled
+
+    def on(self, node_name: str, rivals: list[Pod], ask_all: bool) -> Candidate | list[str]:
+        """The victims, or why none would do. Without `ask_all`, only resources stand in the way."""
+        cluster, priority = self._cluster, self._pod.priority
+        row = cluster.nodes.row_of[node_name]
+        lower = [p for p in cluster.pods_on(node_name) if p.template.priority < priority]
+        lower.sort(key=_importance)
+        spare = {
+            resource: cluster.nodes.by_name[node_name].allocatable.get(resource, 0)
+            - int(cluster.load.total.read(resource)[row])
+            - sum(rival.template.requests.get(resource, 0) for rival in rivals)
+            + sum([p.template.requests.get(resource, 0) for p in lower])
+            - amount
+            for resource, amount in self._pod.template.requests.items()
+        }
+        short = [shortage(resource) for resource, amount in spare.items() if amount < 0]
+        away = {p.uid: p for p in lower if p.uid in self._entangled} if ask_all else {}
+        if reasons := self._reasons(row, away, rivals, short) if ask_all else short:
+            return reasons
+
+        protected = self._protected(lower)
+        victims = []
+        for other in sorted(lower, key=lambda p: p.uid not in protected) if protected else lower:
+            requests = other.template.requests
+            left = {resource: n - requests.get(resource, 0) for resource, n in spare.items()}
+            stays = min(left.values()) >= 0
+            if stays and other.uid in away:
+                del away[other.uid]
+                if self._reasons(row, away, rivals, []):
+                    away[other.uid], stays = other, False
+            if stays:
+                spare = left
+            else:
+                victims.append(other)
+        victims.sort(key=_importance)
+        return Candidate(node_name, victims, sum(victim.uid in protected for victim in victims))
+
+    def _reasons(
+        self, row: int, away: dict[str, Pod], rivals: list[Pod], short: list[str]
+    ) -> list[str]:
+        for added in (rivals, []) if rivals else ([],):
+            with self._cluster.supposing(gone=away.values(), added=added):
+                subject = Subject(self._pod, self._cluster, self._settings)
+                for predicate in PREDICATES:
+                    refusals = (
+                        () if predicate is RESOURCES else predicate.refusals(subject, self._cluster)
+                    )
+                    reasons = [refusal.reason for refusal in refusals if refusal.nodes[row]]
+                    if reasons := short if predicate is RESOURCES else reasons:
+                        return reasons
+        return []
+
+    def _protected(self, pods: list[Pod]) -> set[str]:
+        """Those whose going, after that of the ones before them, would break a budget."""
+        cluster = self._cluster
+        protected = set()
+        used: Counter[str] = Counter()
+        for pod in pods if cluster.budget_status else ():
+            for budget in cluster.budgets.of(pod.cohort):
+                status = cluster.budget_status[budget]
+                if pod.name not in status.disrupted_pods:
+                    used[budget] += 1
+                    if used[budget] > status.disruptions_allowed:
+                        protected.add(pod.uid)
+        return protected
