@@ -1,0 +1,77 @@
+import json
+
+import pytest
+
+from spread_scheduler.kube.client import MAX_IN_FLIGHT, ApiError, NoReply, NotSent, path
+from spread_scheduler.kube.retry import persist
+from spread_scheduler.sandbox.manifests import pod
+from tests.cluster.observe import eventually
+
+PODS = path("v1", "pods", "default")
+
+
+def test_an_error_carries_the_servers_words_and_a_name_cannot_leave_its_path(loop, client):
+    with pytest.raises(ApiError) as raised:
+        loop.run(client.request("GET", path("v1", "pods", "default", "a?b #c")))
+    error = raised.value
+    assert (error.status, error.reason) == (404, "NotFound")
+    assert error.message == 'pods "a?b #c" not found'
+
+
+def test_a_gateways_own_page_is_an_api_error_too(loop, client, proxy):
+    proxy.answer(502, "GET", text="<h1>Bad\nGateway</h1>", retry_after=3)
+    with pytest.raises(ApiError) as raised:
+        loop.run(client.request("GET", PODS))
+    assert (raised.value.message, raised.value.retry_after) == ("<h1>Bad Gateway</h1>", 3)
+
+
+def test_every_reply_and_every_silence_is_counted(loop, client, proxy):
+    replies = []
+    client.on_reply = lambda *reply: replies.append(reply)
+    loop.run(client.request("POST", PODS, body=pod("web")))
+    proxy.hold("GET")
+    with pytest.raises(NoReply, match="timed out"):
+        loop.run(client.request("GET", PODS, timeout=0.1))
+    assert replies == [("POST", "201"), ("GET", "<error>")]
+
+
+def test_a_missing_right_is_named_once(loop, tester, logged):
+    for namespace in ("default", "default", ""):
+        with pytest.raises(ApiError):
+            loop.run(tester.request("GET", path("apps/v1", "replicasets", namespace)))
+    rights = [entry["right"] for entry in logged("missing right")]
+    assert rights == ['list resource "replicasets" in API group "apps"']
+
+
+def test_the_guard_is_asked_after_the_wait_for_a_connection(loop, client, proxy):
+    held = proxy.hold("GET", times=None)
+    for _ in range(MAX_IN_FLIGHT):
+        loop.start(client.request("GET", PODS, timeout=60))
+    eventually(lambda: held.hits == MAX_IN_FLIGHT)
+    leading = True
+    create = loop.start(client.request("POST", PODS, body=pod("web"), guard=lambda: leading))
+    loop.run(client.request("POST", PODS, body=pod("urgent"), urgent=True))
+
+    leading = False
+    held.end()
+
+    with pytest.raises(NotSent):
+        create.result(timeout=60)
+    assert [json.loads(sent.body)["metadata"]["name"] for sent in proxy.seen("POST")] == ["urgent"]
+
+
+def test_persist_waits_as_long_as_it_is_told_to(loop, client, proxy):
+    proxy.answer(429, "GET", retry_after=1)
+    proxy.answer(503, "GET")
+    loop.run(persist(lambda: client.request("GET", PODS)))
+    throttled, failed, answered = proxy.requests
+    assert failed.at - throttled.at >= 1
+    assert answered.status == 200
+
+
+@pytest.mark.parametrize(("status", "tries"), [(500, 5), (422, 1)])
+def test_persist_gives_up(loop, client, proxy, status, tries):
+    failing = proxy.answer(status, "GET", times=None)
+    with pytest.raises(ApiError):
+        loop.run(persist(lambda: client.request("GET", PODS)))
+    assert failing.hits == tries
