@@ -1,0 +1,56 @@
+{{/* The name of the objects in the release's namespace. */}}
+{{- define "spread-scheduler.name" -}}
+{{- if contains "spread-scheduler" .Release.Name -}}
+{{ .Release.Name }}
+{{- else -}}
+{{ printf "%s-spread-scheduler" .Release.Name | trunc 63 | trimSuffix "-" }}
+{{- end -}}
+{{- end }}
+
+{{/*
+The name of the cluster-wide objects. Two releases with one scheduler name, in two namespaces,
+would each elect a leader for the same pods. This name makes Helm refuse the second release.
+*/}}
+{{- define "spread-scheduler.clusterName" -}}
+spread-scheduler.{{ .Values.config.schedulerName }}
+{{- end }}
+
+{{- define "spread-scheduler.selector" -}}
+app.kubernetes.io/name: spread-scheduler
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "spread-scheduler.labels" -}}
+{{ include "spread-scheduler.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | quote }}
+{{- end }}
+
+{{/* These two end in the labels, so that more can follow. */}}
+{{- define "spread-scheduler.metadata" -}}
+metadata:
+  name: {{ include "spread-scheduler.name" . }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "spread-scheduler.labels" . | nindent 4 }}
+{{- end }}
+
+{{- define "spread-scheduler.clusterMetadata" -}}
+metadata:
+  name: {{ include "spread-scheduler.clusterName" . }}
+  labels:
+    {{- include "spread-scheduler.labels" . | nindent 4 }}
+{{- end }}
+
+{{- define "spread-scheduler.image" -}}
+{{- $missing := "image.repository is required, since no image is published: build and push one as docs/install.md shows, then add --set image.repository=REGISTRY/spread-scheduler" -}}
+{{- with .Values.image -}}
+{{ required $missing .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end -}}
+{{- end }}
+
+{{/* A namespace with this label gives its pods to the scheduler that the value names. */}}
+{{- define "spread-scheduler.namespaceLabel" -}}
+spread-scheduler/scheduler-name
+{{- end }}

@@ -1,0 +1,12 @@
+{{/* Selects this release's series. kube-scheduler and other releases use the same metric names. */}}
+{{- define "spread-scheduler.series" -}}
+{{- if not .Values.monitoring.serviceMonitor.enabled -}}
+{{- fail "monitoring.alerts and monitoring.dashboard query what the ServiceMonitor collects: set monitoring.serviceMonitor.enabled=true" -}}
+{{- end -}}
+namespace="{{ .Release.Namespace }}",job="{{ include "spread-scheduler.name" . }}"
+{{- end }}
+
+{{/* Follows a query whose figures mean nothing on a standby. */}}
+{{- define "spread-scheduler.onLeader" -}}
+and on (instance) (leader_election_master_status{ {{- include "spread-scheduler.series" . }}} == 1)
+{{- end }}

@@ -1,0 +1,100 @@
+{{- $port := 10251 }}
+{{- $configFolder := "/var/run/config" }}
+{{- $checksum := dict "checksum/config" (toYaml .Values.config | sha256sum) }}
+apiVersion: apps/v1
+kind: Deployment
+{{ include "spread-scheduler.metadata" . }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    rollingUpdate:
+      # An old replica stops only once a new one has filled its cache.
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      {{- include "spread-scheduler.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "spread-scheduler.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      annotations:
+        {{- merge $checksum (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
+    spec:
+      schedulerName: default-scheduler
+      serviceAccountName: {{ include "spread-scheduler.name" . }}
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      priorityClassName: {{ .Values.priorityClassName | default (include "spread-scheduler.clusterName" .) | quote }}
+      securityContext:
+        # The image names its user, which leaves a platform such as OpenShift free to pick another.
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: scheduler
+          image: {{ include "spread-scheduler.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [spread-scheduler]
+          args:
+            - run
+            - --config={{ $configFolder }}/config.yaml
+            - --http-address=[$(POD_IP)]:{{ $port }}
+          env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
+          ports:
+            - name: http
+              containerPort: {{ $port }}
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          {{- with .Values.resources }}
+          resources:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - name: config
+              mountPath: {{ $configFolder }}
+              readOnly: true
+      volumes:
+        - name: config
+          configMap:
+            name: {{ include "spread-scheduler.name" . }}
+      # Required anti-affinity would stall an upgrade on two nodes, and an install on one.
+      topologySpreadConstraints:
+        {{- range $key, $otherwise := dict "kubernetes.io/hostname" "DoNotSchedule" "topology.kubernetes.io/zone" "ScheduleAnyway" }}
+        - topologyKey: {{ $key }}
+          whenUnsatisfiable: {{ $otherwise }}
+          maxSkew: 1
+          nodeTaintsPolicy: Honor
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              {{- include "spread-scheduler.selector" $ | nindent 14 }}
+        {{- end }}
+      {{- range $field := list "nodeSelector" "tolerations" "affinity" "imagePullSecrets" }}
+      {{- with get $.Values $field }}
+      {{ $field }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}

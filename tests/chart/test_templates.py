@@ -1,0 +1,104 @@
+import pytest
+
+from tests.chart.rendering import MONITORING, REPOSITORY, dashboard, of_kind, only, render, rights
+
+ADMISSION = "admissionregistration.k8s.io"
+DIGEST = "sha256:" + "ab" * 32
+
+
+def pod_template(**values):
+    return only("Deployment", render(**values))["spec"]["template"]
+
+
+def everything(release, scheduler_name, *versions):
+    return render(
+        *(f"--api-versions={ADMISSION}/{v}/MutatingAdmissionPolicy" for v in versions or ["v1"]),
+        release=release,
+        config={"schedulerName": scheduler_name},
+        admissionPolicy={"enabled": True},
+        monitoring=MONITORING,
+    )
+
+
+def test_without_preemption_there_is_no_right_to_delete():
+    assert rights(render()) - rights(render(config={"preemption": False})) == {
+        ("", "pods", "get"),
+        ("", "pods", "delete"),
+        ("policy", "poddisruptionbudgets", "list"),
+        ("policy", "poddisruptionbudgets", "watch"),
+    }
+
+
+def test_only_our_own_lease_can_be_read_or_changed():
+    rules = only("Role", render(config={"schedulerName": "batch"}))["rules"]
+    names = {verb: rule.get("resourceNames") for rule in rules for verb in rule["verbs"]}
+    assert names == {"create": None, "get": ["batch"], "update": ["batch"]}
+
+
+@pytest.mark.parametrize(
+    ("image", "ending"),
+    [({"tag": "edge"}, ":edge"), ({"tag": "edge", "digest": DIGEST}, f"@{DIGEST}")],
+)
+def test_a_digest_comes_before_a_tag(image, ending):
+    [container] = pod_template(image={"repository": REPOSITORY} | image)["spec"]["containers"]
+    assert container["image"] == REPOSITORY + ending
+
+
+def test_an_existing_priority_class_takes_the_place_of_ours():
+    objects = render(priorityClassName="system-cluster-critical")
+    spec = only("Deployment", objects)["spec"]["template"]["spec"]
+    assert spec["priorityClassName"] == "system-cluster-critical"
+    assert not of_kind("PriorityClass", objects)
+
+
+def test_placement_and_pull_secrets_reach_the_pods():
+    given = {
+        "nodeSelector": {"kubernetes.io/os": "linux", "pool": "system"},
+        "tolerations": [{"key": "CriticalAddonsOnly", "operator": "Exists"}],
+        "affinity": {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": []}},
+        "imagePullSecrets": [{"name": "login"}],
+    }
+    assert given.items() <= pod_template(**given)["spec"].items()
+
+
+def test_more_labels_and_annotations_cannot_replace_ours():
+    ours = pod_template()["metadata"]
+    metadata = pod_template(
+        podLabels={"team": "platform", "app.kubernetes.io/name": "other"},
+        podAnnotations={"note": "{{ .Release.Name }}: #1", "checksum/config": "fixed"},
+    )["metadata"]
+    assert metadata["labels"] == ours["labels"] | {"team": "platform"}
+    assert metadata["annotations"] == ours["annotations"] | {"note": "{{ .Release.Name }}: #1"}
+
+
+def test_two_releases_share_no_object_and_no_dashboard():
+    releases = everything("one", "web"), everything("two", "batch")
+    one, two = ({(o["kind"], o["metadata"]["name"]) for o in objects} for objects in releases)
+    assert not one & two
+    assert dashboard(releases[0])["uid"] != dashboard(releases[1])["uid"]
+
+
+def test_the_longest_names_fit():
+    objects = everything("r" * 53, "s" * 63)
+    assert len(only("Service", objects)["metadata"]["name"]) <= 63
+    assert len(dashboard(objects)["uid"]) <= 40
+
+
+@pytest.mark.parametrize("served", [["v1beta1"], ["v1beta1", "v1"]])
+def test_the_admission_policy_uses_the_newest_version_served(served):
+    policy = only("MutatingAdmissionPolicy", everything("one", "web", *served))
+    assert policy["apiVersion"] == f"{ADMISSION}/{served[-1]}"
+
+
+def test_the_service_monitor_leads_to_the_port_of_the_pods():
+    monitor = {"enabled": True, "labels": {"release": "prometheus"}}
+    objects = render(monitoring={"serviceMonitor": monitor})
+    monitor, service = only("ServiceMonitor", objects), only("Service", objects)
+    template = only("Deployment", objects)["spec"]["template"]
+    assert monitor["metadata"]["labels"]["release"] == "prometheus"
+    wanted = monitor["spec"]["selector"]["matchLabels"]
+    assert wanted.items() <= service["metadata"]["labels"].items()
+    assert service["spec"]["selector"].items() <= template["metadata"]["labels"].items()
+    [endpoint], [port] = monitor["spec"]["endpoints"], service["spec"]["ports"]
+    assert endpoint["port"] == port["name"]
+    assert port["targetPort"] == template["spec"]["containers"][0]["ports"][0]["name"]
