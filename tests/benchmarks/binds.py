@@ -10,7 +10,6 @@ from contextlib import contextmanager
 import aiohttp
 import msgspec
 
-from spread_scheduler.kube.client import request_options
 from spread_scheduler.sandbox.kinds import KINDS
 from spread_scheduler.sandbox.waiting import wait_for
 from tests.benchmarks.background import in_background
@@ -59,13 +58,13 @@ def observe_binds(api):
 
 
 async def _follow(client, version, times):
-    options = request_options(client.credentials())
-    options["headers"]["Accept"] = METADATA_ONLY
+    login = client.credentials()
+    headers = {"Authorization": login.authorization, "Accept": METADATA_ONLY}
     params = {"watch": "true", "fieldSelector": "spec.nodeName!=", "resourceVersion": version}
     decode = msgspec.json.Decoder(Change).decode
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as session:
+    async with aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout()) as session:
         while True:
-            async with session.get(client.server + PODS, params=params, **options) as reply:
+            async with session.get(client.server + PODS, params=params, ssl=login.tls) as reply:
                 reply.raise_for_status()
                 async for line in reply.content:
                     change = decode(line)

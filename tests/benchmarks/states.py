@@ -1,17 +1,20 @@
 """Builds a cluster once, keeps its etcd data, and starts each control plane from a copy."""
 
 import hashlib
+import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import msgspec
 
 from spread_scheduler.kube.client import ApiError
-from spread_scheduler.sandbox.binaries import install
+from spread_scheduler.sandbox.binaries import binary, install
 from spread_scheduler.sandbox.control_plane import ControlPlane
 from spread_scheduler.sandbox.kinds import KINDS
 from spread_scheduler.sandbox.waiting import wait_for
@@ -19,18 +22,21 @@ from tests.benchmarks.stamping import Mould
 from tests.benchmarks.usage import cpu_seconds
 
 IDLE_CORES = 0.25
+# Left alone it grows to 14 GiB at the largest size. Only it gets this limit, no scheduler does.
+APISERVER_MEMORY = "10GiB"
 
 
 @contextmanager
 def fresh_plane(name, created=(), stamped=()):
     """An idle control plane, without controllers, that holds these manifests and Copies."""
     kept = _kept_data(name, created, stamped)
-    with tempfile.TemporaryDirectory(prefix="spread-scheduler-") as folder:
+    with tempfile.TemporaryDirectory(prefix="spread-scheduler-") as folder, ExitStack() as stack:
         data = shutil.copytree(kept, Path(folder) / "etcd")
-        with ControlPlane(controllers=(), etcd_data=data) as plane:
-            wait_for("the API server's caches", lambda: _serves_from_cache(plane.api), 600)
-            await_idle(plane)
-            yield plane
+        with patch.dict(os.environ, GOMEMLIMIT=APISERVER_MEMORY):
+            plane = stack.enter_context(ControlPlane(controllers=(), etcd_data=data))
+        wait_for("the API server's caches", lambda: _serves_from_cache(plane.api), 600)
+        await_idle(plane)
+        yield plane
 
 
 def await_idle(plane):
@@ -51,8 +57,9 @@ def _kept_data(name, created, stamped):
         print(f"Storing {count:,} objects in {kept}, once", file=sys.stderr)
         shutil.rmtree(versions, ignore_errors=True)
         versions.mkdir(parents=True)
-        _store(versions / "unfinished", created, stamped)
-        (versions / "unfinished").rename(kept)
+        _store(versions / "written", created, stamped)
+        _without_log(versions / "written", versions / "restored")
+        (versions / "restored").rename(kept)
     return kept
 
 
@@ -65,6 +72,14 @@ def _store(data, created, stamped):
             mould.create(copies.rows)
         # Killed, it would lose what it has not written out.
         plane.etcd.stop()
+
+
+def _without_log(data, restored):
+    """etcd would replay its log on every start, and keep it in memory."""
+    restore = [binary("etcdctl"), "snapshot", "restore", data / "member" / "snap" / "db"]
+    flags = ["--skip-hash-check", f"--data-dir={restored}"]
+    subprocess.run([*restore, *flags], check=True, capture_output=True)
+    shutil.rmtree(data)
 
 
 def _serves_from_cache(api):
