@@ -206,8 +206,7 @@ class Client:
 
     def _no_reply(self, method: str, error: Exception, *, sent: bool) -> NoReply:
         self.on_reply(method, "<error>")
-        cause = str(error) or ("timed out" if isinstance(error, TimeoutError) else repr(error))
-        return NoReply(f"no reply from {self.server}: {cause}", sent=sent)
+        return NoReply(f"no reply from {self.server}: {_cause(error)}", sent=sent)
 
     def _start_renewal(self) -> asyncio.Task[None] | None:
         if self._renewal is None and time.monotonic() >= self._next_login:
@@ -259,6 +258,15 @@ def _session() -> aiohttp.ClientSession:
             "User-Agent": "spread-scheduler",
         },
     )
+
+
+def _cause(error: BaseException) -> str:
+    # aiohttp's own words for a failed connection repeat the address and print the TLS context.
+    if isinstance(error, aiohttp.ClientConnectorError):
+        error = error.__cause__ or error
+    if isinstance(error, ConnectionRefusedError):
+        return "connection refused"
+    return str(error) or ("timed out" if isinstance(error, TimeoutError) else repr(error))
 
 
 def _api_error(response: aiohttp.ClientResponse, body: bytes) -> ApiError:

@@ -36,8 +36,9 @@ async def run_operator(
     client: Client, scheduler_name: str, on_pending: Callable[[str, int], None]
 ) -> None:
     """Calls `on_pending(uid, resourceVersion)` on this loop for each change of a waiting pod."""
-    # kopf reports every call of a handler at INFO.
+    # kopf would report every call of a handler, and warn that signals are not its to handle.
     logging.getLogger("kopf.objects").setLevel(logging.WARNING)
+    logging.getLogger("kopf._core.reactor.running").setLevel(logging.ERROR)
     operator = _Operator(client, scheduler_name, on_pending)
     threading.Thread(target=operator.run_in_thread, name="kopf", daemon=True).start()
     ended = asyncio.wrap_future(operator.ended)

@@ -5,6 +5,8 @@ import pytest
 from spread_scheduler.kube.client import MAX_IN_FLIGHT, ApiError, NoReply, NotSent, path
 from spread_scheduler.kube.retry import persist
 from spread_scheduler.sandbox.manifests import pod
+from spread_scheduler.sandbox.ports import reserved_port
+from tests.cluster.kube.kubeconfigs import kubeconfig
 from tests.cluster.observe import eventually
 
 PODS = path("v1", "pods", "default")
@@ -33,6 +35,16 @@ def test_every_reply_and_every_silence_is_counted(loop, client, proxy):
     with pytest.raises(NoReply, match="timed out"):
         loop.run(client.request("GET", PODS, timeout=0.1))
     assert replies == [("POST", "201"), ("GET", "<error>")]
+
+
+def test_a_server_that_is_down_is_named_and_got_nothing(plane, loop, tmp_path):
+    with reserved_port() as port:
+        server = f"https://127.0.0.1:{port}"
+        client = loop.connect(kubeconfig(plane, tmp_path, {}, {"server": server}))
+        with pytest.raises(NoReply) as raised:
+            loop.run(client.request("POST", PODS, body=pod("web")))
+    assert str(raised.value) == f"no reply from {server}: connection refused"
+    assert not raised.value.sent
 
 
 def test_a_missing_right_is_named_once(loop, tester, logged):
