@@ -50,7 +50,7 @@ class HostPort(Value):
     address: str
 
 
-class Template(Struct, frozen=True, eq=False, weakref=True, gc=False):
+class Template(Struct, frozen=True, eq=False, weakref=True):
     scheduler_name: str
     priority: int
     may_preempt: bool
