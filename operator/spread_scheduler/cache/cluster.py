@@ -67,6 +67,9 @@ class Cluster:
     def pods_on(self, node_name: str) -> Iterable[Pod]:
         return self._on_node[node_name].values()
 
+    def reserved(self) -> list[str]:
+        return [uid for uid in self.pending if uid in self.placed]
+
     def count(self, pods: PodSet) -> Numbers:
         return self.counts.per_node(pods)
 
@@ -127,6 +130,8 @@ class Cluster:
 
     def nominate(self, uid: str, node_name: str) -> Change:
         """From here on our word counts for this pod, since its status lags behind our writes."""
+        if uid not in self.pending:
+            return Change.NONE
         self._nominated_here.add(uid)
         return self._set_nomination(uid, node_name)
 

@@ -158,10 +158,11 @@ class Subject:
         """The nodes that have the topology key of every one of these constraints."""
         nodes = self._cluster.nodes
         keys = tuple(constraint.topology_key for constraint in constraints)
-        return nodes.memo(
+        keyed: Mask = nodes.memo(
             ("keyed", keys),
             lambda: np.logical_and.reduce([nodes.topology(key).labelled for key in keys]),
         )
+        return keyed
 
     def spread(self, constraint: Constraint, keyed: Mask) -> tuple[Mask, Numbers]:
         """The nodes that count for a constraint and, by domain, the matching pods on them."""

@@ -18,7 +18,7 @@ ZONE_RANK = "spread-scheduler/zone-rank"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
 
-class Cohort(Struct, frozen=True, eq=False, weakref=True, gc=False):
+class Cohort(Struct, frozen=True, eq=False, weakref=True):
     """What a selector can see of a pod. Pods that no selector can tell apart share one."""
 
     namespace: str

@@ -29,4 +29,5 @@ def balanced_allocation(subject: Subject, cluster: Cluster, fits: Mask) -> Score
         return 0.0
     cpu, memory = (_share_used(subject, cluster, resource, resource) for resource in SCORED)
     has_both = (cluster.nodes.allocatable["cpu"] > 0) & (cluster.nodes.allocatable["memory"] > 0)
-    return FULL * (1 - np.abs(cpu - memory) * has_both / 2)
+    gap: Numbers = np.abs(cpu - memory) * has_both
+    return FULL * (1 - gap / 2)

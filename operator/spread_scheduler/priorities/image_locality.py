@@ -17,5 +17,5 @@ def image_locality(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
     if not found:
         return 0.0
     most = _MOST_PER_CONTAINER * len(images)
-    present: Numbers = np.add.reduce(found) / len(cluster.nodes)
-    return FULL * (present.clip(_LEAST, most) - _LEAST) / (most - _LEAST)
+    present: Numbers = (np.add.reduce(found) / len(cluster.nodes)).clip(_LEAST, most)
+    return FULL * (present - _LEAST) / (most - _LEAST)

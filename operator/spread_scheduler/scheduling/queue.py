@@ -161,16 +161,16 @@ class Queue:
 
     def park(self, entry: Entry, helped_by: Change, now: float) -> None:
         if entry.missed & helped_by:
-            self._delay(entry, now)
+            self.delay(entry, now)
         elif self._entries.get(entry.uid) is entry:
             self._leave_state(entry.uid)
             entry.state, self._parked[entry.uid] = "parked", helped_by
 
     def back_off(self, entry: Entry, now: float) -> None:
-        self._delay(entry, now + min(FIRST_BACKOFF * 2 ** min(entry.errors, 8), LONGEST_BACKOFF))
+        self.delay(entry, now + min(FIRST_BACKOFF * 2 ** min(entry.errors, 8), LONGEST_BACKOFF))
         entry.errors += 1
 
-    def _delay(self, entry: Entry, until: float) -> None:
+    def delay(self, entry: Entry, until: float) -> None:
         if self._entries.get(entry.uid) is entry:
             self._leave_state(entry.uid)
             entry.state, self._delayed[entry.uid] = "delayed", until

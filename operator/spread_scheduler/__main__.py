@@ -1,0 +1,3 @@
+from spread_scheduler.cli.main import main
+
+main()

@@ -1,0 +1,121 @@
+"""Takes reserved pods the rest of the way, many at a time: their volumes, then the bind."""
+
+import asyncio
+import time
+
+from spread_scheduler.kube.binding import Outcome, Result, bind
+from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
+from spread_scheduler.kube.volumes import request_volume
+from spread_scheduler.scheduling.decision import Placement
+from spread_scheduler.scheduling.volume_progress import VolumeFailed, is_bound
+from spread_scheduler.service.leadership import Leadership
+from spread_scheduler.service.outcomes import Attempt, Outcomes
+from spread_scheduler.service.view import TICK, View
+
+# Enough to keep the API server busy. Deciding further ahead would only lengthen the time in
+# which another scheduler can pick the same room.
+IN_FLIGHT = 32
+# Binds that are being resent have their own limit, so that a few cannot stall the rest.
+RESENDING = 256
+VOLUME_PATIENCE = 600.0
+
+
+class _Overtaken(Exception):
+    """The pod waits no longer, or another replica has taken over."""
+
+
+class Binder:
+    def __init__(
+        self, client: Client, view: View, leadership: Leadership, outcomes: Outcomes
+    ) -> None:
+        self._client = client
+        self._view = view
+        self._cluster = view.cluster
+        self._leadership = leadership
+        self._outcomes = outcomes
+        self._sending: set[str] = set()
+        self._resending: set[str] = set()
+
+    @property
+    def has_room(self) -> bool:
+        return len(self._sending) < IN_FLIGHT and len(self._resending) < RESENDING
+
+    def admit(self, attempt: Attempt) -> None:
+        self._sending.add(attempt.pod.uid)
+
+    def _step_aside(self, uid: str) -> None:
+        self._sending.discard(uid)
+        self._resending.discard(uid)
+        self._view.stir()
+
+    def _may_write(self, attempt: Attempt) -> bool:
+        return self._leadership.holds(attempt.term) and attempt.pod.uid in self._view.queue
+
+    async def _pause(self, attempt: Attempt) -> None:
+        if self._leadership.is_over(attempt.term) or attempt.pod.uid not in self._view.queue:
+            raise _Overtaken
+        await asyncio.sleep(TICK)
+
+    async def carry_out(self, attempt: Attempt, placement: Placement) -> None:
+        uid, node = attempt.pod.uid, placement.node
+        try:
+            if placement.volumes:
+                await self._bind_volumes(attempt, placement)
+            outcome = await self._bind(attempt, placement)
+        except (VolumeFailed, ApiError, NoReply) as error:
+            outcome = Outcome(Result.REFUSED, "", f"binding volumes: {error}")
+        except (_Overtaken, NotSent):
+            self._view.notice(self._cluster.release(uid))
+            shown = self._cluster.placed.get(uid)
+            result = Result.BOUND if shown and shown.node_name == node else Result.GONE
+            outcome = Outcome(result, node, "the pod is gone or bound, or another replica leads")
+        finally:
+            self._step_aside(uid)
+
+        # Only a refusal ends the reservation here. In every other case the watch ends it.
+        if outcome.result is Result.REFUSED:
+            self._view.notice(self._cluster.release(uid))
+            self._outcomes.error(attempt, node, f"Binding rejected: {outcome.message}")
+            return
+        if uid in self._cluster.placed:
+            self._view.expect_bound(uid)
+        if outcome.result is Result.BOUND:
+            self._outcomes.scheduled(attempt, placement)
+        else:
+            self._outcomes.abandoned(attempt, node, outcome.message)
+
+    async def _bind(self, attempt: Attempt, placement: Placement) -> Outcome:
+        pod = attempt.pod
+
+        def on_retry() -> None:
+            self._step_aside(pod.uid)
+            self._resending.add(pod.uid)
+
+        async def wait_for_guard() -> None:
+            while not self._may_write(attempt):
+                await self._pause(attempt)
+
+        return await bind(
+            self._client,
+            pod.namespace,
+            pod.name,
+            pod.uid,
+            placement.node,
+            placement.annotations,
+            guard=lambda: self._may_write(attempt),
+            wait_for_guard=wait_for_guard,
+            on_retry=on_retry,
+        )
+
+    async def _bind_volumes(self, attempt: Attempt, placement: Placement) -> None:
+        node = placement.node
+        for choice in placement.volumes:
+            await request_volume(self._client, choice, node, lambda: self._may_write(attempt))
+        self._step_aside(attempt.pod.uid)
+        deadline = time.monotonic() + VOLUME_PATIENCE
+        while waiting := [c for c in placement.volumes if not is_bound(c, node, self._cluster)]:
+            if self._leadership.stopping:  # the successor finds the node written on the claim
+                raise _Overtaken
+            if time.monotonic() >= deadline:
+                raise VolumeFailed(f"timed out waiting for claim {waiting[0].claim.key}")
+            await self._pause(attempt)

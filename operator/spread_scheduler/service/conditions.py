@@ -1,0 +1,83 @@
+"""Keeps a waiting pod's condition and nominated node as the last decision left them."""
+
+import asyncio
+from typing import NamedTuple
+
+import structlog
+
+from spread_scheduler.kube.client import ApiError, Client, NoReply
+from spread_scheduler.kube.pods import mark_unscheduled
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.service.leadership import Leadership
+from spread_scheduler.service.view import View
+
+IN_FLIGHT = 4
+REWORDING_PAUSE = 2.0  # a message's counts can change with every attempt
+CONFLICT_PAUSE = 0.2
+ERROR_PAUSE = 5.0
+
+log = structlog.get_logger()
+
+
+class Status(NamedTuple):
+    reason: str
+    message: str
+    nominated_node: str
+
+
+def _shown(pod: Pod) -> Status | None:
+    condition = pod.unscheduled
+    return Status(condition.reason, condition.message, pod.nominated_node) if condition else None
+
+
+class Conditions:
+    def __init__(self, client: Client, view: View, leadership: Leadership) -> None:
+        self._client = client
+        self._cluster = view.cluster
+        self._leadership = leadership
+        self._wanted: dict[str, tuple[Status, int]] = {}  # with the term that wanted it
+        self._due: asyncio.Queue[str] = asyncio.Queue()
+        self._coming: set[str] = set()
+        view.on_settled.append(self.forget)
+
+    def set(self, pod: Pod, reason: str, message: str) -> None:
+        status = Status(reason, message, self._cluster.nominations.get(pod.uid, ""))
+        previous, _ = self._wanted.get(pod.uid, (None, 0))
+        self._wanted[pod.uid] = status, self._leadership.term
+        if previous is None or previous._replace(message=message) != status:
+            self._coming.add(pod.uid)
+            self._due.put_nowait(pod.uid)
+        elif _shown(pod) != status:
+            self._later(pod.uid, REWORDING_PAUSE)
+
+    def forget(self, uid: str) -> None:
+        self._wanted.pop(uid, None)
+
+    def _later(self, uid: str, seconds: float) -> None:
+        if uid not in self._coming:
+            self._coming.add(uid)
+            asyncio.get_running_loop().call_later(seconds, self._due.put_nowait, uid)
+
+    async def run(self) -> None:
+        async def write_for_ever() -> None:
+            while True:
+                await self._write(await self._due.get())
+
+        await asyncio.gather(*(write_for_ever() for _ in range(IN_FLIGHT)))
+
+    async def _write(self, uid: str) -> None:
+        self._coming.discard(uid)
+        pod = self._cluster.pending.get(uid)
+        if pod is None or uid not in self._wanted:
+            return
+        status, term = self._wanted[uid]
+        if self._leadership.is_over(term):
+            self.forget(uid)
+        elif _shown(pod) != status:
+            try:
+                await mark_unscheduled(self._client, pod, *status)
+            except (ApiError, NoReply) as error:
+                outdated = isinstance(error, ApiError) and error.status in (404, 409)
+                self._later(uid, CONFLICT_PAUSE if outdated else ERROR_PAUSE)
+                if not outdated:
+                    log.warning("condition not set", pod=pod.key, error=str(error))

@@ -1,0 +1,73 @@
+"""When this replica may decide and write: it holds the lease, and has seen its predecessor's work.
+
+Losing the lease does not end the process. If nobody else has led by the time we regain it, the
+term goes on, and so do its reservations: only we know of the binds that were never answered.
+"""
+
+import time
+
+import structlog
+
+from spread_scheduler.kube.client import Client
+from spread_scheduler.kube.lease import Lease
+from spread_scheduler.service.view import View
+
+# A quiet watch may be slow to show that it has got as far as the predecessor's. A list cannot be.
+HANDOVER_PATIENCE = 1.0
+
+log = structlog.get_logger()
+
+
+class Leadership:
+    def __init__(self, client: Client, view: View, lease_name: str | None, identity: str) -> None:
+        self.lease = None
+        if lease_name:
+            self.lease = Lease(client, client.namespace, lease_name, identity, self._changed)
+        self.term = 0
+        self.stopping = False
+        self._view = view
+        self._awaited_version = 0
+        self._awaited_until = 0.0
+        self._deciding = False
+        self._caught_up = False
+
+    def held(self) -> bool:
+        return self.lease is None or self.lease.held()
+
+    def holds(self, term: int) -> bool:
+        return self.held() and not self.is_over(term)
+
+    def is_over(self, term: int) -> bool:
+        return self.lease is not None and (self.lease.other_leads or self.lease.term != term)
+
+    def _changed(self) -> None:
+        assert self.lease is not None
+        if self._deciding and not self.lease.held():
+            self._deciding = False
+            log.warning("not leading")
+        if self.lease.term != self.term:
+            self.term, self._caught_up = self.lease.term, False
+            self._awaited_version = self.lease.handover or 0
+            self._awaited_until = time.monotonic() + HANDOVER_PATIENCE
+            if self.lease.handover is None:
+                self._view.relist()
+        self._view.stir()
+
+    def may_decide(self) -> bool:
+        if self.stopping or not self.holds(self.term) or not self._view.fresh:
+            return False
+        if self._view.pods.version < self._awaited_version:
+            if time.monotonic() >= self._awaited_until:
+                self._awaited_version = 0
+                self._view.relist()
+            return False
+        if not self._deciding:
+            self._deciding = self._caught_up = True
+            log.info("leading")
+        return True
+
+    async def hand_over(self, binds_seen: bool) -> None:
+        """Without a version the successor lists afresh, as it does after a crash."""
+        if self.lease:
+            trusted = binds_seen and self._caught_up
+            await self.lease.release(self._view.pods.last_event_version if trusted else None)
