@@ -25,10 +25,10 @@ class Audit:
         }
 
     def rights_used(self):
-        """Each (API group, resource, verb) of a request that succeeded."""
+        """Each (API group, resource, verb) that a request needed."""
         used = set()
         for entry in self._entries():
-            if (target := entry.get("objectRef")) and entry["responseStatus"]["code"] < 300:
+            if target := entry.get("objectRef"):
                 resource = "/".join(filter(None, [target["resource"], target.get("subresource")]))
                 used.add((target.get("apiGroup", ""), resource, entry["verb"]))
         return used
