@@ -11,7 +11,7 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.notices import NO_ZONE
 
 # Their pods belong to one node each, so there is nothing to even out.
-_PINNED_OWNERS = ("DaemonSet", "Node")
+PINNED_OWNERS = ("DaemonSet", "Node")
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,11 @@ class Workload:
 
     @property
     def skew(self) -> int:
-        return max(self.per_zone.values()) - min(self.per_zone.values())
+        return skew_of(self.per_zone)
+
+
+def skew_of(per_zone: dict[str, int]) -> int:
+    return max(per_zone.values(), default=0) - min(per_zone.values(), default=0)
 
 
 def workloads(cluster: Cluster, pods: Iterable[Pod]) -> Iterator[Workload]:
@@ -32,7 +36,7 @@ def workloads(cluster: Cluster, pods: Iterable[Pod]) -> Iterator[Workload]:
     by_owner: dict[str, list[Pod]] = {}
     for pod in pods:
         owner = pod.cohort.owner
-        if owner and not pod.terminating and owner.kind not in _PINNED_OWNERS:
+        if owner and not pod.terminating and owner.kind not in PINNED_OWNERS:
             by_owner.setdefault(owner.uid, []).append(pod)
     for owned in by_owner.values():
         nodes = cluster.nodes

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from spread_scheduler.cli.text import printable
+
 if TYPE_CHECKING:
     from spread_scheduler.model.settings import Settings
 
@@ -12,13 +14,23 @@ if TYPE_CHECKING:
 class BadInput(click.ClickException):
     exit_code = 2
 
+    def __init__(self, message: str) -> None:
+        super().__init__(printable(message))
+
 
 def load_settings(file: Path | None) -> "Settings":
-    import yaml
-
+    from spread_scheduler.analysis import documents
     from spread_scheduler.model.settings import parse_settings
 
+    if file is None:
+        return parse_settings(None)
     try:
-        return parse_settings(yaml.safe_load(file.read_bytes()) if file else None)
-    except (OSError, ValueError, yaml.YAMLError) as error:
-        raise BadInput(f"{file}: {' '.join(str(error).split())}") from None
+        with file.open("rb") as stream:
+            found = documents.parse(stream.read(documents.MAX_YAML_BYTES + 1))
+        if len(found) > 1:
+            raise ValueError(f"the settings must be one document, not {len(found)}")
+        return parse_settings(found[0] if found else None)
+    except OSError as error:
+        raise BadInput(f"{file}: {error.strerror}") from None
+    except (ValueError, documents.BadInput) as error:
+        raise BadInput(f"{file}: {error}") from None

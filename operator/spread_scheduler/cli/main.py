@@ -3,10 +3,22 @@
 import click
 
 from spread_scheduler.cli.demo import demo
+from spread_scheduler.cli.explain import explain
+from spread_scheduler.cli.report import report
 from spread_scheduler.cli.run import run
+from spread_scheduler.cli.simulate import simulate
 
 
-@click.group(commands=[run, demo])
+@click.group(
+    commands=[run, explain, report, simulate, demo],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+Examples:
+  spread-scheduler report -A
+  spread-scheduler explain deploy/web
+  spread-scheduler simulate --drain node-7
+  spread-scheduler run""",
+)
 @click.version_option(package_name="spread-scheduler")
 def main() -> None:
     """A Kubernetes scheduler that keeps every revision evenly spread over zones."""

@@ -1,0 +1,144 @@
+"""What making a pod depends on, beyond what placing it does: controllers and admission."""
+
+from typing import Any
+
+from msgspec import field
+
+from spread_scheduler.model import api
+from spread_scheduler.model.kinds import KIND_NAMED, Kind
+
+
+class RollingUpdate(api.Wire):
+    max_surge: int | str = "25%"
+    max_unavailable: int | str = "25%"
+    partition: int = 0
+
+
+class Strategy(api.Wire):
+    type: str = "RollingUpdate"
+    rolling_update: RollingUpdate = RollingUpdate()
+
+
+class Ordinals(api.Wire):
+    start: int = 0
+
+
+class ControllerSpec(api.Wire):
+    """The fields of every kind of controller. Templates stay whole, to tell when one changes."""
+
+    selector: dict[str, Any] | None = None
+    template: dict[str, Any] = field(default_factory=dict)
+    replicas: int | None = None
+    paused: bool = False
+    strategy: Strategy = Strategy()
+    update_strategy: Strategy = Strategy()
+    pod_management_policy: str = "OrderedReady"
+    ordinals: Ordinals = Ordinals()
+    volume_claim_templates: tuple[dict[str, Any], ...] = ()
+    parallelism: int = 1
+    completions: int | None = None
+    suspend: bool = False
+
+
+class Controller(api.Object):
+    spec: ControllerSpec = ControllerSpec()
+
+
+class Deployment(Controller):
+    pass
+
+
+class ReplicaSet(Controller):
+    pass
+
+
+class ReplicationController(Controller):
+    pass
+
+
+class StatefulSet(Controller):
+    pass
+
+
+class DaemonSet(Controller):
+    pass
+
+
+class Job(Controller):
+    pass
+
+
+class PriorityClass(api.Object):
+    value: int = 0
+    global_default: bool = False
+    preemption_policy: str = "PreemptLowerPriority"
+
+
+class Overhead(api.Wire):
+    pod_fixed: api.ResourceList = field(default_factory=dict)
+
+
+class RuntimeScheduling(api.Wire):
+    node_selector: dict[str, str] = field(default_factory=dict)
+    tolerations: tuple[api.Toleration, ...] = ()
+
+
+class RuntimeClass(api.Object):
+    overhead: Overhead = Overhead()
+    scheduling: RuntimeScheduling = RuntimeScheduling()
+
+
+class Limit(api.Wire):
+    type: str = ""
+    min: api.ResourceList = field(default_factory=dict)
+    max: api.ResourceList = field(default_factory=dict)
+    default: api.ResourceList = field(default_factory=dict)
+    default_request: api.ResourceList = field(default_factory=dict)
+
+
+class LimitRangeSpec(api.Wire):
+    limits: tuple[Limit, ...] = ()
+
+
+class LimitRange(api.Object):
+    spec: LimitRangeSpec = LimitRangeSpec()
+
+
+class ClassAnnotations(api.Annotations):
+    is_default: str = field(default="", name="storageclass.kubernetes.io/is-default-class")
+
+
+class ClassMetadata(api.Metadata):
+    annotations: ClassAnnotations = ClassAnnotations()
+
+
+class StorageClass(api.StorageClass):
+    metadata: ClassMetadata = ClassMetadata()
+
+
+class BudgetSpec(api.SelectorSpec):
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+
+
+class PodDisruptionBudget(api.PodDisruptionBudget):
+    spec: BudgetSpec = BudgetSpec()
+
+
+_FULLER = (
+    Kind(ReplicaSet, "apps/v1", "replicasets", True),
+    Kind(ReplicationController, "v1", "replicationcontrollers", True),
+    Kind(StatefulSet, "apps/v1", "statefulsets", True),
+    Kind(StorageClass, "storage.k8s.io/v1", "storageclasses", False),
+    Kind(PodDisruptionBudget, "policy/v1", "poddisruptionbudgets", True),
+)
+FOR_MAKING = (
+    Kind(Deployment, "apps/v1", "deployments", True),
+    Kind(DaemonSet, "apps/v1", "daemonsets", True),
+    Kind(Job, "batch/v1", "jobs", True),
+    Kind(PriorityClass, "scheduling.k8s.io/v1", "priorityclasses", False),
+    Kind(RuntimeClass, "node.k8s.io/v1", "runtimeclasses", False),
+    Kind(LimitRange, "v1", "limitranges", True),
+)
+READABLE = KIND_NAMED | {kind.name: kind for kind in _FULLER + FOR_MAKING}
+FOR_PLACING = tuple(READABLE[name] for name in KIND_NAMED)

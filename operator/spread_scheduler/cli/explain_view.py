@@ -1,0 +1,215 @@
+"""Finds the pods that `explain` was asked about, and draws its answers."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from spread_scheduler.analysis import kinds
+from spread_scheduler.analysis.replicas import Replicas
+from spread_scheduler.analysis.snapshot import Name
+from spread_scheduler.analysis.targets import parse_name, parse_selector
+from spread_scheduler.cli.config import load_settings
+from spread_scheduler.cli.options import Options
+from spread_scheduler.cli.source import Source, opened
+from spread_scheduler.cli.text import (
+    Line,
+    Span,
+    counted,
+    show,
+    show_json,
+    some,
+    table,
+    warn,
+    wrapped,
+)
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.selectors import matches
+from spread_scheduler.scheduling.decision import Decider, Placement
+from spread_scheduler.scheduling.explanation import Explanation, NodeAccount, explain
+from spread_scheduler.scheduling.ranking import EQUAL_WITHIN
+
+_BEST_SHOWN = 5
+_SCORES_SHOWN = 4
+
+
+def answer(options: Options, names: tuple[str, ...]) -> None:
+    settings, selector = load_settings(options.config), parse_selector(options.selector)
+    with opened(options) as source:
+        source.need(kinds.FOR_PLACING)
+        cluster = source.snapshot.cluster
+        if names:
+            pods = list({pod.uid: pod for name in names for pod in _named(name, source)}.values())
+        else:
+            pods = [
+                pod
+                for pod in sorted(cluster.pending.values(), key=lambda pod: pod.key)
+                if source.scope in ("", pod.namespace) and not pod.terminating
+            ]
+    pods = [pod for pod in pods if matches(selector, pod.cohort.labels)]
+    decider = Decider(cluster, settings)
+    if options.output:
+        show_json({"items": (_item(explain(pod, decider)) for pod in pods)})
+    elif pods:
+        show(_lines(pods, decider))
+    else:
+        where = f" in the namespace {source.scope}" if source.scope else ""
+        what = "pod matches" if names else "unbound pod"
+        warn(f"No {what}{where}. Name a pod, or a workload such as deploy/web, to explain it.")
+
+
+def _named(text: str, source: Source) -> list[Pod]:
+    """A workload stands for its pods or, while it has none, for the first that it would make."""
+    wanted, snapshot = parse_name(text), source.snapshot
+    if wanted.kind == "Pod":
+        pods = {
+            Name(p.namespace, "Pod", p.name): p for p in snapshot.pods() if p.name == wanted.name
+        }
+        if name := source.locate(wanted, pods):
+            return [pods[name]]
+        raise source.not_found(wanted)
+    owned = defaultdict(list)
+    for pod in snapshot.pods():
+        if (owner := pod.cohort.owner) and not pod.terminating:
+            for name in {snapshot.workload_of(pod), Name(pod.namespace, owner.kind, owner.name)}:
+                owned[name].append(pod)
+    if not source.locate(wanted, owned):
+        source.need(kinds.FOR_MAKING, source.scope)
+    name = source.locate(wanted, [*owned, *snapshot.controllers])
+    if name is None:
+        raise source.not_found(wanted)
+    if found := owned[name] or snapshot.pods_of(name):
+        return sorted(found, key=lambda pod: (bool(pod.node_name), pod.name))
+    controller, replicas = snapshot.controllers[name], Replicas(snapshot)
+    return [replicas.make(controller, replicas.revision(), controller.spec.ordinals.start)]
+
+
+def _item(explanation: Explanation) -> dict[str, Any]:
+    pod = explanation.pod
+    return {
+        "pod": pod.key,
+        "chosen": explanation.chosen,
+        "decidedBy": explanation.decided_by,
+        "message": explanation.message,
+        "boundTo": pod.node_name or None,
+        "gated": pod.gated,
+        "nominated": explanation.nominated,
+        "victims": [victim.key for victim in explanation.victims],
+        "notices": [{"reason": reason, "message": note} for reason, note in explanation.notices],
+        "nodes": [
+            {"name": node.name, "fits": node.fits, "reasons": node.reasons, "scores": node.scores}
+            for node in explanation.nodes
+        ],
+    }
+
+
+def _lines(pods: list[Pod], decider: Decider) -> Iterator[Line]:
+    """Replicas that wait alike share one answer, and several bound pods get a row each."""
+    bound = [pod for pod in pods if pod.node_name]
+    brief = bound if len(bound) > 1 else []
+    alike: dict[object, list[Pod]] = {}
+    for pod in pods:
+        if not (brief and pod.node_name):
+            modes = pod.anti_affinity_terms, pod.spread_selectors, pod.has_deletion_cost
+            state = pod.node_name, pod.nominated_node, pod.gated
+            twin = pod.cohort.owner or pod.uid
+            alike.setdefault((twin, pod.cohort, pod.template, pod.mounts, modes, state), []).append(
+                pod
+            )
+    for number, (pod, *twins) in enumerate(alike.values()):
+        if number:
+            yield []
+        yield from _account(explain(pod, decider), twins, decider)
+    if brief:
+        if alike:
+            yield []
+        rows: list[Line] = [["BOUND POD", "IS ON", "WOULD GO TO", "DECIDED BY"]]
+        yield from table(rows + [_brief(pod, decider) for pod in brief])
+
+
+def _brief(pod: Pod, decider: Decider) -> Line:
+    with decider.cluster.supposing(gone=[pod]):
+        decision = decider.decide(pod)
+    if isinstance(decision, Placement):
+        return [pod.key, pod.node_name, decision.node, ", ".join(decision.decided_by)]
+    return [pod.key, pod.node_name, Span("nowhere", "red"), decision.message]
+
+
+def _account(explanation: Explanation, twins: list[Pod], decider: Decider) -> Iterator[Line]:
+    pod = explanation.pod
+    yield [Span(pod.key, "bold"), *_verdict(explanation)]
+    if twins:
+        yield from wrapped(f"So would {some([twin.name for twin in twins])}, each alone.", "dim")
+    if pod.gated:
+        yield from wrapped("It is gated: nothing happens until its schedulingGates go.", "yellow")
+    if pod.template.scheduler_name != decider.settings.scheduler_name:
+        theirs = f"Its scheduler is {pod.template.scheduler_name}, which may choose otherwise."
+        yield from wrapped(theirs, "dim")
+    if explanation.message:
+        yield from wrapped(explanation.message)
+    if explanation.victims:
+        victims = some([victim.key for victim in explanation.victims], most=10)
+        yield from wrapped(f"It would preempt {victims} on {explanation.nominated}.", "yellow")
+    for reason, note in explanation.notices:
+        yield from wrapped(f"{reason}: {note}", "yellow")
+    if any(explanation.siblings_per_zone.values()):
+        counts = ", ".join(f"{n} in {zone}" for zone, n in explanation.siblings_per_zone.items())
+        yield from wrapped(f"Its siblings: {counts}.")
+    yield from _fitting(explanation, decider)
+    yield from _refused(explanation)
+
+
+def _verdict(explanation: Explanation) -> Line:
+    node, chosen = explanation.pod.node_name, explanation.chosen
+    start = f" is on {node}, and now" if node else ""
+    if chosen is None:
+        outcome = "fits only by preempting" if explanation.victims else "fits on no node"
+        return [f"{start} ", Span(outcome, "yellow" if explanation.victims else "red")]
+    if explanation.decided_by:
+        why = f"decided by {', '.join(explanation.decided_by)}"
+    elif sum(account.fits for account in explanation.nodes) > 1:
+        why = "the first by name among equals"
+    else:
+        why = "the only node that fits"
+    return [f"{start} would go to ", Span(chosen, "green"), f", {why}"]
+
+
+def _fitting(explanation: Explanation, decider: Decider) -> Iterator[Line]:
+    def rank(node: NodeAccount) -> tuple[object, ...]:
+        totals = (sum(node.scores[p.name] * p.weight for p in tier) for tier in decider.tiers)
+        return node.name != explanation.chosen, *(-round(total, 9) for total in totals)
+
+    ranked = sorted((node for node in explanation.nodes if node.fits), key=rank)
+    if len(ranked) < 2:
+        return
+    # The best of each zone shows why that zone lost, where the next best overall would not.
+    leaders = list({node.zone: node.name for node in reversed(ranked)}.values())
+    picked = sorted(ranked, key=lambda node: node.name not in leaders)[:_BEST_SHOWN]
+    shown = sorted(picked, key=rank)
+    varying = [
+        name
+        for name, score in shown[0].scores.items()
+        if any(abs(node.scores[name] - score) > EQUAL_WITHIN for node in shown)
+    ]
+    decisive = [name for name in shown[0].scores if name in explanation.decided_by]
+    kept = list(dict.fromkeys(decisive + varying))[: max(_SCORES_SHOWN, len(decisive))]
+    columns = [name for name in shown[0].scores if name in kept]
+    rows: list[Line] = [["FITS", "ZONE", *columns]]
+    for node in shown:
+        name = Span(node.name, "green" if node.name == explanation.chosen else "")
+        rows.append([name, node.zone, *(f"{node.scores[c]:.4g}" for c in columns)])
+    yield []
+    yield from table(rows, indent="  ")
+    if len(ranked) > len(shown):
+        yield ["  ", Span(f"and {counted(len(ranked) - len(shown), 'other node')}", "dim")]
+
+
+def _refused(explanation: Explanation) -> Iterator[Line]:
+    by_reason = defaultdict(list)
+    for node in explanation.nodes:
+        for reason in node.reasons:
+            by_reason[reason].append(node.name)
+    if by_reason:
+        commonest = sorted(by_reason.items(), key=lambda pair: (-len(pair[1]), pair[0]))
+        rows: list[Line] = [[f"{len(nodes):,}", why, some(nodes)] for why, nodes in commonest]
+        yield []
+        yield from table([["REFUSED", "REASON", "NODES"], *rows], indent="  ")

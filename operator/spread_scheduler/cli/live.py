@@ -1,0 +1,91 @@
+"""Lists a running cluster into a snapshot."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
+from pathlib import Path
+
+import structlog
+from structlog.typing import EventDict
+
+from spread_scheduler.analysis.documents import BadInput
+from spread_scheduler.analysis.snapshot import Snapshot
+from spread_scheduler.cli.text import warn
+from spread_scheduler.kube.client import ApiError, Client, LoginError, NoReply, connect, path
+from spread_scheduler.kube.watch import list_all
+from spread_scheduler.model import api
+from spread_scheduler.model.kinds import Kind
+from spread_scheduler.service.logs import configure_logs
+
+_PROGRESS_EVERY = 1000
+
+
+class LiveCluster:
+    def __init__(self, runner: asyncio.Runner, client: Client) -> None:
+        self._runner, self._client = runner, client
+        self._listed: set[tuple[str, str]] = set()
+        self.namespace = client.namespace
+
+    def read(
+        self,
+        kind: Kind,
+        namespace: str,
+        snapshot: Snapshot,
+        progress: Callable[[str], None],
+        optional: bool,
+    ) -> bool:
+        namespace = namespace if kind.namespaced else ""
+        if self._listed & {(kind.plural, namespace), (kind.plural, "")}:
+            return True
+        seen = 0
+
+        def add(obj: api.Object) -> None:
+            nonlocal seen
+            snapshot.add(obj)
+            seen += 1
+            if seen % _PROGRESS_EVERY == 0:
+                progress(f"Listing {kind.plural}: {seen:,}")
+
+        progress(f"Listing {kind.plural}")
+        where = path(kind.api_version, kind.plural, namespace)
+        listing = list_all(self._client, where, kind.wire, add, field_selector=kind.field_selector)
+        try:
+            self._runner.run(listing)
+        except ApiError as error:
+            if error.status != 403:
+                raise BadInput(f"{self._client.server}: listing {kind.plural}: {error}") from None
+            if optional:
+                return False
+            scope = f"in the namespace {namespace}" if namespace else "in the whole cluster"
+            raise BadInput(
+                f"missing the right to list {kind.plural} {scope} ({error.message})"
+            ) from None
+        except NoReply as error:
+            raise BadInput(str(error)) from None
+        self._listed.add((kind.plural, namespace))
+        return True
+
+
+def _as_warning(_logger: object, _level: str, fields: EventDict) -> EventDict:
+    """A refusal becomes the command's error, so the client's log of it would be a repeat."""
+    if fields["event"] == "unreadable object":
+        warn(f"Warning: left out {fields['resource']} {fields['object']}: {fields['error']}")
+    elif fields["event"] != "missing right":
+        warn(f"Warning: {fields['event']} {fields.get('error', '')}".strip())
+    raise structlog.DropEvent
+
+
+@contextmanager
+def connected(kubeconfig: Path | None, context: str | None) -> Iterator[LiveCluster]:
+    configure_logs()
+    structlog.configure(processors=[_as_warning])
+    stack = AsyncExitStack()
+    with asyncio.Runner() as runner:
+        try:
+            client = runner.run(stack.enter_async_context(connect(kubeconfig, context)))
+        except LoginError as error:
+            raise BadInput(str(error)) from None
+        try:
+            yield LiveCluster(runner, client)
+        finally:
+            runner.run(stack.aclose())

@@ -1,0 +1,97 @@
+"""The flags that `explain`, `report` and `simulate` share with kubectl."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from spread_scheduler.cli.config import BadInput
+
+
+@dataclass(frozen=True)
+class Options:
+    namespace: str | None
+    all_namespaces: bool
+    selector: str
+    filename: tuple[str, ...]
+    recursive: bool
+    kubeconfig: Path | None
+    context: str | None
+    config: Path | None
+    output: str | None
+
+
+def _without_sign(value: str) -> str:
+    """kubectl takes `-n=shop`, where click would leave the sign in the value."""
+    return value.removeprefix("=")
+
+
+class _Format(click.Choice[str]):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(_without_sign(value), param, ctx)
+
+
+class Files(click.Path):
+    """Completed by the shell, and checked when read, so that a mistake gets one line."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return _without_sign(value)
+
+
+_PATH = click.Path(path_type=Path, readable=False)
+_FLAGS = (
+    click.option(
+        "-n",
+        "--namespace",
+        type=_without_sign,
+        metavar="NAME",
+        help="By default the context's, or all of those in the files.",
+    ),
+    click.option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace."),
+    click.option(
+        "-l",
+        "--selector",
+        type=_without_sign,
+        default="",
+        metavar="LABELS",
+        help="Select by pods' labels, as in app=web,tier!=cache.",
+    ),
+    click.option(
+        "-f",
+        "--filename",
+        type=Files(),
+        multiple=True,
+        help="Read the cluster from a file, a folder or - for standard input. Repeatable.",
+    ),
+    click.option("-R", "--recursive", is_flag=True, help="Read folders within folders too."),
+    click.option("--kubeconfig", type=_PATH, help="The kubeconfig file to use."),
+    click.option("--context", metavar="NAME", help="The kubeconfig's context to use."),
+    click.option("--config", type=_PATH, help="The scheduler's settings file."),
+    click.option("-o", "--output", type=_Format(["json"]), help="Write for a program."),
+)
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes the shared flags as one argument, and gives bad input its one line and status."""
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        from spread_scheduler.analysis import documents
+
+        options = Options(**{field.name: given.pop(field.name) for field in fields(Options)})
+        if options.filename and (options.kubeconfig or options.context):
+            raise BadInput("-f reads files in place of a cluster; drop --kubeconfig and --context")
+        try:
+            command(options, **given)
+        except documents.BadInput as error:
+            raise BadInput(str(error)) from None
+        except KeyboardInterrupt:
+            raise SystemExit(130) from None
+
+    decorated: Callable[..., None] = call
+    for flag in reversed(_FLAGS):
+        decorated = flag(decorated)
+    return decorated

@@ -1,0 +1,32 @@
+"""The `report` command."""
+
+import click
+
+from spread_scheduler.cli.options import Options, with_options
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  spread-scheduler report -A
+  spread-scheduler report -n shop deploy/web
+  spread-scheduler report -l tier=frontend --max-skew 1
+  kubectl get nodes,pods -A -o json | spread-scheduler report -f -"""
+)
+@click.argument("names", nargs=-1, metavar="[KIND/NAME]...")
+@click.option(
+    "--max-skew",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Exit with 1 if a workload's zones differ by more than N.",
+)
+@with_options
+def report(options: Options, names: tuple[str, ...], max_skew: int | None) -> None:
+    """Show each workload's replicas per zone, worst first.
+
+    Names the cure for each uneven one. Works on the pods of any scheduler, and needs only the
+    right to list nodes and pods.
+    """
+    from spread_scheduler.cli import report_view
+
+    report_view.answer(options, names, max_skew)

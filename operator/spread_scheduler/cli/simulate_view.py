@@ -1,0 +1,152 @@
+"""Reads the changes that `simulate` was given, and draws before and after."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from spread_scheduler.analysis import kinds
+from spread_scheduler.analysis.documents import BadInput
+from spread_scheduler.analysis.simulation import Changes, Outcome, PerZone, simulate
+from spread_scheduler.analysis.snapshot import Name, Snapshot
+from spread_scheduler.analysis.spread import skew_of
+from spread_scheduler.analysis.targets import parse_name, parse_selector, short_name
+from spread_scheduler.cli.bars import Bars, colour_of
+from spread_scheduler.cli.config import load_settings
+from spread_scheduler.cli.options import Options
+from spread_scheduler.cli.source import Source, opened
+from spread_scheduler.cli.text import Line, Span, counted, show, show_json, some, table, wrapped
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.selectors import Selector, matches
+
+Given = tuple[str, ...]
+
+_SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Job")
+_RESTARTABLE = ("Deployment", "StatefulSet", "DaemonSet")
+
+
+def answer(
+    options: Options, apply: Given, scale: Given, restart: Given, drain: Given, lose_zone: Given
+) -> None:
+    settings, selector = load_settings(options.config), parse_selector(options.selector)
+    if "-" in apply and "-" in options.filename:
+        raise BadInput("standard input can serve -f or --apply, not both")
+    with opened(options) as source:
+        manifests = source.manifests(apply)
+        source.need(kinds.FOR_PLACING)
+        if apply or scale or restart:
+            source.need(kinds.FOR_MAKING)
+        changes = Changes(
+            apply=manifests,
+            drain=[node.removeprefix("node/") for node in drain],
+            lose_zone=list(lose_zone),
+        )
+        known = [*source.snapshot.controllers, *(Name.of(each.obj) for each in manifests)]
+        for text in scale:
+            name, _, replicas = text.partition("=")
+            if not (replicas.isdecimal() and len(replicas) < 10):
+                raise BadInput(f"--scale cannot be {text!r}; allowed: KIND/NAME=N")
+            changes.scale.append((_find("--scale", name, _SCALABLE, known, source), int(replicas)))
+        changes.restart = [_find("--restart", n, _RESTARTABLE, known, source) for n in restart]
+        source.progress("Simulating")
+        outcome = _selected(simulate(source.snapshot, settings, changes), selector, source.snapshot)
+    if options.output:
+        show_json(_document(outcome))
+    else:
+        show(_lines(outcome))
+
+
+def _find(flag: str, text: str, allowed: Given, known: list[Name], source: Source) -> Name:
+    wanted = parse_name(text)
+    if wanted.kind not in allowed:
+        raise BadInput(f"{flag} cannot be {text!r}; allowed: KIND/NAME of a {', '.join(allowed)}")
+    if name := source.locate(wanted, known):
+        return name
+    raise BadInput(f"{flag}: {source.not_found(wanted)}")
+
+
+def _selected(outcome: Outcome, selector: Selector, snapshot: Snapshot) -> Outcome:
+    def wanted(pod: Pod) -> bool:
+        return matches(selector, pod.cohort.labels)
+
+    placed = list(filter(wanted, outcome.placed))
+    removed = [removal for removal in outcome.removed if wanted(removal.pod)]
+    pending = [(pod, why) for pod, why in outcome.pending if wanted(pod)]
+    pods = placed + [removal.pod for removal in removed] + [pod for pod, _ in pending]
+    names = set(map(snapshot.workload_of, pods))
+    workloads = {name: both for name, both in outcome.workloads.items() if name in names}
+    return replace(outcome, workloads=workloads, placed=placed, removed=removed, pending=pending)
+
+
+def _document(outcome: Outcome) -> dict[str, Any]:
+    def state(per_zone: PerZone) -> dict[str, Any]:
+        return {"zones": per_zone, "skew": skew_of(per_zone)}
+
+    return {
+        "workloads": [
+            {**name._asdict(), "before": state(before), "after": state(after)}
+            for name, (before, after) in outcome.workloads.items()
+        ],
+        "placed": [{"pod": pod.key, "node": pod.node_name} for pod in outcome.placed],
+        "removed": [
+            {"pod": pod.key, "node": pod.node_name or None, "reason": reason}
+            for pod, reason, _ in outcome.removed
+        ],
+        "pending": [{"pod": pod.key, "message": why} for pod, why in outcome.pending],
+        "notes": outcome.notes,
+    }
+
+
+def _lines(outcome: Outcome) -> Iterator[Line]:
+    removed = outcome.removed
+    bare = [(f"on {pod.node_name}", pod) for pod in outcome.placed if not pod.cohort.owner]
+    preempted = [(f"by {by}", pod) for pod, _, by in removed if by]
+    lost = [
+        ("No controller would replace it.", pod)
+        for pod, reason, _ in removed
+        if not pod.cohort.owner and reason != "Updated"
+    ]
+    pending = [(why, pod) for pod, why in outcome.pending]
+    sections = [
+        list(_spreads(outcome)),
+        list(_grouped(Span("Placed", "green"), bare, inline=True)),
+        list(_grouped(Span("Preempted", "yellow"), preempted, inline=True)),
+        list(_grouped(Span("Lost", "red"), lost)),
+        list(_grouped(Span("Pending", "red"), pending)),
+        [line for note in outcome.notes for line in wrapped(note, "yellow", indent="")],
+    ]
+    for section in filter(None, sections):
+        yield from section
+        yield []
+    yield [
+        f"{counted(len(outcome.placed), 'pod')} placed, {len(removed):,} removed, ",
+        Span(f"{len(pending):,} left Pending", "red" if pending else "green"),
+        ".",
+    ]
+
+
+def _spreads(outcome: Outcome) -> Iterator[Line]:
+    if not outcome.workloads:
+        return
+    bars = Bars(per_zone for both in outcome.workloads.values() for per_zone in both)
+    rows: list[Line] = [["NAMESPACE", "WORKLOAD", "", *bars.headings, "PODS", "SKEW"]]
+    for name, (before, after) in outcome.workloads.items():
+        most = max([0, *before.values(), *after.values()])
+        title: Line = [name.namespace, Span(short_name(name), "bold")]
+        for when, per_zone in (("before", before), ("after", after)):
+            skew = skew_of(per_zone)
+            colour = "dim" if when == "before" else colour_of(skew)
+            figures: Line = [str(sum(per_zone.values())), Span(str(skew), colour)]
+            rows.append([*title, when, *bars.cells(per_zone, most, colour), *figures])
+            title = ["", ""]
+    yield from table(rows)
+
+
+def _grouped(title: Span, pods: Iterable[tuple[str, Pod]], inline: bool = False) -> Iterator[Line]:
+    by_cause = defaultdict(list)
+    for cause, pod in pods:
+        by_cause[cause].append(pod.key)
+    for cause, keys in by_cause.items():
+        yield [title, f": {some(keys)}", f" {cause}" if inline else ""]
+        if not inline:
+            yield from wrapped(cause)
