@@ -81,7 +81,7 @@ class Attachments:
         for spec in self._specs_on[node_name].values():
             read.append((api.PersistentVolume, spec.source.persistent_volume_name))
             volume = self._storage.volumes.get(spec.source.persistent_volume_name)
-            if volume and volume.attachment:
+            if volume and volume.attachment and not volume.in_tree:
                 yield Attachment(spec.attacher, volume.attachment.handle)
 
     def _work_out(self, row: int) -> None:

@@ -1,7 +1,7 @@
 """What a pod takes from a node, from its containers, its own requests and its overhead."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from spread_scheduler.model import api
 from spread_scheduler.model.quantity import in_units, nanos
@@ -29,29 +29,39 @@ def _exact(resources: api.ResourceList) -> Counter[str]:
     return Counter({name: nanos(quantity) for name, quantity in resources.items()})
 
 
+def _missing(wanted: api.ResourceList, lists: Sequence[api.ResourceList]) -> api.ResourceList:
+    return {name: amount for name, amount in wanted.items() if not any(name in r for r in lists)}
+
+
 def pod_requests(
     spec: api.PodSpec, running: Granted, infeasible: bool, stand_ins: api.ResourceList
 ) -> dict[str, int]:
     """While a resize is under way a container holds the larger of its old and new requests,
     unless the kubelet has found the resize infeasible."""
 
-    def held(container: api.Container, resizable: bool) -> Counter[str]:
+    def lists(container: api.Container) -> tuple[api.ResourceList, ...]:
+        resizable = is_sidecar(container) or container in spec.containers
         reported = running.get(container.name, ()) if resizable else ()
-        lists = reported if reported and infeasible else (container.resources.requests, *reported)
-        largest = _exact({k: v for k, v in stand_ins.items() if not any(k in r for r in lists)})
-        for resources in lists:
+        return reported if reported and infeasible else (container.resources.requests, *reported)
+
+    def held(container: api.Container) -> Counter[str]:
+        largest = _exact(_missing(stand_ins, lists(container)))
+        for resources in lists(container):
             largest |= _exact(resources)
         return largest
 
+    if spec.resources.requests:  # then only what is requested nowhere gets a stand-in
+        everywhere = [r for each in spec.init_containers + spec.containers for r in lists(each)]
+        stand_ins = _missing(stand_ins, [spec.overhead, *everywhere])
     total: Counter[str] = Counter()
     starting: Counter[str] = Counter()
     for container in spec.init_containers:
         if is_sidecar(container):
-            total += held(container, resizable=True)
+            total += held(container)
         else:
-            starting |= total + held(container, resizable=False)
+            starting |= total + held(container)
     for container in spec.containers:
-        total += held(container, resizable=True)
+        total += held(container)
     total |= starting
     for name, quantity in spec.resources.requests.items():
         if name in ("cpu", "memory") or name.startswith("hugepages-"):

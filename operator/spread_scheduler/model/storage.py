@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from spread_scheduler.model import api
 from spread_scheduler.model.quantity import size
 from spread_scheduler.model.selectors import (
+    NODE_NAME,
     Labels,
     NodeSelector,
     Requirement,
@@ -144,6 +145,7 @@ class Volume(Value):
     size: int
     node_affinity: NodeSelector | None
     attachment: Attachment | None
+    in_tree: bool
 
     def is_for(self, claim: Claim) -> bool:
         return (
@@ -151,6 +153,11 @@ class Volume(Value):
             and (self.claim.namespace, self.claim.name) == (claim.namespace, claim.name)
             and self.claim.uid in ("", claim.uid)
         )
+
+
+def _by_labels(nodes: NodeSelector | None) -> NodeSelector | None:
+    """Kubernetes accepts matchFields in a volume's node affinity, and then ignores them."""
+    return nodes and tuple(tuple(r for r in term if r.key != NODE_NAME) for term in nodes)
 
 
 def parse_volume(volume: api.PersistentVolume) -> Volume:
@@ -167,10 +174,11 @@ def parse_volume(volume: api.PersistentVolume) -> Volume:
         volume_mode=spec.volume_mode,
         access_modes=frozenset(spec.access_modes),
         size=size(spec.capacity.get("storage", 0)),
-        node_affinity=node_selector(spec.node_affinity.required),
+        node_affinity=_by_labels(node_selector(spec.node_affinity.required)),
         attachment=Attachment(spec.csi.driver, spec.csi.volume_handle)
         if spec.csi
         else _in_tree_attachment(spec),
+        in_tree=spec.csi is None,
     )
 
 

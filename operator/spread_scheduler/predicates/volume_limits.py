@@ -25,5 +25,7 @@ def attachable(subject: Subject, cluster: Cluster) -> Refusals:
 
 def volume_holders(subject: Subject, cluster: Cluster) -> Iterator[str]:
     for refusal in attachable(subject, cluster):
-        for row in np.flatnonzero(refusal.nodes):
-            yield from (p.uid for p in cluster.pods_on(cluster.nodes.name(row)) if p.mounts)
+        full = {cluster.nodes.name(row) for row in np.flatnonzero(refusal.nodes)}
+        # A node may also be full once the pods nominated to it have brought their volumes.
+        for name in full.union(rival.node_name for rival in subject.rivals if rival.mounts):
+            yield from (pod.uid for pod in cluster.pods_on(name) if pod.mounts)

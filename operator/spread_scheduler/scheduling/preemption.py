@@ -18,7 +18,7 @@ from spread_scheduler.predicates import PREDICATES, RESOURCES
 from spread_scheduler.predicates.refusal import Refusal, Unplaceable
 from spread_scheduler.predicates.resources import shortage
 from spread_scheduler.scheduling.decision import Decider, Failure
-from spread_scheduler.scheduling.verdict import Verdict, listed, unavailable
+from spread_scheduler.scheduling.verdict import Verdict, by_node, listed, neighbours_to_be, unavailable
 from spread_scheduler.scheduling.victims import Candidate, Trial
 
 _UNHELPFUL = "Preemption is not helpful for scheduling"
@@ -127,8 +127,10 @@ def _candidates(
     emptied = Verdict(verdict.answers | {RESOURCES: still_short}, hopeful)
 
     entangled = _entangled(subject, cluster)
-    rivals = _by_node(subject.rivals)
+    rivals = by_node(subject.rivals)
     ask_all = nodes.mask_of(nodes.row_of[cluster.placed[uid].node_name] for uid in entangled)
+    awaited = nodes.mask_of(nodes.row_of[name] for name in neighbours_to_be(subject))
+    ask_all |= awaited & Verdict({RESOURCES: still_short}, hopeful).fits
     shortlist = np.flatnonzero(emptied.fits | (hopeful & ask_all))
     reasons.update(emptied.reasons(~ask_all))
     shortlist = shortlist[np.lexsort((nodes.name_order[shortlist], levels_needed[shortlist]))]
@@ -154,18 +156,11 @@ def _candidates(
     return candidates
 
 
-def _by_node(pods: list[Pod]) -> dict[str, list[Pod]]:
-    by_node: dict[str, list[Pod]] = {}
-    for pod in pods:
-        by_node.setdefault(pod.node_name, []).append(pod)
-    return by_node
-
-
 def _confirmed(chosen: Candidate, subject: Subject, cluster: Cluster) -> bool:
     if chosen.node not in cluster.nodes.by_name:
         return False
     trial = Trial(subject.pod, cluster, subject.settings, _entangled(subject, cluster))
-    again = trial.on(chosen.node, _by_node(subject.rivals).get(chosen.node, []), ask_all=True)
+    again = trial.on(chosen.node, by_node(subject.rivals).get(chosen.node, []), ask_all=True)
     uids = [victim.uid for victim in chosen.victims]
     return isinstance(again, Candidate) and uids == [victim.uid for victim in again.victims]
 

@@ -1,15 +1,17 @@
 """Which nodes fit a pod, and why the others do not."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.subject import Subject
-from spread_scheduler.predicates import PREDICATES, Predicate
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.predicates import PREDICATES, RESOURCES, Predicate
 from spread_scheduler.predicates.refusal import Refusal
 
 Answers = dict[Predicate, list[Refusal]]  # in the order of PREDICATES
@@ -64,30 +66,64 @@ def ask(subject: Subject, cluster: Cluster) -> Answers:
 def judge(subject: Subject, cluster: Cluster) -> Verdict:
     """Raises Unplaceable for a pod that no node is worth looking at."""
     answers = ask(subject, cluster)
-    for predicate, refusal in _with_rivals(subject, cluster):
-        answers[predicate].append(refusal)
+    if rivals := neighbours_to_be(subject):
+        answers = _with_rivals(answers, rivals, subject, cluster)
     return Verdict(answers, cluster.nodes.present)
 
 
-def _with_rivals(subject: Subject, cluster: Cluster) -> Iterator[tuple[Predicate, Refusal]]:
-    """A node must also fit once the pods nominated to it have arrived.
+def by_node(pods: Iterable[Pod]) -> dict[str, list[Pod]]:
+    pods_on: dict[str, list[Pod]] = {}
+    for pod in pods:
+        pods_on.setdefault(pod.node_name, []).append(pod)
+    return pods_on
+
+
+def neighbours_to_be(subject: Subject) -> dict[str, list[Pod]]:
+    """By node, the rivals that could matter for more than their resources."""
+    template = subject.template
+    cares = (
+        subject.pod.mounts
+        or template.host_ports
+        or template.affinity
+        or template.anti_affinity
+        or template.hard_spread
+    )
+    return by_node(rival for rival in subject.rivals if cares or rival.template.anti_affinity)
+
+
+def _with_rivals(
+    answers: Answers, rivals: dict[str, list[Pod]], subject: Subject, cluster: Cluster
+) -> Answers:
+    """A node must also fit once the pods nominated to it, and to it alone, have arrived.
 
     `Subject.free` already allows for their resources. This asks the rules about neighbours.
     """
-    template = subject.template
-    cares = (
-        subject.pod.mounts or template.host_ports or template.anti_affinity or template.hard_spread
-    )
-    rivals = [rival for rival in subject.rivals if cares or rival.template.anti_affinity]
-    if not rivals:
-        return
-    awaited = cluster.nodes.mask_of(cluster.nodes.row_of[rival.node_name] for rival in rivals)
-    with cluster.supposing(added=rivals):
-        later = Subject(subject.pod, cluster, subject.settings)
-        for predicate in PREDICATES:
-            if predicate.depends_on:
-                for refusal in predicate.refusals(later, cluster):
-                    yield predicate, refusal._replace(nodes=refusal.nodes & awaited)
+    nodes = cluster.nodes
+    # That takes a pass for each node, so leave out those that an earlier rule has refused.
+    earlier = dict(takewhile(lambda answer: not answer[0].depends_on, answers.items()))
+    if not subject.template.host_ports:
+        earlier[RESOURCES] = answers[RESOURCES]
+    undecided = Verdict(earlier, nodes.present).fits
+    neighbourly = [predicate for predicate in answers if predicate.depends_on]
+    refused: dict[tuple[Predicate, str, bool], list[int]] = {}
+    for name, added in rivals.items():
+        if undecided[row := nodes.row_of[name]]:
+            with cluster.supposing(added=added):
+                later = Subject(subject.pod, cluster, subject.settings)
+                for predicate in neighbourly:
+                    for reason, mask, resolvable in predicate.refusals(later, cluster):
+                        if mask[row]:
+                            refused.setdefault((predicate, reason, resolvable), []).append(row)
+
+    # Where a node is refused both with its rivals and without, the reason is the one with them.
+    others = ~nodes.mask_of(row for rows in refused.values() for row in rows)
+    answers = answers | {
+        predicate: [r._replace(nodes=r.nodes & others) for r in answers[predicate]]
+        for predicate in neighbourly
+    }
+    for (predicate, reason, resolvable), rows in refused.items():
+        answers[predicate].append(Refusal(reason, nodes.mask_of(rows), resolvable))
+    return answers
 
 
 def listed(reasons: Mapping[str, int]) -> str:
