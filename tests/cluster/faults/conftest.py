@@ -1,0 +1,27 @@
+import pytest
+
+from tests.cluster.faults.burst import NODES, Burst, tight_nodes
+from tests.cluster.proxy import Proxy
+
+
+@pytest.fixture
+def proxy(plane):
+    with Proxy(plane) as running:
+        yield running
+
+
+@pytest.fixture
+def burst(api, proxy):
+    api.create_many(tight_nodes(NODES))
+    return Burst(api, proxy)
+
+
+@pytest.fixture
+def leader(burst, proxy, scheduler):
+    """The elected leader, which reaches the API server through the proxy."""
+    return scheduler(leader_elect=True, kubeconfig=proxy.kubeconfig())
+
+
+@pytest.fixture
+def standby(leader, scheduler):
+    return scheduler(leader_elect=True, until="ready")
