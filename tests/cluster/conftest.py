@@ -6,6 +6,7 @@ import pytest
 
 from spread_scheduler.sandbox.control_plane import ControlPlane
 from spread_scheduler.sandbox.kubelet import Kubelet
+from tests.cluster.proxy import Proxy
 from tests.cluster.wipe import wipe
 
 LOG_LINES_SHOWN = 60
@@ -56,6 +57,12 @@ def plane(shared_plane, plane_options):
 @pytest.fixture
 def api(plane):
     return plane.api
+
+
+@pytest.fixture
+def proxy(plane):
+    with Proxy(plane) as running:
+        yield running
 
 
 @pytest.fixture
