@@ -98,10 +98,12 @@ class Cluster:
         if pod.node_name:
             where_reserved = old is not None and old.node_name == pod.node_name
             return self._settle(pod.uid, where_reserved) | self._place(pod)
-        self.pending[pod.uid] = pod
+        before, self.pending[pod.uid] = self.pending.get(pod.uid), pod
         change = Change.NONE
+        if before and pod.uid in self.nominations and _footprint(before) != _footprint(pod):
+            change = Change.DEPARTURE  # others treat a nominated pod as if it had arrived
         if pod.uid not in self._nominated_here or pod.terminating:
-            change = self._set_nomination(pod.uid, "" if pod.terminating else pod.nominated_node)
+            change |= self._set_nomination(pod.uid, "" if pod.terminating else pod.nominated_node)
         return change | self._place(pod.on(old.node_name, old.rank)) if old else change
 
     def drop_pod(self, uid: str) -> Change:
@@ -154,7 +156,7 @@ class Cluster:
         self._nominated_here.discard(uid)
         nomination = self._set_nomination(uid, "")
         volumes = Change.STORAGE if self.storage.withdraw(uid) else Change.NONE
-        return Change.NONE if where_reserved else nomination | volumes
+        return volumes if where_reserved else nomination | volumes
 
     def _place(self, pod: Pod) -> Change:
         old = self.placed.get(pod.uid)

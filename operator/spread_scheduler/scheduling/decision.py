@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Change, Cluster
 from spread_scheduler.cache.subject import Subject
 from spread_scheduler.model.pod import DELETION_COST, ZONE_RANK, Pod
@@ -9,6 +10,7 @@ from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.storage import VolumeChoice
 from spread_scheduler.predicates import RESOURCES
 from spread_scheduler.predicates.refusal import Unplaceable, Unsupported
+from spread_scheduler.predicates.volume_limits import attachable
 from spread_scheduler.priorities import tiers_for
 from spread_scheduler.scheduling import notices
 from spread_scheduler.scheduling.notices import NO_ZONE, Notice
@@ -81,7 +83,7 @@ class Decider:
     def _placement(self, subject: Subject, verdict: Verdict, complaints: list[Notice]) -> Placement:
         cluster, nodes = self.cluster, self.cluster.nodes
         row = nodes.row_of.get(cluster.nominations.get(subject.pod.uid, ""))
-        if row is not None and verdict.fits[row]:
+        if row is not None and _acceptable(subject, verdict)[row]:
             decided_by = ["NominatedNode"]
         else:
             row, decided_by = best(subject, cluster, verdict.fits, self.tiers)
@@ -105,6 +107,13 @@ class Decider:
         return dict(sorted((name or NO_ZONE, int(n)) for name, n, open_ in by_zone if n or open_))
 
 
+def _acceptable(subject: Subject, verdict: Verdict) -> Mask:
+    """Breaking an anti-affinity term is a last resort, even on the pod's nominated node."""
+    if subject.uses_all_terms and (strict := verdict.fits & ~subject.breaks_a_term).any():
+        return strict
+    return verdict.fits
+
+
 def _helped_by(pod: Pod, verdict: Verdict) -> Change:
     changes = Change.NODES
     if any(predicate is RESOURCES or predicate.depends_on for predicate, _ in verdict.blamed):
@@ -113,4 +122,6 @@ def _helped_by(pod: Pod, verdict: Verdict) -> Change:
         changes |= Change.ARRIVAL
     if pod.mounts:
         changes |= Change.STORAGE
+    if any(predicate.refusals is attachable for predicate, _ in verdict.blamed):
+        changes |= Change.ARRIVAL  # of a pod that has the same volume attached
     return changes

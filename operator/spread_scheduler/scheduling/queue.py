@@ -139,7 +139,8 @@ class Queue:
 
     def next_due(self, now: float) -> float:
         """When `pop` may have a pod although nothing else has happened."""
-        return max(now, self._next_wake if self._changes or self._delayed else self._next_sweep)
+        sweep = now if self._changes or self._delayed else self._next_sweep
+        return max(now, self._next_wake, sweep)
 
     def notice(self, change: Change) -> None:
         self._changes |= change
@@ -152,6 +153,8 @@ class Queue:
             self._leave_state(uid)
             self._woken_at[uid] = now
             self._push("woken", entry)
+        elif entry and entry.state == "out":
+            entry.missed = ~Change.NONE
 
     def placed(self, entry: Entry) -> None:
         """The pod has a node. It stays out until it is discarded or backs off."""
