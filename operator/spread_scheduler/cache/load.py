@@ -25,9 +25,12 @@ class Load:
             self.total[name][row] += by * amount
         for name, amount in template.requests.items():
             level[name][row] += by * amount
+        if not self._pods[template.priority]:
+            del self._pods[template.priority]
+            self._nodes.drop_columns(self._by_priority.pop(template.priority))
 
     def priorities_below(self, priority: int) -> list[int]:
-        return sorted(level for level, pods in self._pods.items() if pods and level < priority)
+        return sorted(level for level in self._pods if level < priority)
 
     def at(self, priority: int, resource: str) -> Amounts:
         return self._by_priority[priority].read(resource)

@@ -61,6 +61,9 @@ class NodeTable:
         self._columns.append(Columns(self.size, fill))
         return self._columns[-1]
 
+    def drop_columns(self, columns: Columns) -> None:
+        self._columns = [each for each in self._columns if each is not columns]
+
     def claim_row(self, name: str) -> int:
         row = self.row_of.get(name)
         if row is None:

@@ -106,7 +106,8 @@ class Subject:
         """By zone, the rank that the pod would take there. None for a pod that takes no rank."""
         owner = self.pod.cohort.owner
         wanted = self.settings.even_scale_down and self.spread_selectors != "none"
-        if not wanted or not owner or owner.kind != "ReplicaSet" or self.pod.has_deletion_cost:
+        own_cost = self.pod.has_deletion_cost and self.pod.rank is None  # ours come with a rank
+        if not wanted or not owner or owner.kind != "ReplicaSet" or own_cost:
             return None
         return self._cluster.ranks.lowest_free(self.pod.namespace, owner.uid)
 

@@ -69,8 +69,14 @@ def parse_settings(document: Any) -> Settings:
     for key, value in given.items():
         entries = isinstance(value, dict) and key == "weights"
         for part in [dict([entry]) for entry in value.items()] if entries else [value]:
-            try:
-                msgspec.convert({key: part}, Settings)
-            except msgspec.ValidationError:
-                raise ValueError(f"{key} cannot be {part!r}; allowed: {_ALLOWED[key]}") from None
+            if not _valid(key, part):
+                raise ValueError(f"{key} cannot be {part!r}; allowed: {_ALLOWED[key]}")
     return msgspec.convert(given, Settings)
+
+
+def _valid(key: str, value: Any) -> bool:
+    try:
+        msgspec.convert({key: value}, Settings)
+    except msgspec.ValidationError:
+        return False
+    return not str(value).endswith("\n")  # which Python's `$` lets through

@@ -54,7 +54,7 @@ def _short_zones(subject: Subject, cluster: Cluster, verdict: Verdict, row: int)
         for zone in np.flatnonzero(short & ~zones.holding(verdict.fits))
     ]
     here = f"{zones.names[chosen] or NO_ZONE} now has {by_zone[chosen] + 1:.0f} replicas"
-    return f"Zone {here}, while zone {'; zone '.join(parts)}." if parts else ""
+    return f"Zone {here}, while zone {'; zone '.join(sorted(parts))}." if parts else ""
 
 
 def stuck_rollout(subject: Subject, cluster: Cluster, verdict: Verdict) -> str:
