@@ -1,0 +1,238 @@
+"""Each priority as its definition reads, a node at a time, on plain manifests."""
+
+from itertools import count
+from math import log
+
+from tests.cache.inventions import OLD_ZONE, REGION
+from tests.objects import ZONE, uid_of
+from tests.predicates.plain import (
+    PREFERRED,
+    Plain,
+    admits,
+    annotation,
+    constraints,
+    home,
+    labels,
+    matches,
+    name,
+    offered,
+    requests,
+    terminating,
+    terms,
+    together,
+    tolerates,
+)
+
+MIB = 2**20
+
+
+def room(n, most):
+    return 100 * (most - n) / most if most else 100
+
+
+def zone(node):
+    found = labels(node)
+    return found.get(REGION), found.get(ZONE, found.get(OLD_ZONE))
+
+
+def has_zone(node):
+    return any(zone(node))
+
+
+def owner(pod):
+    return next((ref["uid"] for ref in pod["metadata"].get("ownerReferences", [])), None)
+
+
+def preferences(pod):
+    return [
+        (sign * each["weight"], each["podAffinityTerm"])
+        for sign, kind in [(1, "podAffinity"), (-1, "podAntiAffinity")]
+        for each in terms(pod, kind, PREFERRED)
+    ]
+
+
+def selector_of(obj):
+    selector = obj["spec"]["selector"]
+    return selector.get("matchLabels", selector)
+
+
+class PlainScores(Plain):
+    def __init__(self, pod, world, fitting):
+        super().__init__(pod, world)
+        self.fitting = fitting
+        self.mode = world.settings["spreadSelectors"]
+        self.running = [(other, there) for other, there in self.placed if not terminating(other)]
+
+    def selected(self, obj, pod):
+        return home(obj) == home(pod) and matches({"matchLabels": selector_of(obj)}, pod)
+
+    def selecting(self, *kinds):
+        found = [obj for kind in kinds for obj in self.world.all(kind) if selector_of(obj)]
+        return sorted((obj for obj in found if self.selected(obj, self.pod)), key=name)
+
+    def is_sibling(self, other):
+        kinds = "Service", "ReplicationController", "ReplicaSet", "StatefulSet"
+        results = [self.selected(obj, other) for obj in self.selecting(*kinds)]
+        results += [owner(other) == owner(self.pod)] if owner(self.pod) else []
+        return {"all": results and all(results), "any": any(results), "none": False}[self.mode]
+
+    def in_group(self, other):
+        repelling = terms(self.pod, "podAntiAffinity")
+        repelling = repelling + [term for weight, term in preferences(self.pod) if weight < 0]
+        return self.mode != "none" and (
+            any(self.selected(service, other) for service in self.selecting("Service"))
+            or any(self.selects(term, self.pod, other) for term in repelling)
+        )
+
+    def room_in(self, domain, counted, node, among):
+        hosts = [domain(there) for other, there in self.running if counted(other)]
+        return room(hosts.count(domain(node)), max(hosts.count(domain(each)) for each in among))
+
+    def anti_affinity_terms(self, node):
+        return 0 if self.repelled(node, any) else 100
+
+    def zone_balance(self, node):
+        return self.room_in(zone, self.is_sibling, node, self.nodes)
+
+    def group_balance(self, node):
+        return self.room_in(zone, self.in_group, node, self.nodes)
+
+    def selector_spread(self, node):
+        on_node = self.room_in(name, self.is_sibling, node, self.nodes)
+        if not has_zone(node):
+            return on_node
+        in_zone = self.room_in(zone, self.is_sibling, node, filter(has_zone, self.nodes))
+        return on_node / 3 + 2 * in_zone / 3
+
+    def service_anti_affinity(self, node):
+        first = self.selecting("Service")[:1]
+        hosts = [there for other, there in self.running for s in first if self.selected(s, other)]
+        near = sum(together("rack", node, there) for there in hosts)
+        return room(near, len(hosts)) if "rack" in labels(node) else 0
+
+    def rank(self, pod):
+        if placement := self.world.reservations.get(uid_of(pod)):
+            return placement.rank
+        return int(annotation(pod, "spread-scheduler/zone-rank") or -1)
+
+    def free_rank(self, node):
+        held = [
+            self.rank(other)
+            for other, there in self.running
+            if owner(other) == owner(self.pod) and zone(there) == zone(node)
+        ]
+        return next(rank for rank in count() if rank not in held)
+
+    def zone_rank(self, node):
+        if not owner(self.pod) or self.mode == "none":
+            return 100
+        return room(self.free_rank(node), max(map(self.free_rank, self.nodes)))
+
+    def taint_toleration(self, node):
+        def discouraging(node):
+            taints = [t for t in node["spec"]["taints"] if t["effect"] == "PreferNoSchedule"]
+            return sum(not tolerates(self.pod, taint) for taint in taints)
+
+        return room(discouraging(node), max(map(discouraging, self.fitting)))
+
+    def preferred_node_affinity(self, node):
+        def weight(node):
+            preferred = terms(self.pod, "nodeAffinity", PREFERRED)
+            return sum(each["weight"] for each in preferred if admits(each["preference"], node))
+
+        most = max(map(weight, self.fitting))
+        return 100 * weight(node) / most if most else 0
+
+    def stretched(self, ties, node):
+        """`ties` has a weight, a topology key and a node for each pod that pulls or pushes."""
+
+        def pull(node):
+            return sum(weight for weight, key, there in ties if together(key, node, there))
+
+        low, high = min(map(pull, self.fitting)), max(map(pull, self.fitting))
+        return 100 * (pull(node) - low) / (high - low) if high > low else 0
+
+    def own_ties(self, to_itself):
+        return [
+            (weight, term["topologyKey"], there)
+            for weight, term in preferences(self.pod)
+            if (weight < 0 and self.selects(term, self.pod, self.pod)) == to_itself
+            for other, there in self.placed
+            if self.selects(term, self.pod, other)
+        ]
+
+    def inter_pod_affinity(self, node):
+        return self.stretched(self.own_ties(to_itself=False), node)
+
+    def self_anti_affinity(self, node):
+        return self.stretched(self.own_ties(to_itself=True), node)
+
+    def existing_pod_affinity(self, node):
+        ties = [
+            (weight, term["topologyKey"], there)
+            for other, there in self.placed
+            for weight, term in preferences(other) + [(1, t) for t in terms(other, "podAffinity")]
+            if self.selects(term, other, self.pod)
+        ]
+        return self.stretched(ties, node)
+
+    def topology_spread(self, node):
+        soft = constraints(self.pod, "ScheduleAnyway")
+        scored = [n for n in self.fitting if all(c["topologyKey"] in labels(n) for c in soft)]
+
+        def crowding(node, constraint):
+            key = constraint["topologyKey"]
+            pods = self.spread_counts(constraint).get(labels(node)[key], 0)
+            domains = {labels(each)[key] for each in scored}
+            return pods * log(len(domains) + 2) + constraint["maxSkew"] - 1
+
+        raw = {name(each): sum(crowding(each, c) for c in soft) for each in scored}
+        return room(raw[name(node)] - min(raw.values()), max(raw.values())) if node in scored else 0
+
+    def used(self, node, resource, stand_in=0):
+        total = sum(requests(pod).get(resource, stand_in) for pod in [*self.on(node), self.pod])
+        return min(total / offered(node, resource), 1)
+
+    def least_allocated(self, node):
+        return 100 - 50 * (self.used(node, "cpu", 100) + self.used(node, "memory", 200 * MIB))
+
+    def balanced_allocation(self, node):
+        if not requests(self.pod).keys() & {"cpu", "memory"}:
+            return 0
+        return 100 - 50 * abs(self.used(node, "cpu") - self.used(node, "memory"))
+
+    def image_locality(self, node):
+        def size(node):
+            wanted = self.pod["spec"]["containers"][0]["image"]
+            return sum(i["sizeBytes"] for i in node["status"]["images"] if wanted in i["names"])
+
+        share = sum(size(each) > 0 for each in self.nodes) / len(self.nodes)
+        return 100 * (min(max(size(node) * share / MIB, 23), 1000) - 23) / (1000 - 23)
+
+
+# Each tier's priorities, with their weights.
+TIERS = [
+    {"AntiAffinityTerms": (1, PlainScores.anti_affinity_terms)},
+    {
+        "TaintToleration": (3, PlainScores.taint_toleration),
+        "NodeAffinity": (2, PlainScores.preferred_node_affinity),
+        "InterPodAffinity": (2, PlainScores.inter_pod_affinity),
+    },
+    {"ZoneBalance": (1, PlainScores.zone_balance)},
+    {"ZoneRank": (1, PlainScores.zone_rank)},
+    {
+        "SelectorSpread": (1, PlainScores.selector_spread),
+        "ServiceAntiAffinity": (1, PlainScores.service_anti_affinity),
+    },
+    {
+        "PodTopologySpread": (2, PlainScores.topology_spread),
+        "SelfAntiAffinity": (2, PlainScores.self_anti_affinity),
+        "GroupBalance": (1, PlainScores.group_balance),
+    },
+    {
+        "ExistingPodAffinity": (2, PlainScores.existing_pod_affinity),
+        "LeastAllocated": (1, PlainScores.least_allocated),
+        "BalancedAllocation": (1, PlainScores.balanced_allocation),
+        "ImageLocality": (1, PlainScores.image_locality),
+    },
+]
