@@ -15,7 +15,7 @@ from tests.benchmarks.contenders import CEILING, KUBE, OURS
 from tests.benchmarks.results import Results
 from tests.benchmarks.tables import figures_table, number, targets_table
 
-NAMES = ("throughput", "latency", "size", "noise", "preemption", "churn", "race")
+NAMES = ("throughput", "latency", "size", "growth", "noise", "preemption", "churn", "race", "failover")
 SCENARIOS = {name: import_module(f"tests.benchmarks.scenarios.{name}") for name in NAMES}
 CASES = [f"{name}/{case}" for name, scenario in SCENARIOS.items() for case in scenario.CASES]
 

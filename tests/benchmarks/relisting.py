@@ -7,7 +7,6 @@ import asyncio
 import signal
 
 from spread_scheduler.cli.main import main
-
 from spread_scheduler.kube.watch import Watch
 
 watches = []
