@@ -17,6 +17,7 @@ from spread_scheduler.service.view import TICK, View
 IN_FLIGHT = 32
 # Binds that are being resent have their own limit, so that a few cannot stall the rest.
 RESENDING = 256
+SLOW_WRITE = 1.0  # after which a write to a claim or a volume gives up its turn to other pods
 VOLUME_PATIENCE = 600.0
 
 
@@ -108,10 +109,14 @@ class Binder:
         )
 
     async def _bind_volumes(self, attempt: Attempt, placement: Placement) -> None:
-        node = placement.node
-        for choice in placement.volumes:
-            await request_volume(self._client, choice, node, lambda: self._may_write(attempt))
-        self._step_aside(attempt.pod.uid)
+        uid, node = attempt.pod.uid, placement.node
+        slow = asyncio.get_running_loop().call_later(SLOW_WRITE, self._step_aside, uid)
+        try:
+            for choice in placement.volumes:
+                await request_volume(self._client, choice, node, lambda: self._may_write(attempt))
+        finally:
+            slow.cancel()
+        self._step_aside(uid)
         deadline = time.monotonic() + VOLUME_PATIENCE
         while waiting := [c for c in placement.volumes if not is_bound(c, node, self._cluster)]:
             if self._leadership.stopping:  # the successor finds the node written on the claim

@@ -73,6 +73,8 @@ class Conditions:
         status, term = self._wanted[uid]
         if self._leadership.is_over(term):
             self.forget(uid)
+        elif not self._leadership.held():
+            self._later(uid, REWORDING_PAUSE)
         elif _shown(pod) != status:
             try:
                 await mark_unscheduled(self._client, pod, *status)

@@ -7,7 +7,9 @@ from spread_scheduler.cache.cluster import Change
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
 from spread_scheduler.kube.pods import delete_victim, still_waits
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.preemption import Preemption
+from spread_scheduler.scheduling.second_look import still_needed
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.outcomes import Attempt, Outcomes
 from spread_scheduler.service.view import View
@@ -17,10 +19,17 @@ IN_FLIGHT = 16
 
 class Evictor:
     def __init__(
-        self, client: Client, view: View, leadership: Leadership, outcomes: Outcomes
+        self,
+        client: Client,
+        settings: Settings,
+        view: View,
+        leadership: Leadership,
+        outcomes: Outcomes,
     ) -> None:
         self._client = client
+        self._settings = settings
         self._view = view
+        self._cluster = view.cluster
         self._leadership = leadership
         self._outcomes = outcomes
         self._under_way: dict[str, list[Pod]] = {}  # the victims, by the preemptor's uid
@@ -30,29 +39,31 @@ class Evictor:
         return len(self._under_way) < IN_FLIGHT
 
     def admit(self, attempt: Attempt, preemption: Preemption) -> None:
-        doomed = self._view.cluster.victims
+        doomed = self._cluster.victims
         victims = [v for v in preemption.victims if not v.terminating and v.uid not in doomed]
         doomed.update(victim.uid for victim in victims)
         self._under_way[attempt.pod.uid] = victims
 
-    async def carry_out(self, attempt: Attempt, node: str, helped_by: Change) -> None:
+    async def carry_out(self, attempt: Attempt, preemption: Preemption, helped_by: Change) -> None:
         """The preemptor stays out of the queue meanwhile, so it cannot go elsewhere."""
-        pod, cluster = attempt.pod, self._view.cluster
-        standing = {victim.uid: victim for victim in self._under_way[pod.uid]}
-
-        def still_wanted() -> bool:
-            nominated = cluster.nominations.get(pod.uid) == node and node in cluster.nodes.by_name
-            return nominated and self._leadership.holds(attempt.term)
+        pod, node, cluster = attempt.pod, preemption.node, self._cluster
+        victims = self._under_way[pod.uid]
+        standing = {victim.uid for victim in victims}
 
         async def delete(victim: Pod) -> None:
-            if await delete_victim(self._client, victim, pod.template.scheduler_name, still_wanted):
+            if await delete_victim(
+                self._client,
+                victim,
+                self._settings.scheduler_name,
+                guard=lambda: self._may_delete(attempt, victim),
+            ):
                 self._outcomes.preempted(victim, pod)
-            del standing[victim.uid]
+            standing.remove(victim.uid)
 
         errors: list[BaseException] = []
         try:
-            if standing and await still_waits(self._client, pod):
-                ends = await asyncio.gather(*map(delete, standing.values()), return_exceptions=True)
+            if victims and await self._is_called_for(attempt, preemption):
+                ends = await asyncio.gather(*map(delete, victims), return_exceptions=True)
                 errors = [end for end in ends if end and not isinstance(end, NotSent)]
         except (ApiError, NoReply) as error:
             errors = [error]
@@ -64,8 +75,27 @@ class Evictor:
             self._view.queue.park(attempt.entry, helped_by, time.monotonic())
             return
         cluster.victims.difference_update(standing)
-        self._view.notice(cluster.nominate(pod.uid, ""))
+        # Room that has already cost a pod stays the preemptor's, or it would start anew elsewhere.
+        if len(standing) == len(victims):
+            self._view.notice(cluster.nominate(pod.uid, ""))
         if errors:
             self._outcomes.error(attempt, node, f"Preemption failed: {errors[0]}")
         else:
             self._outcomes.abandoned(attempt, node, "preemption is no longer called for")
+
+    async def _is_called_for(self, attempt: Attempt, preemption: Preemption) -> bool:
+        waits = await still_waits(self._client, attempt.pod)
+        if not waits or attempt.pod.uid not in self._view.queue:
+            return False
+        unchanged = not attempt.entry.missed
+        return unchanged or still_needed(attempt.pod, preemption, self._cluster, self._settings)
+
+    def _may_delete(self, attempt: Attempt, victim: Pod) -> bool:
+        cluster, node = self._cluster, victim.node_name
+        shown = cluster.placed.get(victim.uid)
+        return (
+            shown is not None
+            and shown.node_name == node == cluster.nominations.get(attempt.pod.uid)
+            and node in cluster.nodes.by_name
+            and self._leadership.holds(attempt.term)
+        )

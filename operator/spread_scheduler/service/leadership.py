@@ -25,14 +25,16 @@ class Leadership:
             self.lease = Lease(client, client.namespace, lease_name, identity, self._changed)
         self.term = 0
         self.stopping = False
+        self._lease_name = lease_name
         self._view = view
         self._awaited_version = 0
         self._awaited_until = 0.0
         self._deciding = False
         self._caught_up = False
+        self._walked_away = False
 
     def held(self) -> bool:
-        return self.lease is None or self.lease.held()
+        return not self._walked_away and (self.lease is None or self.lease.held())
 
     def holds(self, term: int) -> bool:
         return self.held() and not self.is_over(term)
@@ -71,3 +73,9 @@ class Leadership:
         if self.lease:
             trusted = binds_seen and self._caught_up
             await self.lease.release(self._view.pods.last_event_version if trusted else None)
+
+    def walk_away(self) -> None:
+        """Leaves the lease to expire, which gives binds that were never answered time to land."""
+        self._walked_away = True
+        if self.lease and self.lease.held():
+            log.warning("lease not released", lease=self._lease_name, error="binds are unanswered")

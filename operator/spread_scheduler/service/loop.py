@@ -116,4 +116,4 @@ class Loop:
             if uid in self._queue:  # its next attempt writes the change to its status
                 self._view.notice(self._cluster.nominate(uid, ""))
         self._evictor.admit(attempt, preemption)
-        self._spawn(self._evictor.carry_out(attempt, preemption.node, failure.helped_by))
+        self._spawn(self._evictor.carry_out(attempt, preemption, failure.helped_by))

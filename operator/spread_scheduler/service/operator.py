@@ -53,7 +53,7 @@ class Operator:
             view,
             leadership,
             Binder(client, view, leadership, outcomes),
-            Evictor(client, view, leadership, outcomes),
+            Evictor(client, settings, view, leadership, outcomes),
             outcomes,
             metrics,
             spawn=lambda errand: self._spawn(errand, self._errands),
@@ -126,7 +126,10 @@ class Operator:
         self._leadership.stopping = True
         cluster = self._view.cluster
         drained = await _until(lambda: not self._errands and not cluster.reserved(), DRAIN_SECONDS)
-        await self._leadership.hand_over(binds_seen=drained)
+        if self._errands and cluster.reserved():
+            self._leadership.walk_away()
+        else:
+            await self._leadership.hand_over(binds_seen=drained)
         await self._recorder.flush(FLUSH_SECONDS)
         tasks = [*self._errands, *self._services]
         for task in tasks:
