@@ -91,11 +91,12 @@ class _Loader(yaml.CSafeLoader):
         node.tag = "merged"
 
 
-_Loader.add_constructor("merged", lambda loader, node: loader.construct_yaml_map(node))
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(
-        f"tag:yaml.org,2002:{_tag}", lambda loader, node: loader.construct_yaml_str(node)
-    )
+_Loader.yaml_constructors = {
+    **_Loader.yaml_constructors,
+    "merged": _Loader.construct_yaml_map,
+    "tag:yaml.org,2002:timestamp": _Loader.construct_yaml_str,
+    "tag:yaml.org,2002:value": _Loader.construct_yaml_str,  # a bare `=`
+}
 
 
 def _parse_yaml(data: bytes) -> list[Any]:

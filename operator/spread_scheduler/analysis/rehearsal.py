@@ -123,6 +123,7 @@ class Rehearsal:
             access_modes=claim.access_modes,
             size=claim.size,
             node_affinity=reach,
+            in_tree=False,
             attachment=Attachment(self._cluster.storage.classes[claim.storage_class].driver, name),
         )
 

@@ -132,7 +132,7 @@ def _lines(rows: list[Row], with_namespace: bool) -> Iterator[Line]:
     uneven = sum(row.workload.skew > 1 for row in rows)
     yield from wrapped(
         f"{uneven:,} of {counted(len(rows), 'workload')} uneven. "
-        "A loss is the share of its pods in its fullest zone, or on its fullest node.",
+        "Loss is the share of pods in the fullest zone or node.",
         "dim",
         indent="",
     )

@@ -47,6 +47,7 @@ KINDS = {
     "PriorityClass": Kind("scheduling.k8s.io/v1", "priorityclasses", False),
     "RuntimeClass": Kind("node.k8s.io/v1", "runtimeclasses", False),
     "Lease": Kind("coordination.k8s.io/v1", "leases", True),
+    "LimitRange": Kind("v1", "limitranges", True),
     "ConfigMap": Kind("v1", "configmaps", True),
     "ServiceAccount": Kind("v1", "serviceaccounts", True),
     "RoleBinding": Kind(_RBAC, "rolebindings", True),

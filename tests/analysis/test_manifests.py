@@ -1,0 +1,162 @@
+import copy
+import json
+from contextlib import suppress
+
+import pytest
+
+from spread_scheduler.analysis.documents import BadInput
+from spread_scheduler.analysis.manifests import read
+from spread_scheduler.analysis.simulation import Changes, simulate
+from spread_scheduler.analysis.snapshot import Snapshot
+from spread_scheduler.model.settings import Settings
+from tests import objects as o
+
+POD = "kind: Pod\nmetadata: {name: p, %s}\nspec: {containers: [{name: c, %s}], %s}"
+
+
+def load(text):
+    snapshot = Snapshot()
+    snapshot.load(read(text.encode(), "f.yaml"))
+    return snapshot
+
+
+def pod_of(metadata="", container="", spec=""):
+    [pod] = load(POD % (metadata, container, spec)).pods()
+    return pod
+
+
+def test_numbers_nulls_and_timestamps_are_read_as_the_api_server_reads_them():
+    pod = pod_of(
+        "creationTimestamp: 2026-01-02T03:04:05Z, annotations: null, labels: {worker: }",
+        "resources: {requests: {cpu: 0.5, memory: 1e3}, limits: null}, ports: [null]",
+        "affinity: , tolerations: ",
+    )
+    assert pod.template.requests == {"pods": 1, "cpu": 500, "memory": 1000}
+    assert (pod.key, pod.created) == ("default/p", "2026-01-02T03:04:05Z")
+    assert pod.cohort.labels == {"worker": ""}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "kind: List\nitems: [{kind: List, items: [{kind: Node, metadata: {name: n}}]}, null]",
+        "kind: NodeList\nitems: [{metadata: {name: n}}]",
+        '[{"kind": "Node", "metadata": {"name": "n"}}]',
+        "kind: Widget\nspec: 5\n---\nkind: Node\nmetadata: {name: n}\n---\nkind: List\nitems: null",
+        "kind: Node\nmetadata: {name: n}\n---\nkind: Node\nmetadata: {name: n}",
+        "kind: Node\nmetadata: {name: n}\n---\napiVersion: longhorn.io/v1\nkind: Node",
+    ],
+)
+def test_lists_repeats_and_foreign_kinds_leave_just_the_node(text):
+    assert list(load(text).cluster.nodes.by_name) == ["n"]
+
+
+def test_pods_that_were_copied_with_their_uid_are_both_there():
+    stored = [o.pod(name, on="n") for name in ("p", "q")]
+    for pod in stored:
+        pod["metadata"] |= {"uid": "1", "resourceVersion": "1"}
+    assert [pod.name for pod in load(json.dumps(stored)).pods()] == ["p", "q"]
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        (("labels: {v: 1.10}", "", ""), "metadata.labels.v: 1.1 is not text; put it in quotes"),
+        (("", "", "nodeSelector: {ssd: yes}"), "spec.nodeSelector.ssd: true is not text"),
+        (
+            ("", "resources: {limits: {memory: 1GB}}", ""),
+            "spec.containers[0].resources.limits.memory: '1GB' is not a quantity",
+        ),
+        (("", "resources: {request: {}}", ""), "spec.containers[0].resources.request: unknown"),
+        (
+            ("", "", "tolerations: [{operator: exists}]"),
+            "spec.tolerations[0].operator: 'exists' is not one of Equal, Exists",
+        ),
+        (("", "", "tolerations: [{effect: NoSchedul}]"), "spec.tolerations[0].effect: 'NoSchedul'"),
+        (
+            ("", "", "topologySpreadConstraints: [{whenUnsatisfiable: Never}]"),
+            "spec.topologySpreadConstraints[0].whenUnsatisfiable: 'Never' is not one of",
+        ),
+        (("", "", "affinity: {podAntiaffinity: {}}"), "spec.affinity.podAntiaffinity: unknown"),
+        (("", "", "nodeName: 7"), "spec.nodeName: Expected `str`, got `int`"),
+        (("", "", "priorityClassName: high"), "spec.priorityClassName: there is no PriorityClass"),
+    ],
+)
+def test_a_wrong_field_is_named_with_its_file_and_object(parts, message):
+    with pytest.raises(BadInput) as raised:
+        pod_of(*parts)
+    assert str(raised.value).startswith(f"f.yaml: Pod default/p: {message}")
+
+
+def test_a_mistake_in_an_edited_dump_is_found_too():
+    stored = o.pod("p", tolerations=[{"operator": "exists"}])
+    stored["metadata"] |= {"uid": "1", "resourceVersion": "1"}
+    with pytest.raises(BadInput, match=r"Pod default/p: spec.tolerations\[0\].operator"):
+        load(json.dumps(stored))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("replicas: 3", "document 1: kind: missing"),
+        ("just words", "document 1 is not a Kubernetes object"),
+        ("kind: deployment", "'deployment' is spelt Deployment"),
+        ("kind: List\nitems: [{kind: Node}]", "document 1, item 1: Node: metadata.name: missing"),
+        (
+            "kind: Node\nmetadata: {name: n}\n---\nkind: Node\nmetadata: {name: n, labels: {a: b}}",
+            "Node n: metadata.name: already defined differently in f.yaml",
+        ),
+    ],
+)
+def test_a_wrong_object_is_refused(text, message):
+    with pytest.raises(BadInput, match=message):
+        load(text)
+
+
+def places(value, path=()):
+    children = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, child in children:
+        yield (*path, key)
+        if isinstance(child, dict | list):
+            yield from places(child, (*path, key))
+
+
+RICH_SPEC = {
+    "containers": [o.container(cpu="1", resources={"a.io/gpu": "1"}, ports=[o.host_port(80)])],
+    "hostNetwork": True,
+    "resources": {"limits": {"memory": "1Gi"}},
+    "priorityClassName": "system-node-critical",
+    "tolerations": [o.toleration("k", "v")],
+    "affinity": o.anti_affinity(preferred=[(1, o.term({"app": "w"}, matchLabelKeys=["app"]))]),
+    "volumes": [{"name": "v", "ephemeral": {"volumeClaimTemplate": o.claim("v")}}],
+}
+
+
+@pytest.mark.parametrize(
+    "obj",
+    [
+        o.pod("p", {"app": "w"}, **RICH_SPEC),
+        o.stateful_set("w", claims=[o.claim("data")], **RICH_SPEC),
+        o.deployment("w", fields={"strategy": {"rollingUpdate": {"maxSurge": "10%"}}}),
+        o.replication_controller("w"),
+        o.node("m", "a", taints=[o.taint("k")]),
+        o.volume("v", zone="a"),
+        o.claim("c", volumeName="v"),
+        o.disruption_budget("b", {"app": "w"}, minAvailable=1),
+    ],
+    ids=lambda obj: obj["kind"],
+)
+def test_no_value_in_the_wrong_place_causes_a_traceback(obj):
+    outcomes = set()
+    for *path, key in places(obj):
+        for wrong in (None, "x", -1, True, [], [["x"]], {}, {"x": {}}):
+            broken = holder = copy.deepcopy(obj)
+            for step in path:
+                holder = holder[step]
+            holder[key] = wrong
+            outcome = "refused"
+            with suppress(BadInput):
+                simulate(load(json.dumps([o.node("n"), broken])), Settings(), Changes())
+                outcome = "read"
+            outcomes.add(outcome)
+    assert outcomes == {"read", "refused"}
