@@ -32,6 +32,7 @@ def claims_usable(subject: Subject, cluster: Cluster) -> Refusals:
         if not claim.bound and not ours_to_bind:
             raise Unplaceable("pod has unbound immediate PersistentVolumeClaims")
     for claim in subject.claims:
-        if claim.bound and claim.volume_name not in storage.volumes:
+        missing = claim.bound and claim.volume_name not in storage.volumes
+        if missing and claim.name not in pod.mounts.ephemeral:  # volume binding reports those
             raise Unplaceable(f'persistentvolume "{claim.volume_name}" not found')
     return iter(())

@@ -4,15 +4,19 @@ from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.subject import Subject
 from spread_scheduler.predicates.refusal import Refusal, Refusals
 
+_NO_SUCH_VOLUME = "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
+
 
 def volumes_bindable(subject: Subject, cluster: Cluster) -> Refusals:
     if subject.pod.mounts is None:
         return
     reachable = cluster.nodes.present
-    for claim in subject.claims:
-        if claim.bound:
-            volume = cluster.storage.volumes[claim.volume_name]
-            reachable = reachable & cluster.nodes.matching(volume.node_affinity)
+    for claim in (claim for claim in subject.claims if claim.bound):
+        volume = cluster.storage.volumes.get(claim.volume_name)
+        if volume is None:
+            yield Refusal(_NO_SUCH_VOLUME, reachable)
+            break
+        reachable = reachable & cluster.nodes.matching(volume.node_affinity)
     yield Refusal("node(s) didn't match PersistentVolume's node affinity", ~reachable)
     if plan := subject.volume_plan:
         yield Refusal("node(s) didn't find available persistent volumes to bind", plan.no_volume)

@@ -23,7 +23,10 @@ def volume_zone(subject: Subject, cluster: Cluster) -> Refusals:
         return
     admitted = cluster.nodes.present
     for claim in subject.claims:
-        labels = cluster.storage.volumes[claim.volume_name].labels if claim.bound else {}
+        # kube-scheduler does not look at the labels of an ephemeral claim's volume.
+        if not claim.bound or claim.name in subject.pod.mounts.ephemeral:
+            continue
+        labels = cluster.storage.volumes[claim.volume_name].labels
         for key in _KEYS:
             values = frozenset(labels.get(key, "").split("__"))
             if "" not in values:

@@ -18,7 +18,13 @@ from spread_scheduler.predicates import PREDICATES, RESOURCES
 from spread_scheduler.predicates.refusal import Refusal, Unplaceable
 from spread_scheduler.predicates.resources import shortage
 from spread_scheduler.scheduling.decision import Decider, Failure
-from spread_scheduler.scheduling.verdict import Verdict, by_node, listed, neighbours_to_be, unavailable
+from spread_scheduler.scheduling.verdict import (
+    Verdict,
+    by_node,
+    listed,
+    neighbours_to_be,
+    unavailable,
+)
 from spread_scheduler.scheduling.victims import Candidate, Trial
 
 _UNHELPFUL = "Preemption is not helpful for scheduling"

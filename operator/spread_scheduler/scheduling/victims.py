@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.subject import Subject
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.selectors import OWNER
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.predicates import PREDICATES, RESOURCES
 from spread_scheduler.predicates.resources import shortage
@@ -107,7 +108,8 @@ class Trial:
         protected = set()
         used: Counter[str] = Counter()
         for pod in pods if cluster.budget_status else ():
-            for budget in cluster.budgets.of(pod.cohort):
+            labelled = pod.cohort.labels.keys() - {OWNER}  # kube-scheduler protects no other pod
+            for budget in cluster.budgets.of(pod.cohort) if labelled else ():
                 status = cluster.budget_status[budget]
                 if pod.name not in status.disrupted_pods:
                     used[budget] += 1
