@@ -1,0 +1,79 @@
+"""Where we knowingly part from kube-scheduler. Each test shows both sides."""
+
+from spread_scheduler.priorities.allocation import least_allocated
+from spread_scheduler.scheduling.decision import Failure
+from spread_scheduler.scheduling.preemption import preempt_now
+from tests.cluster.differential.comparison import replay, score_pairs
+from tests.cluster.differential.oracle import record_rankings, record_refusals
+from tests.objects import ZONE, anti_affinity, node, pod, spread, term, zones
+
+WEB = {"app": "web"}
+
+
+def waiting(name, labels=None, **fields):
+    return pod(name, labels, schedulerName="default-scheduler", **fields)
+
+
+def nominated(name, node_name, labels=None, **fields):
+    status = {"nominatedNodeName": node_name}
+    return waiting(name, labels, priority=100, preemptionPolicy="Never", status=status, **fields)
+
+
+def both_sides(plane, *manifests):
+    """For the pod named `new`: their answer, our decision, and whom we would preempt."""
+
+    def scenario(_):
+        return manifests
+
+    for answer, new, decider in replay(record_refusals(plane, scenario, 0)):
+        if new.name == "new":
+            ours = decider.decide(new)
+            return answer, ours, isinstance(ours, Failure) and preempt_now(new, ours, decider)
+    raise AssertionError("there is no pod named new")
+
+
+def test_we_keep_a_pod_off_the_node_of_a_nominated_pod_that_repels_it(still_plane):
+    theirs, ours, _ = both_sides(
+        still_plane,
+        node("a1"),
+        nominated("preemptor", "a1", affinity=anti_affinity(term(WEB))),
+        waiting("new", WEB),
+    )
+    assert theirs.fits == {"a1"}
+    assert "1 node(s) didn't satisfy existing pods anti-affinity rules" in ours.message
+
+
+def test_we_count_no_nominated_pod_for_an_empty_selector(still_plane):
+    theirs, ours, _ = both_sides(
+        still_plane,
+        *zones({"a": 1, "b": 1}),
+        nominated("preemptor", "a1"),
+        waiting("new", topologySpreadConstraints=[spread(None)]),
+    )
+    assert theirs.fits == {"b1"}
+    assert ours.verdict.fits.sum() == 2
+
+
+def test_we_do_not_mend_a_skew_by_preempting_a_pod_that_is_already_terminating(still_plane):
+    theirs, _, ours = both_sides(
+        still_plane,
+        node("a1", "a"),
+        node("b1", "b", unschedulable=True),
+        pod("staying", WEB, on="a1", priority=100),
+        pod("leaving", WEB, on="a1", terminating=True),
+        waiting("new", WEB, priority=100, topologySpreadConstraints=[spread(WEB, ZONE)]),
+    )
+    assert theirs.node == "a1"
+    assert (ours.node, ours.victims) == ("", [])
+
+
+def test_least_allocated_counts_what_the_new_pod_requests_as_a_whole(still_plane):
+    def scenario(_):
+        whole = waiting("new")
+        whole["spec"]["resources"] = {"requests": {"cpu": "4", "memory": "16Gi"}}
+        return [*zones({"a": 2}, cpu="8", memory="32Gi"), whole]
+
+    recording = record_rankings(still_plane, scenario, 0)
+    [(_, theirs, ours)] = score_pairs([recording], "NodeResourcesFit", least_allocated)
+    assert theirs.tolist() == [98, 98]
+    assert ours.tolist() == [50, 50]
