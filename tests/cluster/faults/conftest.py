@@ -1,13 +1,6 @@
 import pytest
 
 from tests.cluster.faults.burst import NODES, Burst, tight_nodes
-from tests.cluster.proxy import Proxy
-
-
-@pytest.fixture
-def proxy(plane):
-    with Proxy(plane) as running:
-        yield running
 
 
 @pytest.fixture
