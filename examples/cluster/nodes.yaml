@@ -4,7 +4,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: a1
-  labels: {kubernetes.io/hostname: a1, topology.kubernetes.io/zone: zone-a}
+  labels: {kubernetes.io/os: linux, kubernetes.io/hostname: a1, topology.kubernetes.io/zone: zone-a}
 status:
   capacity: {cpu: 8, memory: 32Gi, pods: 110}
 ---
@@ -12,7 +12,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: a2
-  labels: {kubernetes.io/hostname: a2, topology.kubernetes.io/zone: zone-a}
+  labels: {kubernetes.io/os: linux, kubernetes.io/hostname: a2, topology.kubernetes.io/zone: zone-a}
 status:
   capacity: {cpu: 8, memory: 32Gi, pods: 110}
 ---
@@ -20,7 +20,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: a3
-  labels: {kubernetes.io/hostname: a3, topology.kubernetes.io/zone: zone-a}
+  labels: {kubernetes.io/os: linux, kubernetes.io/hostname: a3, topology.kubernetes.io/zone: zone-a}
 status:
   capacity: {cpu: 8, memory: 32Gi, pods: 110}
 ---
@@ -28,7 +28,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: b1
-  labels: {kubernetes.io/hostname: b1, topology.kubernetes.io/zone: zone-b}
+  labels: {kubernetes.io/os: linux, kubernetes.io/hostname: b1, topology.kubernetes.io/zone: zone-b}
 status:
   capacity: {cpu: 8, memory: 32Gi, pods: 110}
 ---
@@ -36,7 +36,7 @@ apiVersion: v1
 kind: Node
 metadata:
   name: b2
-  labels: {kubernetes.io/hostname: b2, topology.kubernetes.io/zone: zone-b}
+  labels: {kubernetes.io/os: linux, kubernetes.io/hostname: b2, topology.kubernetes.io/zone: zone-b}
 status:
   capacity: {cpu: 8, memory: 32Gi, pods: 110}
 ---
@@ -44,6 +44,6 @@ apiVersion: v1
 kind: Node
 metadata:
   name: c1
-  labels: {kubernetes.io/hostname: c1, topology.kubernetes.io/zone: zone-c}
+  labels: {kubernetes.io/os: linux, kubernetes.io/hostname: c1, topology.kubernetes.io/zone: zone-c}
 status:
   capacity: {cpu: 4, memory: 32Gi, pods: 110}

@@ -100,7 +100,9 @@ def test_a_mistake_in_an_edited_dump_is_found_too():
     [
         ("replicas: 3", "document 1: kind: missing"),
         ("just words", "document 1 is not a Kubernetes object"),
-        ("kind: deployment", "'deployment' is spelt Deployment"),
+        ("kind: Deploymnet", "'Deploymnet' is spelt Deployment"),
+        ("kind: LIST\nitems: []", "'LIST' is spelt List"),
+        ("kind: Node\nmetadata: {name: ''}", "Node: metadata.name: missing"),
         ("kind: List\nitems: [{kind: Node}]", "document 1, item 1: Node: metadata.name: missing"),
         (
             "kind: Node\nmetadata: {name: n}\n---\nkind: Node\nmetadata: {name: n, labels: {a: b}}",

@@ -1,11 +1,13 @@
 """What people expect of any command that stands beside kubectl."""
 
+import json
 import os
 import subprocess
 
 import pytest
 
 from spread_scheduler.analysis.documents import MAX_BYTES
+from spread_scheduler.sandbox.ports import reserved_port
 from tests import objects as o
 from tests.cli.commands import (
     EXAMPLE,
@@ -90,8 +92,20 @@ def test_input_that_cannot_be_had_gets_one_line(tmp_path):
         sparse.truncate(MAX_BYTES + 1)
     assert refusal("report", "-f", huge) == f"{huge}: larger than 4 GiB, the limit for JSON"
     huge.unlink()
-    assert "no object" in refusal("report", "-f", "-", input="")
+    assert "no object" in refusal("report", "-f", "-", input="kind: Secret")
+    assert "standard input is empty" in refusal("report", "-f", EXAMPLE, "-f", "-", input="")
     assert "drop --kubeconfig" in refusal("report", "-f", EXAMPLE, "--context", "x")
+
+
+def test_a_server_that_is_down_gets_one_line(tmp_path):
+    with reserved_port() as port:
+        cluster = {"name": "c", "cluster": {"server": f"https://127.0.0.1:{port}"}}
+        context = {"name": "down", "context": {"cluster": "c"}}
+        (tmp_path / "config").write_text(json.dumps({"clusters": [cluster], "contexts": [context]}))
+        result = launch("explain", "--kubeconfig", tmp_path / "config", "--context", "down")
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 2
+    assert line.startswith(f"Error: no reply from https://127.0.0.1:{port}")
 
 
 def test_a_missing_kubeconfig_gets_one_line(tmp_path):

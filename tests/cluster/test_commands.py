@@ -1,13 +1,14 @@
 """`explain` and `report` on a live cluster, and on files that should give the same answer."""
 
 import json
+import re
 import subprocess
 
 import pytest
 
 from spread_scheduler.sandbox.binaries import binary
 from tests import objects as o
-from tests.cli.commands import answer, launch
+from tests.cli.commands import ROOT, answer, launch
 from tests.cluster.observe import eventually
 
 WEB = {"app": "web", "track": "new"}
@@ -67,6 +68,11 @@ def hand_written():
     ]
 
 
+def documented_kinds():
+    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8").replace("\\\n", "")
+    return re.search(r"kubectl get -A -o json (\S+)", page)[1]
+
+
 def test_hand_written_files_and_dumps_give_the_live_answer(plane, api, tmp_path):
     objects = o.flatten(hand_written())
     api.create([obj for obj in objects if obj["kind"] != "Pod"])
@@ -84,7 +90,7 @@ def test_hand_written_files_and_dumps_give_the_live_answer(plane, api, tmp_path)
     assert answer("explain", on=objects) == expected
     for form in ("json", "yaml"):
         command = [binary("kubectl"), "--kubeconfig", plane.kubeconfig, "--cache-dir", tmp_path]
-        command += ["get", "nodes,all,namespaces", "-A", "-o", form]
+        command += ["get", documented_kinds(), "-A", "-o", form]
         dumped = subprocess.run(command, check=True, capture_output=True).stdout
         assert answer("explain", "-f", "-", input=dumped) == expected
 

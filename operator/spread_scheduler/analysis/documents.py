@@ -111,7 +111,8 @@ def _parse_yaml(data: bytes) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        raise BadInput(f"{where}{error.problem} {error.context or ''}".strip()) from None
+        hint = "; is it a tab?" if "cannot start any token" in str(error.problem) else ""
+        raise BadInput(f"{where}{error.problem} {error.context or ''}".strip() + hint) from None
     except yaml.reader.ReaderError as error:
         raise BadInput(
             f"byte {error.position}: {error.reason}; save the file as UTF-8 text"

@@ -1,8 +1,10 @@
 """The API objects in a file, checked. Lists are unpacked and other kinds passed over."""
 
+import difflib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -15,7 +17,7 @@ from spread_scheduler.analysis.validation import FieldError, check, without_null
 from spread_scheduler.model import api
 from spread_scheduler.model.kinds import Kind
 
-_SPELLINGS = {name.lower(): name for name in kinds.READABLE}
+_SPELLINGS = {name.lower(): name for name in (*kinds.READABLE, "List")}
 _generated = count(1)
 
 
@@ -98,14 +100,19 @@ def _objects(
 
 
 def _kind_of(name: str, api_version: str, place: str) -> Kind | None:
-    kind = kinds.READABLE.get(_SPELLINGS.get(name.lower(), ""))
-    group = api_version.rpartition("/")[0]
+    kind, group = kinds.READABLE.get(name), api_version.rpartition("/")[0]
     # Knative has a Service of its own, Longhorn a Node, and Volcano a Job.
-    if kind is None or ("." in group and group != kind.api_version.rpartition("/")[0]):
+    if "." in group and not group.endswith(".k8s.io"):
         return None
-    if name != kind.name:
-        raise BadInput(f"{place}: kind: {name!r} is spelt {kind.name}")
+    if kind is None and not name.endswith("List") and (meant := _misspelt(name)):
+        raise BadInput(f"{place}: kind: {name!r} is spelt {meant}")
     return kind
+
+
+@lru_cache
+def _misspelt(name: str) -> str | None:
+    close = difflib.get_close_matches(name.lower(), _SPELLINGS, n=1, cutoff=0.85)
+    return _SPELLINGS[close[0]] if close else None
 
 
 def _object(
@@ -113,9 +120,9 @@ def _object(
 ) -> tuple[api.Object, Fields | None]:
     fields = without_nulls(document)
     metadata = fields.get("metadata")
-    if not isinstance(metadata, dict) or not ("name" in metadata or "generateName" in metadata):
+    if not isinstance(metadata, dict) or not (metadata.get("name") or metadata.get("generateName")):
         raise BadInput(f"{place}: {kind.name}: metadata.name: missing")
-    if "name" not in metadata:
+    if not metadata.get("name"):
         metadata["name"] = f"{metadata['generateName']}{next(_generated)}"
     metadata["namespace"] = (metadata.get("namespace") or namespace) if kind.namespaced else ""
     with blaming(_label(kind.name, metadata["namespace"], metadata["name"])):

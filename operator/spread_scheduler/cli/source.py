@@ -52,6 +52,8 @@ class Source:
                     shown = str(file or "standard input")
                     self.progress(f"Reading {shown}")
                     data = _read(file) if file else _drain(sys.stdin.buffer, shown)
+                    if not data and not file:
+                        raise BadInput("standard input is empty; did the command before it fail?")
                     found += manifests.read(data, shown, self.namespace)
             except OSError as error:
                 raise BadInput(f"{error.filename or name}: {error.strerror}") from None
