@@ -15,7 +15,17 @@ from tests.benchmarks.contenders import CEILING, KUBE, OURS
 from tests.benchmarks.results import Results
 from tests.benchmarks.tables import figures_table, number, targets_table
 
-NAMES = ("throughput", "latency", "size", "growth", "noise", "preemption", "churn", "race", "failover")
+NAMES = (
+    "throughput",
+    "latency",
+    "size",
+    "growth",
+    "noise",
+    "preemption",
+    "churn",
+    "race",
+    "failover",
+)
 SCENARIOS = {name: import_module(f"tests.benchmarks.scenarios.{name}") for name in NAMES}
 CASES = [f"{name}/{case}" for name, scenario in SCENARIOS.items() for case in scenario.CASES]
 
@@ -71,7 +81,8 @@ def main(chosen, only, runs, scale, plot_file):
         repeats = range(scenario.RUNS if runs is None else runs)
         # Contenders take turns, so that a slow spell of the machine falls on all of them.
         for _, case, contender in itertools.product(repeats, cases, contenders):
-            failures += not _run(results, name, case, contender, scale)
+            if (case, contender) not in getattr(scenario, "LEFT_OUT", ()):
+                failures += not _run(results, name, case, contender, scale)
         console.rule(name)
         console.print(scenario.__doc__, markup=False)
         for table in (

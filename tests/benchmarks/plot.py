@@ -7,23 +7,24 @@ from tests.benchmarks.contenders import CEILING, KUBE, OURS
 from tests.benchmarks.scenarios import throughput
 from tests.benchmarks.tables import number
 
-COLOURS = {OURS: "#0b6bcb", KUBE: "#e08a1e", CEILING: "#b4bac2"}
-LEGEND = {OURS: OURS, KUBE: KUBE, CEILING: "ceiling: only binds and posts events"}
+COLOURS = {OURS: "#4c9be8", KUBE: "#f0a848", CEILING: "#b4bac2"}
 PANELS = {
     throughput.RATE: "Pods a second (more is better)",
     throughput.CPU: "CPU milliseconds a pod (less is better)",
 }
-MARGIN, LABELS, PANEL, LONGEST_BAR, BAR, GROUP, TOP = 20, 270, 310, 250, 15, 64, 76
+ROWS = [(case, workload.title, (OURS, KUBE)) for case, workload in throughput.CASES.items()]
+ROWS.append((throughput.CEILING_RUNS[0], "Only binding and posting events", (CEILING,)))
+MARGIN, LABELS, PANEL, LONGEST_BAR, BAR, GROUP, TOP = 20, 270, 310, 250, 16, 48, 76
 
 
 def svg(results):
-    width, height = LABELS + PANEL * len(PANELS), TOP + GROUP * len(throughput.CASES)
+    width, height = LABELS + PANEL * len(PANELS), TOP + GROUP * len(ROWS) - BAR
     shapes = [_box(0, 0, width, height, "#fff")]
-    for index, (contender, label) in enumerate(LEGEND.items()):
+    for index, (contender, colour) in enumerate(COLOURS.items()):
         x = LABELS + 150 * index
-        shapes += [_box(x, 18, 12, 12, COLOURS[contender]), _text(x + 18, 29, label)]
-    for row, workload in enumerate(throughput.CASES.values()):
-        shapes.append(_text(MARGIN, TOP + GROUP * row + 2 * BAR - 3, workload.title))
+        shapes += [_box(x, 18, 12, 12, colour), _text(x + 18, 29, contender)]
+    for row, (_, title, contenders) in enumerate(ROWS):
+        shapes.append(_text(MARGIN, TOP + GROUP * row + BAR * len(contenders) // 2 + 5, title))
     for column, (figure, title) in enumerate(PANELS.items()):
         shapes += _panel(results, figure, title, LABELS + PANEL * column)
     return (
@@ -36,8 +37,8 @@ def svg(results):
 def _panel(results, figure, title, left):
     bars = [
         (TOP + GROUP * row + (BAR + 1) * index, COLOURS[contender], values)
-        for row, case in enumerate(throughput.CASES)
-        for index, contender in enumerate(COLOURS)
+        for row, (case, _, contenders) in enumerate(ROWS)
+        for index, contender in enumerate(contenders)
         if (values := results.values("throughput", case, contender, figure))
     ]
     unit = LONGEST_BAR / max(max(values) for _, _, values in bars)

@@ -55,13 +55,13 @@ class Mould:
         pattern = re.compile(f"({'|'.join(map(re.escape, longest_first))})".encode())
         self._key, self._value = pattern.split(key), pattern.split(stored)
 
-    def create(self, rows):
-        self._write(rows, "requestPut", key=self._key, value=self._value)
+    def write(self, rows):
+        self._transact(rows, "requestPut", key=self._key, value=self._value)
 
     def delete(self, rows):
-        self._write(rows, "requestDeleteRange", key=self._key)
+        self._transact(rows, "requestDeleteRange", key=self._key)
 
-    def _write(self, rows, operation, **fields):
+    def _transact(self, rows, operation, **fields):
         for start in range(0, len(rows), WRITES_A_TRANSACTION):
             swaps = map(self._swaps, rows[start : start + WRITES_A_TRANSACTION])
             requests = [

@@ -5,6 +5,8 @@ import statistics
 from rich import box
 from rich.table import Table
 
+from tests.benchmarks.contenders import OURS
+
 
 def figures_table(results, name, scenario):
     table = Table("case", "figure", *scenario.CONTENDERS, box=box.SIMPLE_HEAD)
@@ -28,7 +30,7 @@ def targets_table(results, name, scenario):
         else:
             bound, met = f"<= {target.at_most:g}", value <= target.at_most
         case, contender = target.per or ("", "")
-        divisor = contender if case == target.case else case
+        divisor = case if contender == OURS else contender
         verdict = "[green]met" if met else "[red]MISSED"
         table.add_row(target.case, target.figure, divisor, number(value), bound, verdict)
     return table

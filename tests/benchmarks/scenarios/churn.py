@@ -58,7 +58,7 @@ def measure(case, contender, scale):
                     fitting: _rows("fitting", wave, count),
                 }
                 for mould, rows in batches.items():
-                    mould.create(rows)
+                    mould.write(rows)
                 binds.wait((wave + 1) * count, process)
                 memory.append(resident_mib(process))
                 for mould, rows in batches.items():

@@ -49,7 +49,7 @@ def measure(case, contender, scale):
         with started(plane, contender) as process:
             await_start_up(plane, process, binds)
             start, cpu = time.monotonic(), cpu_seconds(process)
-            mould.create(urgent.rows)
+            mould.write(urgent.rows)
             binds.wait(len(urgent.rows), process)
             cpu = cpu_seconds(process) - cpu
         require_sound(plane.api)

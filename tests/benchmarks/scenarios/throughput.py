@@ -63,12 +63,15 @@ CASES = {
 }
 CONTENDERS = (OURS, KUBE, CEILING)
 RUNS = 3
+# The ceiling reads no spec, so one workload tells it. The smallest pods put it highest.
+CEILING_RUNS = ("plain", CEILING)
+LEFT_OUT = {(case, CEILING) for case in CASES} - {CEILING_RUNS}
 
 
 def _targets(case):
     for rate in (RATE, RATE_WITH_EVENTS):
         yield Target(rate, case, (case, KUBE), at_least=1.3 if case == "plain" else 3)
-        yield Target(rate, case, (case, CEILING), at_least=0.8)
+        yield Target(rate, case, CEILING_RUNS, at_least=0.8)
     if case != "plain":
         yield Target(CPU, case, (case, KUBE), at_most=0.2)
 
