@@ -61,7 +61,9 @@ def main(chosen, only, runs, scale, plot_file):
     """Measures spread-scheduler beside kube-scheduler; all scenarios unless some are named.
 
     Results are merged into build/benchmarks.json as each run ends; a trial's go into a file of
-    their own. The exit status is 1 if a run failed, but not for a missed target. Needs Linux.
+    their own. The exit status is 1 if a run failed, but not for a missed target.
+
+    Needs Linux, and for `size` 18 GiB of free memory and 5 GB of disk.
     """
     results = Results(
         Path("build", "benchmarks.json" if scale == 1 else f"benchmarks-{scale}.json")
@@ -83,7 +85,7 @@ def main(chosen, only, runs, scale, plot_file):
         for _, case, contender in itertools.product(repeats, cases, contenders):
             if (case, contender) not in getattr(scenario, "LEFT_OUT", ()):
                 failures += not _run(results, name, case, contender, scale)
-        console.rule(name)
+        console.rule(name if scale == 1 else f"{name}: a trial, with counts times {scale}")
         console.print(scenario.__doc__, markup=False)
         for table in (
             figures_table(results, name, scenario),

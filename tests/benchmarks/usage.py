@@ -12,14 +12,21 @@ def cpu_seconds(process):
 
 
 def resident_mib(process):
-    return _mib(process, "VmRSS")
+    return _mib(_status(process), "VmRSS")
 
 
 def peak_mib(process):
-    return _mib(process, "VmHWM")
+    return _mib(_status(process), "VmHWM")
 
 
-def _mib(process, field):
+def available_mib():
+    return _mib(Path("/proc/meminfo"), "MemAvailable")
+
+
+def _status(process):
     process.require_running()
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.search(rf"{field}:\s+(\d+) kB", status)[1]) / 1024
+    return Path(f"/proc/{process.pid}/status")
+
+
+def _mib(file, field):
+    return int(re.search(rf"{field}:\s+(\d+) kB", file.read_text())[1]) / 1024

@@ -24,9 +24,10 @@ from tests.benchmarks.metrics import samples
 from tests.benchmarks.populations import NODES
 from tests.benchmarks.results import Target
 from tests.benchmarks.states import fresh_plane
-from tests.benchmarks.usage import cpu_seconds, peak_mib
+from tests.benchmarks.usage import available_mib, cpu_seconds, peak_mib
 
 PODS = 150_000
+NEEDED_MIB = 18 * 1024
 RENEW_DEADLINE_SECONDS = 10
 KUBELET_PROBE_TIMEOUT_SECONDS = 1
 
@@ -43,6 +44,8 @@ TARGETS = [
 
 
 def measure(case, contender, scale):
+    if available_mib() < scale(NEEDED_MIB):
+        raise RuntimeError(f"needs {scale(NEEDED_MIB):,} MiB of free memory; try a lower --scale")
     nodes = populations.nodes(scale(NODES), lifelike.node)
     stamped = [nodes, *populations.running_workloads(scale(PODS), scale(NODES))]
     with (
