@@ -73,11 +73,15 @@ def mounts_of(pod_name: str, volumes: tuple[api.Volume, ...]) -> Mounts | None:
     volumes = tuple(volume for volume in volumes if volume != api.Volume(name=volume.name))
     if not volumes:
         return None
-    named = [v.persistent_volume_claim.claim_name for v in volumes if v.persistent_volume_claim]
-    ephemeral = [f"{pod_name}-{v.name}" for v in volumes if v.ephemeral is not None]
+    is_ephemeral: dict[str, bool] = {}  # by claim, in the order of the volumes
+    for volume in volumes:
+        if volume.ephemeral is not None:
+            is_ephemeral[f"{pod_name}-{volume.name}"] = True
+        elif volume.persistent_volume_claim:
+            is_ephemeral.setdefault(volume.persistent_volume_claim.claim_name, False)
     return Mounts(
-        claims=tuple(dict.fromkeys(named + ephemeral)),
-        ephemeral=tuple(ephemeral),
+        claims=tuple(is_ephemeral),
+        ephemeral=tuple(claim for claim, ephemeral in is_ephemeral.items() if ephemeral),
         disks=tuple(disk for volume in volumes for disk in _disks(volume)),
         attachments=tuple(filter(None, map(_in_tree_attachment, volumes))),
     )

@@ -1,5 +1,6 @@
 """Refuses nodes where a CSI driver could not attach the pod's volumes."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -24,8 +25,13 @@ def attachable(subject: Subject, cluster: Cluster) -> Refusals:
 
 
 def volume_holders(subject: Subject, cluster: Cluster) -> Iterator[str]:
-    for refusal in attachable(subject, cluster):
-        full = {cluster.nodes.name(row) for row in np.flatnonzero(refusal.nodes)}
-        # A node may also be full once the pods nominated to it have brought their volumes.
-        for name in full.union(rival.node_name for rival in subject.rivals if rival.mounts):
-            yield from (pod.uid for pod in cluster.pods_on(name) if pod.mounts)
+    """On nodes that are full, or would be if a volume left with its pod or came with a rival."""
+    if subject.pod.mounts is None:
+        return
+    needed = Counter(each.driver for each in set(cluster.attachments.needed_by(subject.pod, [])))
+    tight = {rival.node_name for rival in subject.rivals if rival.mounts}
+    for driver, count in needed.items():
+        rows = np.flatnonzero(cluster.attachments.headroom(driver) < count)
+        tight.update(map(cluster.nodes.name, rows))
+    for name in tight:
+        yield from (pod.uid for pod in cluster.pods_on(name) if pod.mounts)

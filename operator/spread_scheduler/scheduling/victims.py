@@ -36,8 +36,8 @@ class Candidate:
         return self.victims[0].started or _NOT_STARTED
 
 
-def _importance(pod: Pod) -> tuple[int, str, str]:
-    return -pod.template.priority, pod.started or _NOT_STARTED, pod.name
+def _importance(pod: Pod) -> tuple[int, str, str, str]:
+    return -pod.template.priority, pod.started or _NOT_STARTED, pod.name, pod.uid
 
 
 class Trial:

@@ -32,12 +32,23 @@ class RandomStorage:
         self._serial = itertools.count(1)
         self._claims_in = {}
         self._bound_volumes = []
+        self._for_one_pod, self._taken = set(), set()
         self.objects = [*self._classes(), *self._drivers()]
         self.objects += [self._free_volume() for _ in range(len(node_names))]
 
     def mount(self, pod):
         volumes = self._dice.several(lambda: self._pod_volume(pod), 3)
-        pod["spec"]["volumes"] = [*volumes, {"name": "scratch", "emptyDir": {}}]
+        # kube-scheduler seeks two volumes for a claim that is listed twice; we seek one.
+        by_claim = {
+            each.get("persistentVolumeClaim", {}).get("claimName", each["name"]): each
+            for each in volumes
+        }
+        if "nodeName" in pod["spec"]:  # no two running pods share a ReadWriteOncePod claim
+            by_claim = {name: each for name, each in by_claim.items() if name not in self._taken}
+            self._taken |= self._for_one_pod.intersection(by_claim)
+        elif "status" in pod:  # kube-scheduler mostly overlooks a nominated pod's hold on one
+            by_claim = {n: each for n, each in by_claim.items() if n not in self._for_one_pod}
+        pod["spec"]["volumes"] = [*by_claim.values(), {"name": "scratch", "emptyDir": {}}]
 
     def leftover_attachments(self):
         dice = self._dice
@@ -192,6 +203,8 @@ class RandomStorage:
             ),
         )
         self.objects.append(built)
+        if built["spec"]["accessModes"] == ["ReadWriteOncePod"]:
+            self._for_one_pod.add(name)
         if dice.chance(0.5):
             self._bind(built)
         elif dice.chance(0.15):
