@@ -130,7 +130,8 @@ def built_wheel(folder):
 
 
 def git_url(_folder):
-    return f"git+{CHECKOUT.as_uri()}"
+    # The pip that comes with Python 3.11 refuses a git URL without a host.
+    return CHECKOUT.as_uri().replace("file://", "git+file://localhost", 1)
 
 
 @pytest.mark.long
