@@ -76,7 +76,7 @@ class Evictor:
             return
         cluster.victims.difference_update(standing)
         # Room that has already cost a pod stays the preemptor's, or it would start anew elsewhere.
-        if len(standing) == len(victims):
+        if len(standing) == len(victims) and all(map(self._stays, victims)):
             self._view.notice(cluster.nominate(pod.uid, ""))
         if errors:
             self._outcomes.error(attempt, node, f"Preemption failed: {errors[0]}")
@@ -91,11 +91,16 @@ class Evictor:
         return unchanged or still_needed(attempt.pod, preemption, self._cluster, self._settings)
 
     def _may_delete(self, attempt: Attempt, victim: Pod) -> bool:
-        cluster, node = self._cluster, victim.node_name
-        shown = cluster.placed.get(victim.uid)
+        shown = self._cluster.placed.get(victim.uid)
+        nominated = self._cluster.nominations.get(attempt.pod.uid)
         return (
             shown is not None
-            and shown.node_name == node == cluster.nominations.get(attempt.pod.uid)
-            and node in cluster.nodes.by_name
+            and shown.node_name == nominated
+            and nominated in self._cluster.nodes.by_name
             and self._leadership.holds(attempt.term)
         )
+
+    def _stays(self, victim: Pod) -> bool:
+        """A deletion whose reply was lost may have been applied."""
+        shown = self._cluster.placed.get(victim.uid)
+        return shown is not None and not shown.terminating
