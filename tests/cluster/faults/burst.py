@@ -67,11 +67,13 @@ def assert_all_is_well(api, timeout=120):
         if wrong := problems(nodes, bound) + marked:
             return wrong
         untold = [_name(one) for one in waiting if _reason(one) != "Unschedulable"]
-        assert not untold, "neither bound nor marked Unschedulable"
-        assert not _that_fit(waiting, nodes, bound), "these pods fit, and wait"
+        assert not untold, f"neither bound nor marked Unschedulable: {untold}"
+        fitting = _that_fit(waiting, nodes, bound)
+        assert not fitting, f"these fit, and wait: {fitting}"
         return None
 
-    assert not eventually(misplaced_or_settled, timeout)
+    wrong = eventually(misplaced_or_settled, timeout)
+    assert not wrong, "; ".join(wrong)
 
 
 def _that_fit(waiting, nodes, bound):
