@@ -34,6 +34,7 @@ class NodeTable:
         self._spare_rows: list[int] = []
         self._columns: list[Columns] = []
         self.allocatable = self.columns()
+        self._unit_shares: dict[str, Numbers] = {}
         self._memo = Memo(512)
         self._rows_matching: dict[NodeSelector | None, Rows] = {}
         self._image_nodes: Counter[str] = Counter()
@@ -85,6 +86,7 @@ class NodeTable:
         for columns in self._columns:
             columns.grow(self.size)
         self._image_memo.clear()
+        self._unit_shares.clear()
         self._changed()
 
     def _changed(self) -> None:
@@ -101,6 +103,7 @@ class NodeTable:
         self.by_row[row] = node
         self.present[row] = node is not None
         self.allocatable.clear_row(row)
+        self._unit_shares.clear()
         if node is None:
             del self.by_name[name]
         else:
@@ -112,6 +115,13 @@ class NodeTable:
             return old.allocatable != node.allocatable
         self._changed()
         return True
+
+    def unit_share(self, resource: str) -> Numbers:
+        """The share of each node that one unit of a resource is, or 0 where the node has none."""
+        if resource not in self._unit_shares:
+            amounts = self.allocatable.read(resource)
+            self._unit_shares[resource] = (amounts > 0) / np.maximum(amounts, 1)
+        return self._unit_shares[resource]
 
     def _swap_images(self, old: dict[str, int], new: dict[str, int]) -> None:
         self._image_nodes.update(new.keys())

@@ -1,5 +1,6 @@
 """The `run` command."""
 
+import os
 from pathlib import Path
 
 import click
@@ -35,6 +36,9 @@ def run(
     """Schedule the pods that name this scheduler, until stopped."""
     settings = load_settings(config)
     address = None if http_address is None else _address(http_address)
+
+    # numpy would start a thread for each of the machine's cores, and we multiply no matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     import uvloop
 

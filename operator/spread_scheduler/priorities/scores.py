@@ -1,5 +1,7 @@
 """Scores run from 0 to 100. A priority that cannot tell the nodes apart gives one number."""
 
+import numpy as np
+
 from spread_scheduler.cache.arrays import Mask, Numbers
 
 Scores = Numbers | float
@@ -9,7 +11,7 @@ FULL = 100.0
 
 def room(counts: Numbers, most: float) -> Numbers:
     """Full marks for none, and none for the most."""
-    return FULL * (most - counts) / most if most else counts * 0 + FULL
+    return FULL * (most - counts) / most if most else np.full(len(counts), FULL)
 
 
 def stretched(figures: Numbers, fits: Mask) -> Scores:

@@ -45,6 +45,7 @@ class Entry:
 class Queue:
     def __init__(self) -> None:
         self._entries: dict[str, Entry] = {}
+        self._untried: set[str] = set()
         # Heaps keep an item after its pod has moved on; it is dropped when it comes up.
         self._heaps: dict[State, list[tuple[tuple[int, str, int], str]]] = {
             "untried": [],
@@ -67,6 +68,10 @@ class Queue:
     def __len__(self) -> int:
         return len(self._entries)
 
+    @property
+    def untried(self) -> int:
+        return len(self._untried)
+
     def sizes(self) -> Counter[State]:
         return Counter(entry.state for entry in self._entries.values())
 
@@ -74,6 +79,7 @@ class Queue:
         if pod.uid not in self._entries:
             order = (-pod.priority, pod.created, next(self._arrival))
             self._entries[pod.uid] = Entry(pod.uid, order, now)
+            self._untried.add(pod.uid)
             self._push("untried", self._entries[pod.uid])
 
     def discard(self, uid: str) -> None:
@@ -81,6 +87,7 @@ class Queue:
             self._leave_state(uid)
 
     def _leave_state(self, uid: str) -> None:
+        self._untried.discard(uid)
         for holder in (self._woken_at, self._parked, self._delayed, self._out):
             holder.pop(uid, None)
 

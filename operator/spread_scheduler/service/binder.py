@@ -41,13 +41,19 @@ class Binder:
     def has_room(self) -> bool:
         return len(self._sending) < IN_FLIGHT and len(self._resending) < RESENDING
 
+    @property
+    def wants_more(self) -> bool:
+        """Deciding in runs, and not once for each reply, keeps the columns in the CPU's cache."""
+        return self.has_room and len(self._sending) <= IN_FLIGHT // 2
+
     def admit(self, attempt: Attempt) -> None:
         self._sending.add(attempt.pod.uid)
 
     def _step_aside(self, uid: str) -> None:
         self._sending.discard(uid)
         self._resending.discard(uid)
-        self._view.stir()
+        if self.wants_more:
+            self._view.stir()
 
     def _may_write(self, attempt: Attempt) -> bool:
         return self._leadership.holds(attempt.term) and attempt.pod.uid in self._view.queue

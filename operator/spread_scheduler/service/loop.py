@@ -15,7 +15,7 @@ from spread_scheduler.service.outcomes import Attempt, Outcomes
 from spread_scheduler.service.view import TICK, View
 
 LONGEST_IDLE = 1.0
-SEARCH_SLICE = 0.02
+SLICE = 0.01  # after which the watches, the lease and the probes get a turn
 
 
 class Loop:
@@ -45,23 +45,28 @@ class Loop:
 
     async def run(self) -> None:
         while True:
-            self.last_turn = now = time.monotonic()
+            self.last_turn = time.monotonic()
+            wanted = self._leadership.may_decide() and self._binder.wants_more
+            pause = await self._take_turn() if wanted else TICK
+            await (self._view.stirred(within=pause) if pause else asyncio.sleep(0))
+
+    async def _take_turn(self) -> float:
+        """Decides a run of pods, and says how long there is likely to be nothing more to do."""
+        while (now := time.monotonic()) < self.last_turn + SLICE:
             has_room = self._binder.has_room and self._evictor.has_room
             if not (self._leadership.may_decide() and has_room):
-                await self._view.stirred(within=TICK)
-                continue
+                return TICK
             if self._term != self._leadership.term:
                 self._begin_term()
             entry = self._queue.pop(now)
             if entry is None:
-                await self._view.stirred(within=min(self._queue.next_due(now) - now, LONGEST_IDLE))
-                continue
+                return min(self._queue.next_due(now) - now, LONGEST_IDLE)
             attempt = Attempt(self._cluster.pending[entry.uid], entry, self._term, now)
             try:
                 await self._try(attempt)
             except Exception as error:  # one pod must not stop the others
                 self._outcomes.error(attempt, None, f"internal error: {error!r}", bug=True)
-            await asyncio.sleep(0)
+        return 0
 
     def _begin_term(self) -> None:
         """What we had in mind in an earlier term, another leader has since decided afresh."""
@@ -88,17 +93,15 @@ class Loop:
                 self._failed(attempt, decision, preemption)
 
     async def _search(self, search: Search) -> Preemption:
-        pause_at = time.monotonic() + SEARCH_SLICE
         while True:
             try:
                 next(search)
             except StopIteration as end:
                 result: Preemption = end.value
                 return result
-            if time.monotonic() >= pause_at:
+            if time.monotonic() >= self.last_turn + SLICE:
                 await asyncio.sleep(0)
                 self.last_turn = time.monotonic()
-                pause_at = self.last_turn + SEARCH_SLICE
 
     def _failed(self, attempt: Attempt, failure: Failure, preemption: Preemption) -> None:
         pod, now = attempt.pod, time.monotonic()

@@ -99,7 +99,7 @@ class Operator:
             *([lease.run()] if lease else []),
             *(watch.run() for watch in self._view.watches.values()),
             self._view.cross_check(),
-            run_operator(self._client, self._name, self._view.offer),
+            self._view.run_kopf(lambda: run_operator(self._client, self._name, self._view.offer)),
             self._schedule(),
             self._recorder.run(),
             self._conditions.run(),

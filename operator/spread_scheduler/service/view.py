@@ -3,11 +3,14 @@
 kopf offers the pods that wait for us; the cache's own watch is the authority on what exists. A pod
 is queued once both have shown it. Each stream also vouches for the other: a pod that kopf is slow
 to offer is queued anyway, and one that the cache is slow to show marks its watch as silent.
+
+kopf costs more for each pod than deciding does, so it rests while there is a backlog. The cache's
+watch then fills the queue alone, and the binds that it has yet to show vouch for it.
 """
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 
 from spread_scheduler.cache.cluster import Change, Cluster
@@ -23,6 +26,8 @@ from spread_scheduler.scheduling.queue import Queue
 TICK = 0.1
 OFFER_PATIENCE = 0.5
 SILENCE_PATIENCE = 3.0
+BACKLOG = 200  # untried pods
+CALM_AFTER = 5.0
 
 
 def _asks(pod: Pod) -> tuple[object, ...]:
@@ -55,6 +60,7 @@ class View:
         }
         self.pods, self._nodes = self.watches[PODS], self.watches[NODES]
         self._synced = False
+        self._kopf_runs = False
 
     @property
     def synced(self) -> bool:
@@ -116,10 +122,10 @@ class View:
             if before and _asks(before) != _asks(pod):
                 self.queue.wake(pod.uid, time.monotonic())
                 self.stir()
-        elif offered or not self.pods.fresh:  # a backlog is queued whole, so that its order holds
-            self._enqueue(pod.uid)
-        else:
+        elif self._kopf_runs and self.pods.fresh and not offered:
             self._unoffered.setdefault(pod.uid, time.monotonic())
+        else:  # what a list finds is queued whole, so that its order holds
+            self._enqueue(pod.uid)
 
     def _deleted(self, uid: str) -> None:
         waited = uid in self.cluster.pending
@@ -134,6 +140,28 @@ class View:
         self._acknowledged.discard(uid)
         for listener in self.on_settled:
             listener(uid)
+
+    async def run_kopf(self, operator: Callable[[], Coroutine[None, None, None]]) -> None:
+        """Runs the operator whenever there is no backlog."""
+
+        def backlog() -> bool:
+            return self.queue.untried + len(self._unoffered) >= BACKLOG
+
+        while not self.synced:
+            await asyncio.sleep(TICK)
+        while True:
+            while backlog():
+                await asyncio.sleep(CALM_AFTER)
+            async with asyncio.TaskGroup() as group:
+                running = group.create_task(operator())
+                self._kopf_runs = True
+                while not backlog():
+                    await asyncio.sleep(TICK)
+                self._kopf_runs = False
+                for uid in list(self._unoffered):
+                    self._enqueue(uid)
+                running.cancel()
+            await asyncio.sleep(CALM_AFTER)
 
     async def cross_check(self) -> None:
         version, heard = 0, 0.0
