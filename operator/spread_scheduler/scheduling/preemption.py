@@ -145,12 +145,13 @@ def _candidates(
     enough = max(100, resolvable // 10)
     candidates: list[Candidate] = []
     harmless = False
-    for name, ask in [(nodes.name(row), ask_all[row]) for row in shortlist.tolist()]:
-        if name not in nodes.by_name:
+    as_listed = nodes.by_row.copy()  # a row can change hands during a pause
+    for row in shortlist.tolist():
+        node = as_listed[row]
+        if node is None or node.name not in nodes.by_name:
             continue
-        result = trial.on(
-            name, [r for r in rivals.get(name, ()) if r.uid not in cluster.placed], ask
-        )
+        awaiting = [r for r in rivals.get(node.name, ()) if r.uid not in cluster.placed]
+        result = trial.on(node.name, awaiting, ask_all[row])
         if not isinstance(result, Candidate):
             reasons.update(result)
         elif result.victims:

@@ -57,25 +57,18 @@ class Trial:
         row = cluster.nodes.row_of[node_name]
         lower = [p for p in cluster.pods_on(node_name) if p.template.priority < priority]
         lower.sort(key=_importance)
-        spare = {
-            resource: cluster.nodes.by_name[node_name].allocatable.get(resource, 0)
-            - int(cluster.load.total.read(resource)[row])
-            - sum(rival.template.requests.get(resource, 0) for rival in rivals)
-            + sum([p.template.requests.get(resource, 0) for p in lower])
-            - amount
-            for resource, amount in self._pod.template.requests.items()
-        }
+        spare = self._spare(node_name, row, rivals, lower)
         short = [shortage(resource) for resource, amount in spare.items() if amount < 0]
         away = {p.uid: p for p in lower if p.uid in self._entangled} if ask_all else {}
         if reasons := self._reasons(row, away, rivals, short) if ask_all else short:
             return reasons
 
-        protected = self._protected(lower)
+        protected = self._protected(lower) if cluster.budget_status else set()
         victims = []
         for other in sorted(lower, key=lambda p: p.uid not in protected) if protected else lower:
             requests = other.template.requests
             left = {resource: n - requests.get(resource, 0) for resource, n in spare.items()}
-            stays = min(left.values()) >= 0
+            stays = not left or min(left.values()) >= 0
             if stays and other.uid in away:
                 del away[other.uid]
                 if self._reasons(row, away, rivals, []):
@@ -86,6 +79,21 @@ class Trial:
                 victims.append(other)
         victims.sort(key=_importance)
         return Candidate(node_name, victims, sum(victim.uid in protected for victim in victims))
+
+    def _spare(
+        self, node_name: str, row: int, rivals: list[Pod], gone: list[Pod]
+    ) -> dict[str, int]:
+        """What would be left beside the pod, of just those resources that it lacks at present."""
+        allocatable = self._cluster.nodes.by_name[node_name].allocatable
+        spare = {}
+        for resource, amount in self._pod.template.requests.items():
+            used = self._cluster.load.total.read(resource).item(row)
+            left = allocatable.get(resource, 0) - used - amount
+            for rival in rivals:
+                left -= rival.template.requests.get(resource, 0)
+            if left < 0:
+                spare[resource] = left + sum([p.template.requests.get(resource, 0) for p in gone])
+        return spare
 
     def _reasons(
         self, row: int, away: dict[str, Pod], rivals: list[Pod], short: list[str]
@@ -107,7 +115,7 @@ class Trial:
         cluster = self._cluster
         protected = set()
         used: Counter[str] = Counter()
-        for pod in pods if cluster.budget_status else ():
+        for pod in pods:
             labelled = pod.cohort.labels.keys() - {OWNER}  # kube-scheduler protects no other pod
             for budget in cluster.budgets.of(pod.cohort) if labelled else ():
                 status = cluster.budget_status[budget]
