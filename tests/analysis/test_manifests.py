@@ -78,6 +78,13 @@ def test_pods_that_were_copied_with_their_uid_are_both_there():
             "spec.topologySpreadConstraints[0].whenUnsatisfiable: 'Never' is not one of",
         ),
         (("", "", "affinity: {podAntiaffinity: {}}"), "spec.affinity.podAntiaffinity: unknown"),
+        (
+            ("", "", "nodeselector: {}"),
+            "spec.nodeselector: unknown field; did you mean nodeSelector",
+        ),
+        (("", "", "toleration: []"), "spec.toleration: unknown field; did you mean tolerations?"),
+        (("", "affinity: {}", ""), "spec.containers[0].affinity: belongs in the pod's spec"),
+        (("", "", "affinity: {.: 5}"), "spec.affinity..: unknown field"),
         (("", "", "nodeName: 7"), "spec.nodeName: Expected `str`, got `int`"),
         (("", "", "priorityClassName: high"), "spec.priorityClassName: there is no PriorityClass"),
     ],
@@ -86,6 +93,36 @@ def test_a_wrong_field_is_named_with_its_file_and_object(parts, message):
     with pytest.raises(BadInput) as raised:
         pod_of(*parts)
     assert str(raised.value).startswith(f"f.yaml: Pod default/p: {message}")
+
+
+def selector(*expression):
+    return {"selector": o.match(None, o.expression(*expression))}
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"replica": 3}, "replica: unknown field; did you mean replicas?"),
+        ({"schedulerName": "s"}, "schedulerName: belongs in the pod's spec, beside `containers`"),
+        ({"selector": o.match({"app": "x"})}, "selector: the template has no label app=x"),
+        (selector("app", "In"), "selector.matchExpressions[0].values: In takes one or more"),
+        (selector("app", "Exists", "w"), "selector.matchExpressions[0].values: Exists takes none"),
+    ],
+)
+def test_a_workload_that_kubectl_could_not_apply_is_refused(fields, message):
+    with pytest.raises(BadInput) as raised:
+        load(json.dumps(o.deployment("w", fields=fields)))
+    assert str(raised.value) == f"f.yaml: Deployment default/w: spec.{message}"
+
+
+def test_fields_that_scheduling_does_not_read_are_passed_over():
+    assert pod_of("", "resizePolicy: []", "hostnameOverride: h, nextYears: 1").name == "p"
+
+
+def test_a_mapping_may_be_repeated_if_it_is_the_same():
+    assert pod_of("labels: {a: b}, labels: {a: b}").cohort.labels == {"a": "b"}
+    with pytest.raises(BadInput, match="'labels' is given twice"):
+        pod_of("labels: {a: b}, labels: {a: c}")
 
 
 def test_a_mistake_in_an_edited_dump_is_found_too():

@@ -170,3 +170,15 @@ def test_pods_of_another_scheduler_are_said_to_be_an_estimate():
 )
 def test_a_change_that_cannot_be_made_is_refused(change, message):
     assert message in refusal("simulate", *change, on=[NODES, o.deployment("web")])
+
+
+def test_a_template_that_names_a_missing_class_is_blamed_with_its_file(file):
+    change = file(o.deployment("web", priorityClassName="high"))
+    line = refusal("simulate", "--apply", change, on=[NODES])
+    assert line.startswith(f"{change}: Deployment default/web: spec.template")
+
+
+def test_a_wrong_annotation_is_noted_once(file):
+    web = o.deployment("web", 3, annotations={"spread-scheduler/spread-selectors": "some"})
+    [note] = answer("simulate", "--apply", file(web), on=[NODES])["notes"]
+    assert "and 2 more: The annotation spread-scheduler/spread-selectors cannot be 'some'" in note

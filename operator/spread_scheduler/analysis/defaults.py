@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from spread_scheduler.analysis import kinds
+from spread_scheduler.analysis.checks import FieldError
 from spread_scheduler.analysis.documents import Fields
-from spread_scheduler.analysis.validation import FieldError
 from spread_scheduler.model import api
 
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"

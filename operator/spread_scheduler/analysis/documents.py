@@ -84,11 +84,17 @@ class _Loader(yaml.CSafeLoader):
             where = f"line {key.start_mark.line + 1}"
             if not isinstance(key, yaml.ScalarNode):
                 raise BadInput(f"{where}: a key must be text; is this a template, not its output?")
-            if key.value != "<<" and seen.setdefault(key.value, value).value != value.value:
+            first = seen.setdefault(key.value, value)
+            if key.value != "<<" and first is not value and self._differ(first, value):
                 hint = "; is a `---` missing?" if key.start_mark.column == 0 else ""
                 raise BadInput(f"{where}: the key {key.value!r} is given twice{hint}")
         super().flatten_mapping(node)
         node.tag = "merged"
+
+    def _differ(self, one: yaml.Node, other: yaml.Node) -> bool:
+        return bool(
+            self.construct_object(one, deep=True) != self.construct_object(other, deep=True)
+        )
 
 
 _Loader.yaml_constructors = {

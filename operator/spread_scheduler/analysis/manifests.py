@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from spread_scheduler.analysis import documents, kinds
+from spread_scheduler.analysis.checks import FieldError, without_nulls
 from spread_scheduler.analysis.defaults import fill_in
 from spread_scheduler.analysis.documents import BadInput, Fields
-from spread_scheduler.analysis.validation import FieldError, check, without_nulls
+from spread_scheduler.analysis.validation import check
 from spread_scheduler.model import api
 from spread_scheduler.model.kinds import Kind
 

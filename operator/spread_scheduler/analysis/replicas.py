@@ -8,10 +8,10 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from spread_scheduler.analysis import kinds
+from spread_scheduler.analysis.checks import without_nulls
 from spread_scheduler.analysis.documents import Fields
 from spread_scheduler.analysis.manifests import blaming
 from spread_scheduler.analysis.snapshot import Name, Snapshot
-from spread_scheduler.analysis.validation import without_nulls
 from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.quantity import nanos
@@ -42,8 +42,10 @@ class Replicas:
         self, controller: kinds.Controller, revision: str, ordinal: int = 0, node: str = ""
     ) -> Pod:
         """`ordinal` is for a StatefulSet's pod, and `node` for a DaemonSet's."""
-        namespace, kind, owner = Name.of(controller)
-        with blaming(f"{kind} {namespace}/{owner}: spec.template"):
+        name = Name.of(controller)
+        where = f"{name.kind} {name.namespace}/{name.name}: spec.template"
+        file = self._snapshot.files.get(name)
+        with blaming(f"{file}: {where}" if file else where):
             fields = self._fields(controller, revision, ordinal, node)
             pod = self._snapshot.parse_pod(self._snapshot.admission.pod(fields))
             for template in controller.spec.volume_claim_templates:

@@ -1,6 +1,6 @@
 """What would happen if: the changes are made in a fixed order, each settling before the next."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -16,6 +16,7 @@ from spread_scheduler.cache.cluster import Change
 from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
+from spread_scheduler.scheduling.notices import Notice
 
 GATED = "Scheduling is blocked due to non-empty scheduling gates"
 
@@ -228,12 +229,16 @@ class _Simulation:
             f"The rollout of {name.kind} {name.namespace}/{name.name} would not finish."
             for name in dict.fromkeys(self._controllers.stuck)
         ]
-        relaxed = [
-            pod.key
-            for pod in tried
-            if pod.uid in rehearsal.bound
-            and any(n.reason == "AntiAffinityRelaxed" for n in rehearsal.bound[pod.uid].notices)
-        ]
+        warned: defaultdict[Notice, list[str]] = defaultdict(list)
+        for pod in tried:
+            for notice in rehearsal.bound[pod.uid].notices if pod.uid in rehearsal.bound else ():
+                warned[notice].append(pod.key)
+        relaxed = []
+        for (reason, note), keys in warned.items():
+            if reason == "InvalidAnnotation":
+                notes.append(f"{_some(keys)}: {note}")
+            elif reason == "AntiAffinityRelaxed":
+                relaxed += keys
         if relaxed:
             notes.append(
                 f"{_some(relaxed)} would break some but not all required anti-affinity terms, "

@@ -42,6 +42,7 @@ class Snapshot:
         self.cluster = Cluster()
         self.admission = Admission()
         self.controllers: dict[Name, kinds.Controller] = {}
+        self.files: dict[Name, str] = {}  # where each controller was read, if from a file
         self.deletion_costs: dict[str, int] = {}  # by the pod's uid
         self._feed = Feed(self.cluster)
         self._deployment_of: dict[Name, Name] = {}
@@ -131,6 +132,8 @@ class Snapshot:
     def admit(self, manifest: Manifest) -> api.Object:
         """The object as the API server would store it."""
         obj, fields = manifest.obj, manifest.fields
+        if isinstance(obj, kinds.Controller):
+            self.files[Name.of(obj)] = manifest.source
         if fields and isinstance(obj, api.Pod):
             obj = self.admission.pod(fields)
         elif fields and isinstance(obj, api.PersistentVolumeClaim):
