@@ -91,3 +91,14 @@ def test_the_table_is_short_for_5000_nodes_and_many_replicas():
     assert "and 45 more" in lines[1]
     assert any(line.split()[:3] == ["a10", "a", "0"] for line in lines)
     assert lines[-1].split()[:3] == ["1,000", "Insufficient", "cpu"]
+
+
+def test_several_workloads_without_pods_each_get_an_answer():
+    cluster = [NODES, o.stateful_set("db"), o.stateful_set("queue")]
+    assert explained("sts/db", "sts/queue", on=cluster) == ["default/db-0", "default/queue-0"]
+
+
+def test_long_node_names_do_not_widen_the_table():
+    nodes = [o.node(f"ip-10-0-0-{n}.eu-west-1.compute.internal") for n in range(5)]
+    last = text("explain", on=[nodes, o.pod("p", cpu="9")]).splitlines()[-1]
+    assert last.endswith("cpu  ip-10-0-0-0.eu-west-1.compute.internal and 4 more")

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from spread_scheduler.cli.bars import colour_of
 from spread_scheduler.sandbox import comparison
 from spread_scheduler.sandbox.rollouts import skew
 
@@ -72,7 +73,7 @@ class DemoView:
         self._heading("Widest gap between two zones")
         for scheduler in comparison.SCHEDULER_NAMES:
             widest = max(skew(result[scheduler]) for result in results)
-            self._out.print(Text.assemble(f"{scheduler:<18}", (str(widest), _colour(widest))))
+            self._out.print(Text.assemble(f"{scheduler:<18}", (str(widest), colour_of(widest))))
 
     def how_to_connect(self, kubeconfig: Path, kubectl: Path) -> None:
         self._heading("The cluster is still up")
@@ -104,13 +105,9 @@ class DemoView:
             Text.assemble(
                 (f"{zone} ", "dim"),
                 f"{count:>2} ",
-                (self._block * min(count, _LONGEST_BAR), _colour(gap)),
+                (self._block * min(count, _LONGEST_BAR), colour_of(gap)),
             )
             for zone, count in counts.items()
         ]
-        lines.append(Text("even" if gap <= 1 else f"{gap} apart", _colour(gap)))
+        lines.append(Text("even" if gap <= 1 else f"{gap} apart", colour_of(gap)))
         return Text("\n").join(lines)
-
-
-def _colour(gap: int) -> str:
-    return "green" if gap <= 1 else "red"

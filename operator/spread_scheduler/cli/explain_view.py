@@ -30,6 +30,7 @@ from spread_scheduler.scheduling.ranking import EQUAL_WITHIN
 
 _BEST_SHOWN = 5
 _SCORES_SHOWN = 4
+_ROOM_FOR_NAMES = 40
 
 
 def answer(options: Options, names: tuple[str, ...]) -> None:
@@ -38,7 +39,9 @@ def answer(options: Options, names: tuple[str, ...]) -> None:
         source.need(kinds.FOR_PLACING)
         cluster = source.snapshot.cluster
         if names:
-            pods = list({pod.uid: pod for name in names for pod in _named(name, source)}.values())
+            replicas = Replicas(source.snapshot)
+            named = (pod for name in dict.fromkeys(names) for pod in _named(name, source, replicas))
+            pods = list({pod.uid: pod for pod in named}.values())
         else:
             pods = [
                 pod
@@ -57,7 +60,7 @@ def answer(options: Options, names: tuple[str, ...]) -> None:
         warn(f"No {what}{where}. Name a pod, or a workload such as deploy/web, to explain it.")
 
 
-def _named(text: str, source: Source) -> list[Pod]:
+def _named(text: str, source: Source, replicas: Replicas) -> list[Pod]:
     """A workload stands for its pods or, while it has none, for the first that it would make."""
     wanted, snapshot = parse_name(text), source.snapshot
     if wanted.kind == "Pod":
@@ -79,7 +82,7 @@ def _named(text: str, source: Source) -> list[Pod]:
         raise source.not_found(wanted)
     if found := owned[name] or snapshot.pods_of(name):
         return sorted(found, key=lambda pod: (bool(pod.node_name), pod.name))
-    controller, replicas = snapshot.controllers[name], Replicas(snapshot)
+    controller = snapshot.controllers[name]
     return [replicas.make(controller, replicas.revision(), controller.spec.ordinals.start)]
 
 
@@ -210,6 +213,11 @@ def _refused(explanation: Explanation) -> Iterator[Line]:
             by_reason[reason].append(node.name)
     if by_reason:
         commonest = sorted(by_reason.items(), key=lambda pair: (-len(pair[1]), pair[0]))
-        rows: list[Line] = [[f"{len(nodes):,}", why, some(nodes)] for why, nodes in commonest]
+        rows: list[Line] = [[f"{len(nodes):,}", why, _few(nodes)] for why, nodes in commonest]
         yield []
         yield from table([["REFUSED", "REASON", "NODES"], *rows], indent="  ")
+
+
+def _few(nodes: list[str]) -> str:
+    """Three of a cloud's node names would be wider than a terminal."""
+    return some(nodes, most=1 if len("".join(nodes[:3])) > _ROOM_FOR_NAMES else 3)

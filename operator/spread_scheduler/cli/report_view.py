@@ -84,7 +84,7 @@ def _workloads(source: Source, names: tuple[str, ...]) -> list[Workload]:
             raise BadInput(f"{wanted.name!r} is not a workload, such as deploy/web or sts/db")
         name = source.locate(wanted, (name for _, known_as in found for name in known_as))
         if name is None:
-            raise BadInput(f"{source.not_found(wanted)} that has bound pods")
+            raise BadInput(f"{source.not_found(wanted)}, or it has no bound pods")
         chosen.add(name)
     return [workload for workload, known_as in found if not names or known_as & chosen]
 
