@@ -62,24 +62,18 @@ class ControlPlane:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def user_kubeconfig(self, user: str, namespace: str = "default") -> Path:
-        return self.token_kubeconfig(self._tokens[user], namespace)
-
     def service_account_token(self, name: str, namespace: str = "default") -> str:
         path = KINDS["ServiceAccount"].path(namespace, name, "token")
         return str(self.api.request("POST", path, {"spec": {}})["status"]["token"])
 
-    def service_account_kubeconfig(self, name: str, namespace: str = "default") -> Path:
-        return self.token_kubeconfig(self.service_account_token(name, namespace), namespace)
-
-    def token_kubeconfig(self, token: str, namespace: str = "default") -> Path:
+    def user_kubeconfig(self, user: str, namespace: str = "default") -> Path:
         cluster = {"server": self.server, "certificate-authority": str(self.certificate)}
         context = {"cluster": "sandbox", "user": "sandbox", "namespace": namespace}
         kubeconfig = {
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "sandbox", "cluster": cluster}],
-            "users": [{"name": "sandbox", "user": {"token": token}}],
+            "users": [{"name": "sandbox", "user": {"token": self._tokens[user]}}],
             "contexts": [{"name": "sandbox", "context": context}],
             "current-context": "sandbox",
         }
