@@ -265,6 +265,17 @@ def test_a_preemption_that_fails_halfway_goes_on_where_it_began(api, proxy, sche
     assert nominated(api, "urgent") == "m"
 
 
+def test_an_unreadable_reply_only_delays_the_preemption(api, proxy, scheduler):
+    api.create(full_node("n"), ranked("urgent", "high", "1"))
+    proxy.answer(200, FRESH_READ, text="<html>Please sign in</html>")
+
+    running = scheduler(kubeconfig=proxy.kubeconfig())
+
+    assert "Preemption failed" in running.wait_for("scheduling error")["message"]
+    assert len(let_go(api, 1)) == 1
+    assert bound(api, "urgent") == "n"
+
+
 def test_lost_replies_cost_no_further_victim(api, proxy, scheduler):
     api.create(full_node("m"), full_node("n"), ranked("urgent", "high", "2"))
     lost = proxy.lose_reply("^DELETE", times=None)

@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from spread_scheduler.cache.cluster import Change
-from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
+from spread_scheduler.kube.client import Client, NotSent
 from spread_scheduler.kube.pods import delete_victim, still_waits
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
@@ -65,7 +65,7 @@ class Evictor:
             if victims and await self._is_called_for(attempt, preemption):
                 ends = await asyncio.gather(*map(delete, victims), return_exceptions=True)
                 errors = [end for end in ends if end and not isinstance(end, NotSent)]
-        except (ApiError, NoReply) as error:
+        except Exception as error:  # one pod, or one odd reply, must not stop the others
             errors = [error]
         finally:
             del self._under_way[pod.uid]
