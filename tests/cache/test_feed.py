@@ -32,3 +32,16 @@ def test_a_late_release_does_not_free_the_room_of_a_bound_pod():
     cluster.apply(pod("first", cpu="1", on="a1"))
     assert cluster.release(uid_of(first)) == Change.NONE
     assert place(pod("second", cpu="1"), cluster) is None
+
+
+def test_a_pod_that_a_restored_backup_shows_unbound_again_holds_no_room():
+    restored = pod("p", cpu="1")
+    uid = uid_of(restored)
+    cluster = cluster_of(node("a1", cpu="1"))
+    cluster.apply(restored | {"spec": restored["spec"] | {"nodeName": "a1"}})
+    assert uid in cluster.placed
+
+    assert cluster.apply(restored) == Change.DEPARTURE
+
+    assert cluster.reserved() == []
+    assert place(restored, cluster) == "a1"

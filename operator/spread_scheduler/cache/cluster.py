@@ -98,6 +98,8 @@ class Cluster:
         if pod.node_name:
             where_reserved = old is not None and old.node_name == pod.node_name
             return self._settle(pod.uid, where_reserved) | self._place(pod)
+        if old and pod.uid not in self.pending:  # bound once, and then etcd was restored
+            return self.drop_pod(pod.uid) | self.set_pod(pod)
         before, self.pending[pod.uid] = self.pending.get(pod.uid), pod
         change = Change.NONE
         if before and pod.uid in self.nominations and _footprint(before) != _footprint(pod):
