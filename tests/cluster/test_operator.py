@@ -2,13 +2,17 @@
 
 from collections import Counter
 from datetime import datetime
+from itertools import count
 
 import pytest
 
 from spread_scheduler.kube.client import ApiError
 from spread_scheduler.sandbox.kinds import KINDS
 from spread_scheduler.sandbox.rollouts import settle
+from spread_scheduler.service.view import BACKLOG
+from tests.cluster.faults.burst import BINDS, NODE_READS, POD_READS
 from tests.cluster.observe import bound, condition_of, events_of, eventually, node_of, refused
+from tests.cluster.proxy import WATCH
 from tests.objects import (
     anti_affinity,
     container,
@@ -29,6 +33,7 @@ from tests.objects import (
 )
 
 WEB = {"app": "web"}
+KOPF_READS = r"GET /api/v1/pods\?.*schedulerName"
 
 
 def catch_up(api, name="marker"):
@@ -207,28 +212,63 @@ def test_a_refused_pod_is_bound_after(api, scheduler, cluster, needs, change):
     eventually(lambda: node_of(api, "p") == "n", timeout=20)
 
 
-def test_a_thousand_unfit_pods_neither_hold_up_one_that_fits_nor_starve(api, scheduler):
+def test_a_thousand_unfit_pods_neither_hold_up_one_that_fits_nor_starve(api, proxy, scheduler):
     api.create(node("n"), priority_class("high", 1000))
     # No two ask for the same, so that one refusal cannot stand for them all.
     api.create_many(
         pod(f"unfit-{index}", cpu=f"{9000 + index}m", priorityClassName="high")
         for index in range(1000)
     )
-    operator = scheduler()
+    operator = scheduler(kubeconfig=proxy.kubeconfig())
     eventually(lambda: len(set(decided(operator))) == 1000, timeout=180)
-
-    operator.pause()
+    # Nothing is decided until both watches are back, so all 1,001 pods are due at one moment.
+    down = proxy.drop(f"{POD_READS}|{NODE_READS}")
+    proxy.cut_watches(f"{POD_READS}|{NODE_READS}")
+    for resource in ("pods", "nodes"):
+        operator.wait_for("watch broken", resource=resource)
+    earlier = len(operator.logged("unschedulable"))
     api.create(node("also-too-small"), pod("fits"))
-    operator.resume()
 
-    bound(api, "fits")
-    eventually(lambda: len(operator.logged("unschedulable", attempt=2)) == 1000)
+    down.end()
+
+    def retries():
+        return operator.logged("unschedulable")[earlier:]
+
     its_turn = began(operator.wait_for("scheduled", pod="default/fits"))
-    retries = operator.logged("unschedulable", attempt=2)
-    assert sum(began(retry) < its_turn for retry in retries) < 500
+    eventually(lambda: len({retry["pod"] for retry in retries()}) == 1000)
+    assert sum(began(retry) < its_turn for retry in retries()) < 50
 
     api.create(node("huge", cpu="10000", pods=1000))
     eventually(lambda: not api.list("Pod", fields="spec.nodeName="), timeout=180)
+
+
+def test_pods_are_bound_while_kopf_rests_in_a_backlog_and_once_it_is_back(api, proxy, scheduler):
+    api.create(node("n", pods=1000), priority_class("high", 1000))
+    operator = scheduler(kubeconfig=proxy.kubeconfig())
+    eventually(lambda: proxy.open_watches(KOPF_READS))
+    slow_binds = proxy.hold(BINDS, times=None)
+    api.create_many(pods(2 * BACKLOG, "burst"))
+    # The proxy learns that a watch was closed only when it has something to pass on.
+    touches = count()
+
+    def kopf_rests():
+        api.patch("Pod", "burst-0", {"metadata": {"annotations": {"touch": str(next(touches))}}})
+        assert not proxy.open_watches(KOPF_READS)
+
+    eventually(kopf_rests)
+    before_rest = len(proxy.seen(KOPF_READS))
+
+    api.create(pod("during", priorityClassName="high"))
+    slow_binds.end()
+
+    eventually(lambda: not api.list("Pod", fields="spec.nodeName="))
+    eventually(lambda: proxy.open_watches(KOPF_READS))
+    back = proxy.seen(KOPF_READS)[before_rest]
+    assert WATCH not in back.line, "kopf starts anew, with a list"
+    assert proxy.seen("POST .*/during/binding")[0].at < back.at
+    api.create(pod("after"))
+    assert bound(api, "after") == "n"
+    assert not operator.logged("operator restarted")
 
 
 def test_a_refused_bind_frees_its_room(api, scheduler):
