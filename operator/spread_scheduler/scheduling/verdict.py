@@ -116,7 +116,10 @@ def _with_rivals(
                             refused.setdefault((predicate, reason, resolvable), []).append(row)
 
     # Where a node is refused both with its rivals and without, the reason is the one with them.
+    regardless = Verdict({p: answers[p] for p in answers if not p.depends_on}, nodes.present)
+    awaited = nodes.mask_of(nodes.row_of[name] for name in rivals) & undecided
     others = ~nodes.mask_of(row for rows in refused.values() for row in rows)
+    others &= regardless.fits | ~awaited
     answers = answers | {
         predicate: [r._replace(nodes=r.nodes & others) for r in answers[predicate]]
         for predicate in neighbourly

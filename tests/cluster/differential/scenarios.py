@@ -40,6 +40,17 @@ def roomy(seed):
     ]
 
 
+def waiting(name, labels=None, **fields):
+    """For scenarios that are written out."""
+    return pod(name, labels, schedulerName="default-scheduler", **fields)
+
+
+def nominated(name, node_name, labels=None, **fields):
+    """A pod that keeps its nomination whatever kube-scheduler makes of it."""
+    status = {"nominatedNodeName": node_name}
+    return waiting(name, labels, priority=100, preemptionPolicy="Never", status=status, **fields)
+
+
 def _node_names(count):
     return [f"n{number}" for number in range(count)]
 
@@ -90,14 +101,14 @@ def _hermit():
     yield pod("hermit", on="hermitage", priority=ABOVE_ALL, affinity=anti_affinity(everyone))
 
 
-def _waiting(dice, name, node_names, nominated):
+def _waiting(dice, name, node_names, nomination):
     built = random_pod(
         dice,
         name,
         node_names,
         priority=dice.one(0, 10, 50, 100, 1000),
-        status={"nominatedNodeName": nominated} if nominated else None,
-        **present(preemptionPolicy=dice.maybe(0.4 if nominated else 0.05, "Never")),
+        status={"nominatedNodeName": nomination} if nomination else None,
+        **present(preemptionPolicy=dice.maybe(0.4 if nomination else 0.05, "Never")),
     )
     # For an empty selector kube-scheduler counts no running pod, but does count nominated ones.
     if any(c.get("labelSelector") == {} for c in built["spec"]["topologySpreadConstraints"]):
@@ -132,18 +143,18 @@ def _contested(dice, nodes, pods_a_node, volumes):
     running = _running(dice, names, nodes * pods_a_node, demands=1.2 / pods_a_node)
     emptying = [each["spec"]["nodeName"] for each in running if _is_leaving_as_a_victim(each)]
     nominations = dict(enumerate([*emptying, *emptying, *dice.choices(names, k=nodes // 2)]))
-    waiting = [
+    pending = [
         _waiting(dice, f"waiting-{n}", names, nominations.get(n)) for n in range(WAITING_PODS)
     ]
     storage = RandomStorage(dice, names)
-    for each in running + waiting:
+    for each in running + pending:
         if dice.chance(volumes):
             storage.mount(each)
     return [
         *(random_node(dice, name) for name in names),
         *_hermit(),
         *running,
-        *waiting,
+        *pending,
         *_budgets(dice, running),
         *storage.objects,
         *storage.leftover_attachments(),

@@ -5,18 +5,22 @@ from spread_scheduler.scheduling.decision import Failure
 from spread_scheduler.scheduling.preemption import preempt_now
 from tests.cluster.differential.comparison import replay, score_pairs
 from tests.cluster.differential.oracle import record_rankings, record_refusals
-from tests.objects import ZONE, anti_affinity, node, pod, spread, term, zones
+from tests.cluster.differential.scenarios import nominated, waiting
+from tests.objects import (
+    ZONE,
+    anti_affinity,
+    claim,
+    mounts,
+    node,
+    pod,
+    spread,
+    storage_class,
+    term,
+    volume,
+    zones,
+)
 
 WEB = {"app": "web"}
-
-
-def waiting(name, labels=None, **fields):
-    return pod(name, labels, schedulerName="default-scheduler", **fields)
-
-
-def nominated(name, node_name, labels=None, **fields):
-    status = {"nominatedNodeName": node_name}
-    return waiting(name, labels, priority=100, preemptionPolicy="Never", status=status, **fields)
 
 
 def both_sides(plane, *manifests):
@@ -41,6 +45,33 @@ def test_we_keep_a_pod_off_the_node_of_a_nominated_pod_that_repels_it(still_plan
     )
     assert theirs.fits == {"a1"}
     assert "1 node(s) didn't satisfy existing pods anti-affinity rules" in ours.message
+
+
+def test_we_keep_a_pod_off_the_node_of_a_nominated_pod_that_needs_its_claim_alone(still_plane):
+    theirs, ours, _ = both_sides(
+        still_plane,
+        node("a1"),
+        storage_class("csi"),
+        claim("data", "csi", mode="ReadWriteOncePod"),
+        nominated("preemptor", "a1", volumes=mounts("data")),
+        waiting("new", volumes=mounts("data")),
+    )
+    assert theirs.fits == {"a1"}
+    assert "ReadWriteOncePod" in ours.message
+
+
+def test_we_seek_one_volume_for_a_claim_that_a_pod_lists_twice(still_plane):
+    [once] = mounts("data")
+    theirs, ours, _ = both_sides(
+        still_plane,
+        node("a1"),
+        storage_class("local", "kubernetes.io/no-provisioner"),
+        volume("disk", "local") | {"status": {"phase": "Available"}},
+        claim("data", "local"),
+        waiting("new", volumes=[once, once | {"name": "again"}]),
+    )
+    assert "didn't find available persistent volumes" in theirs.message
+    assert [choice.volume.name for choice in ours.volumes] == ["disk"]
 
 
 def test_we_count_no_nominated_pod_for_an_empty_selector(still_plane):

@@ -9,6 +9,7 @@ import pytest
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.predicates import PREDICATES, RESOURCES, claims, devices, volume_conflicts
 from spread_scheduler.scheduling import verdict, victims
+from tests import objects
 from tests.cluster.differential.comparison import (
     disagreements,
     filter_difference,
@@ -18,7 +19,7 @@ from tests.cluster.differential.comparison import (
     require_none,
 )
 from tests.cluster.differential.oracle import record_refusals
-from tests.cluster.differential.scenarios import crowded, mixed
+from tests.cluster.differential.scenarios import crowded, mixed, waiting
 
 REASONS = [
     "were unschedulable",
@@ -72,6 +73,13 @@ NODE_BY_NODE = [predicate for predicate in COMPARED if predicate.refusals not in
 ABOUT_NEIGHBOURS = [predicate for predicate in PREDICATES if predicate.depends_on]
 
 
+def disk_in_use(_):
+    """In random clusters another rule nearly always points at a disk's holder too."""
+    volumes = [{"name": "data", "gcePersistentDisk": {"pdName": "data"}}]
+    holder = objects.pod("holder", on="a1", volumes=volumes)
+    return [objects.node("a1"), holder, waiting("new", priority=100, volumes=volumes)]
+
+
 def record(plane, mixed_seeds, crowded_seeds):
     return [
         *(record_refusals(plane, mixed, seed) for seed in mixed_seeds),
@@ -81,7 +89,7 @@ def record(plane, mixed_seeds, crowded_seeds):
 
 @pytest.fixture(scope="module")
 def recordings(still_plane):
-    return record(still_plane, range(5), range(3))
+    return [record_refusals(still_plane, disk_in_use, 0), *record(still_plane, range(5), range(3))]
 
 
 def tally(recordings):
