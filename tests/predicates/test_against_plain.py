@@ -8,7 +8,7 @@ from tests.situations import fitting, parsed
 
 
 def test_every_predicate_has_a_plain_version():
-    about_the_pod_or_the_wording = {"no_devices", "claims_usable", "named_nodes"}
+    about_the_pod_or_the_wording = {"supported", "claims_usable", "named_nodes"}
     names = {predicate.refusals.__name__ for predicate in PREDICATES}
     assert names - about_the_pod_or_the_wording == RULES.keys()
 

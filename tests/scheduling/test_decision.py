@@ -18,9 +18,18 @@ def test_a_burst_fills_every_node_exactly():
     assert [hosts.count(name) for name in ("a1", "b1", None)] == [2, 3, 2]
 
 
-def test_a_pod_that_claims_devices_is_sent_to_the_default_scheduler():
-    failure = decide(pod("p", resourceClaims=[{"name": "gpu"}]), cluster_of(node("a1")))
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [
+        ("resourceClaims", [{"name": "gpu"}]),
+        ("schedulingGroup", {"podGroupName": "workers"}),
+        ("workloadRef", {"name": "training", "podGroup": "workers"}),
+    ],
+)
+def test_a_pod_that_needs_what_is_not_built_is_sent_to_the_default_scheduler(field, value):
+    failure = decide(pod("p", **{field: value}), cluster_of(node("a1")))
     assert failure.unsupported
+    assert field in failure.message
     assert "default scheduler" in failure.message
 
 

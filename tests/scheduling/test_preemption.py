@@ -69,9 +69,7 @@ def test_no_more_pods_go_while_the_first_victims_are_leaving():
 def test_a_search_that_the_cluster_overtakes_names_no_victim(meanwhile):
     cluster = cluster_of(NODES, running("a", 1), running("b", 2))
     search = preempt(parsed(URGENT), decide(URGENT, cluster), decider(cluster))
-    next(search)
+    assert next(search) is None
     meanwhile(cluster)
-    next(search)
-    with pytest.raises(StopIteration) as end:
-        next(search)
-    assert (end.value.value.outdated, end.value.value.victims) == (True, [])
+    *_, result = search
+    assert (result.outdated, result.victims) == (True, [])

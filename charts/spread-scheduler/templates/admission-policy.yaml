@@ -38,6 +38,8 @@ spec:
       expression: '!object.metadata.?ownerReferences.orValue([]).exists(owner, owner.kind == "DaemonSet")'
     - name: has-no-resource-claims
       expression: object.spec.?resourceClaims.orValue([]).size() == 0
+    - name: is-in-no-gang
+      expression: '!has(dyn(object.spec).schedulingGroup) && !has(dyn(object.spec).workloadRef)'
   mutations:
     - patchType: JSONPatch
       jsonPatch:

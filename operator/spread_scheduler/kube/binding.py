@@ -46,7 +46,7 @@ async def bind(
     *,
     guard: Callable[[], bool],
     wait_for_guard: Callable[[], Awaitable[None]],
-    on_retry: Callable[[], None],
+    on_retry: Callable[[Exception], None],
 ) -> Outcome:
     """Nothing is sent while `guard` is false. `on_retry` is told of each failed try."""
     target = path("v1", "pods", namespace, name, "binding")
@@ -91,7 +91,7 @@ async def bind(
     def unsettled(error: BaseException) -> bool:
         if not isinstance(error, ApiError | NoReply):
             return False
-        on_retry()
+        on_retry(error)
         return True
 
     return await retry(attempt, when=unsettled)

@@ -209,6 +209,8 @@ class PodSpec(Wire):
     volumes: tuple[Volume, ...] = ()
     scheduling_gates: tuple[Wire, ...] = ()
     resource_claims: tuple[Wire, ...] = ()
+    scheduling_group: Wire | None = None
+    workload_ref: Wire | None = None  # the earlier name of schedulingGroup
 
 
 class Condition(Wire):

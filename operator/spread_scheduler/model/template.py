@@ -68,6 +68,7 @@ class Template(Struct, frozen=True, eq=False, weakref=True):
     hard_spread: tuple[Constraint, ...]
     soft_spread: tuple[Constraint, ...]
     claims_devices: bool
+    in_gang: bool
 
 
 _templates: WeakValueDictionary[bytes, Template] = WeakValueDictionary()
@@ -133,6 +134,7 @@ def _parse(
         hard_spread=tuple(constraint for soft, constraint in constraints if not soft),
         soft_spread=tuple(constraint for soft, constraint in constraints if soft),
         claims_devices=bool(spec.resource_claims),
+        in_gang=spec.scheduling_group is not None or spec.workload_ref is not None,
     )
 
 

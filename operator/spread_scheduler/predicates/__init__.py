@@ -9,7 +9,6 @@ from spread_scheduler.predicates import (
     anti_affinity,
     claims,
     cordon,
-    devices,
     existing_anti_affinity,
     host_ports,
     node_affinity,
@@ -17,6 +16,7 @@ from spread_scheduler.predicates import (
     resources,
     taints,
     topology_spread,
+    unsupported,
     volume_binding,
     volume_conflicts,
     volume_limits,
@@ -35,7 +35,7 @@ class Predicate(NamedTuple):
 RESOURCES = Predicate(resources.enough_resources)
 
 PREDICATES = (
-    Predicate(devices.no_devices),
+    Predicate(unsupported.supported),
     Predicate(node_affinity.named_nodes),
     Predicate(claims.claims_usable),
     Predicate(cordon.not_cordoned),

@@ -6,7 +6,7 @@ may change in a pause, so the winner is tried once more, with no pause before th
 """
 
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -39,21 +39,20 @@ class Preemption:
     outdated: bool = False  # the cluster changed under the search, so the pod deserves another try
 
 
-Search = Generator[None, None, Preemption]
-
-
-def preempt_now(pod: Pod, failure: Failure, decider: Decider) -> Preemption:
-    search = preempt(pod, failure, decider)
-    while True:
-        try:
-            next(search)
-        except StopIteration as end:
-            result: Preemption = end.value
-            return result
+# None at each pause, and then the result.
+Search = Iterator[Preemption | None]
 
 
 def preempt(pod: Pod, failure: Failure, decider: Decider) -> Search:
     """To be started before the cluster changes from what the failure saw."""
+    yield (yield from _search(pod, failure, decider))
+
+
+def preempt_now(pod: Pod, failure: Failure, decider: Decider) -> Preemption:
+    return next(filter(None, preempt(pod, failure, decider)))
+
+
+def _search(pod: Pod, failure: Failure, decider: Decider) -> Generator[None, None, Preemption]:
     cluster, verdict = decider.cluster, failure.verdict
 
     def says(outcome: str = "") -> str:

@@ -94,7 +94,9 @@ class Binder:
     async def _bind(self, attempt: Attempt, placement: Placement) -> Outcome:
         pod = attempt.pod
 
-        def on_retry() -> None:
+        def on_retry(error: Exception) -> None:
+            if pod.uid not in self._resending:
+                self._outcomes.resending(pod, placement.node, error)
             self._step_aside(pod.uid)
             self._resending.add(pod.uid)
 

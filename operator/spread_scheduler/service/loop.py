@@ -93,15 +93,11 @@ class Loop:
                 self._failed(attempt, decision, preemption)
 
     async def _search(self, search: Search) -> Preemption:
-        while True:
-            try:
-                next(search)
-            except StopIteration as end:
-                result: Preemption = end.value
-                return result
+        while (result := next(search)) is None:
             if time.monotonic() >= self.last_turn + SLICE:
                 await asyncio.sleep(0)
                 self.last_turn = time.monotonic()
+        return result
 
     def _failed(self, attempt: Attempt, failure: Failure, preemption: Preemption) -> None:
         pod, now = attempt.pod, time.monotonic()

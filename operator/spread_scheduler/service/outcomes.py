@@ -66,6 +66,9 @@ class Outcomes:
     def reserved(self, pod: Pod) -> None:
         self._conditions.forget(pod.uid)
 
+    def resending(self, pod: Pod, node: str, error: Exception) -> None:
+        self._log.warning("resending bind", pod=pod.key, node=node, error=str(error))
+
     def scheduled(self, attempt: Attempt, placement: Placement) -> None:
         pod, entry = attempt.pod, attempt.entry
         note = f"Successfully assigned {pod.key} to {placement.node}"

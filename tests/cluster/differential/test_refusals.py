@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.predicates import PREDICATES, RESOURCES, claims, devices, volume_conflicts
+from spread_scheduler.predicates import PREDICATES, RESOURCES, claims, unsupported, volume_conflicts
 from spread_scheduler.scheduling import verdict, victims
 from tests import objects
 from tests.cluster.differential.comparison import (
@@ -67,7 +67,9 @@ PREEMPTION_REASONS = [
     "existing pods anti-affinity rules",
 ]
 # Pods with resource claims are refused on purpose, so they are no part of the comparison.
-COMPARED = [predicate for predicate in PREDICATES if predicate.refusals is not devices.no_devices]
+COMPARED = [
+    predicate for predicate in PREDICATES if predicate.refusals is not unsupported.supported
+]
 ALL_OR_NONE = (claims.claims_usable, volume_conflicts.claims_free)
 NODE_BY_NODE = [predicate for predicate in COMPARED if predicate.refusals not in ALL_OR_NONE]
 ABOUT_NEIGHBOURS = [predicate for predicate in PREDICATES if predicate.depends_on]

@@ -66,7 +66,7 @@ class Binder:
         while not self.leading:
             await asyncio.sleep(0.01)
 
-    def _count_retry(self):
+    def _count_retry(self, error):
         self.retries += 1
 
 
