@@ -115,6 +115,16 @@ def test_a_workload_that_kubectl_could_not_apply_is_refused(fields, message):
     assert str(raised.value) == f"f.yaml: Deployment default/w: spec.{message}"
 
 
+def test_a_controller_without_a_template_selects_pods_but_makes_none():
+    bare = o.manifest("ReplicaSet", "w", spec={"selector": o.match({"app": "w"})})
+    snapshot = load(json.dumps(bare) + json.dumps(o.pod("p", {"app": "w"})))
+    [pod] = snapshot.pods()
+    assert len(snapshot.cluster.controllers.of(pod.cohort)) == 1
+
+    with pytest.raises(BadInput, match=r"ReplicaSet default/w: spec\.template: missing"):
+        simulate(load(json.dumps(bare)), Settings(), Changes())
+
+
 def test_fields_that_scheduling_does_not_read_are_passed_over():
     assert pod_of("", "resizePolicy: []", "hostnameOverride: h, nextYears: 1").name == "p"
 

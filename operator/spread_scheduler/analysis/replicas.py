@@ -46,6 +46,8 @@ class Replicas:
         where = f"{name.kind} {name.namespace}/{name.name}: spec.template"
         file = self._snapshot.files.get(name)
         with blaming(f"{file}: {where}" if file else where):
+            if not controller.spec.template:
+                raise ValueError("missing, so its pods cannot be made")
             fields = self._fields(controller, revision, ordinal, node)
             pod = self._snapshot.parse_pod(self._snapshot.admission.pod(fields))
             for template in controller.spec.volume_claim_templates:

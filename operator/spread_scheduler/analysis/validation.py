@@ -38,7 +38,9 @@ def _has_containers(spec: Fields) -> None:
 
 def _selects_its_pods(spec: Fields) -> None:
     spec = without_nulls(spec)
-    labels = spec.get("template", {}).get("metadata", {}).get("labels", {})
+    if "template" not in spec:  # the selector still tells siblings apart
+        return
+    labels = spec["template"].get("metadata", {}).get("labels", {})
     for key, value in spec.get("selector", {}).get("matchLabels", {}).items():
         if labels.get(key) != value:
             raise FieldError(f"the template has no label {key}={value}", ".selector")
