@@ -11,14 +11,12 @@ import re
 import uuid
 from base64 import b64decode, b64encode
 from collections.abc import Callable
-from contextlib import closing
 from http.client import HTTPConnection
 from typing import NamedTuple
 
 from spread_scheduler.sandbox.kinds import KINDS
 
 FOLDERS = {"Node": "minions", "Service": "services/specs"}
-WRITES_A_TRANSACTION = 100
 
 
 class Copies(NamedTuple):
@@ -36,7 +34,7 @@ class Mould:
     """Make it while no scheduler runs: the sample is a real object for a moment."""
 
     def __init__(self, plane, copies):
-        self._address = plane.etcd_url.removeprefix("http://")
+        self._etcd = HTTPConnection(plane.etcd_url.removeprefix("http://"), timeout=120)
         self._sample = copies.rows[0]
         manifest = copies.build(**self._sample)
         kind, name = manifest["kind"], manifest["metadata"]["name"]
@@ -55,15 +53,17 @@ class Mould:
         pattern = re.compile(f"({'|'.join(map(re.escape, longest_first))})".encode())
         self._key, self._value = pattern.split(key), pattern.split(stored)
 
-    def write(self, rows):
-        self._transact(rows, "requestPut", key=self._key, value=self._value)
+    def write(self, rows, at_once=1):
+        """Objects written at once share a resourceVersion, which real ones never do, and a watch
+        that resumes among them misses the rest. So that is only for when nobody watches."""
+        self._transact(rows, "requestPut", at_once, key=self._key, value=self._value)
 
     def delete(self, rows):
-        self._transact(rows, "requestDeleteRange", key=self._key)
+        self._transact(rows, "requestDeleteRange", 1, key=self._key)
 
-    def _transact(self, rows, operation, **fields):
-        for start in range(0, len(rows), WRITES_A_TRANSACTION):
-            swaps = map(self._swaps, rows[start : start + WRITES_A_TRANSACTION])
+    def _transact(self, rows, operation, at_once, **fields):
+        for start in range(0, len(rows), at_once):
+            swaps = map(self._swaps, rows[start : start + at_once])
             requests = [
                 {operation: {name: _filled(pieces, swap) for name, pieces in fields.items()}}
                 for swap in swaps
@@ -78,9 +78,8 @@ class Mould:
         return swaps
 
     def _call(self, method, body):
-        with closing(HTTPConnection(self._address, timeout=120)) as etcd:
-            etcd.request("POST", f"/v3/kv/{method}", json.dumps(body))
-            reply = json.load(etcd.getresponse())
+        self._etcd.request("POST", f"/v3/kv/{method}", json.dumps(body))
+        reply = json.load(self._etcd.getresponse())
         if "error" in reply:
             raise RuntimeError(f"etcd refused a {method}: {reply['error']}")
         return reply

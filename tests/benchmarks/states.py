@@ -69,7 +69,7 @@ def _store(data, created, stamped):
         moulds = [Mould(plane, copies) for copies in stamped]
         plane.apiserver.kill()
         for mould, copies in zip(moulds, stamped, strict=True):
-            mould.write(copies.rows)
+            mould.write(copies.rows, at_once=100)
         # Killed, it would lose what it has not written out.
         plane.etcd.stop()
 

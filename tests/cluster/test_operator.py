@@ -269,6 +269,7 @@ def test_pods_are_bound_while_kopf_rests_in_a_backlog_and_once_it_is_back(api, p
     api.create(pod("after"))
     assert bound(api, "after") == "n"
     assert not operator.logged("operator restarted")
+    assert '"level":"error"' not in operator.output()
 
 
 def test_a_refused_bind_frees_its_room(api, scheduler):

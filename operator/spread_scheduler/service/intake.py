@@ -85,6 +85,8 @@ class _Operator:
         # kopf spares the tasks that are older than it is, as these two are.
         running = asyncio.create_task(retry(self._run_kopf, when=restart))
         await asyncio.wrap_future(self._stopped)
+        # Stopped in the middle of a stream, kopf leaves generators that complain as they close.
+        asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
         running.cancel()
         await asyncio.wait([running])
 
