@@ -16,9 +16,7 @@ LABEL org.opencontainers.image.title="spread-scheduler" \
 # The official image brings pip, setuptools and wheel.
 RUN rm -rf /usr/local/bin/pip* /usr/local/bin/wheel /usr/local/lib/python3*/site-packages/*
 COPY --from=build /opt/spread-scheduler /opt/spread-scheduler
-# Importing numpy would otherwise start an idle thread for each core of the node.
-ENV PATH=/opt/spread-scheduler/bin:/usr/local/bin:/usr/bin:/bin \
-    OPENBLAS_NUM_THREADS=1
+ENV PATH=/opt/spread-scheduler/bin:/usr/local/bin:/usr/bin:/bin
 # A number, since the kubelet cannot check runAsNonRoot against a name.
 USER 65532:65532
 ENTRYPOINT ["spread-scheduler"]

@@ -33,10 +33,11 @@ config:
 replicas: 2
 
 # For each replica. Memory grows with the cluster, so a limit would one day stop all scheduling.
+# The request covers 5,000 nodes and 150,000 pods; a small cluster needs less than 128Mi.
 resources:
   requests:
     cpu: 100m
-    memory: 256Mi
+    memory: 512Mi
 
 # An existing PriorityClass. Empty makes one, with the highest value that is not the system's.
 # Some managed clusters allow system-cluster-critical only in kube-system.
