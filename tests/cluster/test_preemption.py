@@ -126,6 +126,23 @@ def test_freed_room_is_kept_for_the_nominated_pod(api, scheduler, restarted):
     assert not terminating(api)
 
 
+def test_a_preemptor_whose_bind_is_refused_keeps_its_room(api, proxy, scheduler):
+    api.create(full_node("n"))
+    scheduler(kubeconfig=proxy.kubeconfig())
+    refusal = proxy.answer(403, "POST .*/urgent/binding", times=None)
+    api.create(ranked("urgent", "high", "1"))
+    let_go(api, 1)
+    eventually(lambda: refusal.hits >= 2)
+
+    api.create(ranked("replacement", "low", "1"))
+    assert "Insufficient cpu" in refused(api, "replacement")["message"]
+    assert nominated(api, "urgent") == "n"
+
+    refusal.end()
+    assert bound(api, "urgent") == "n"
+    assert not terminating(api)
+
+
 def test_a_nomination_is_cleared_when_its_node_can_no_longer_help(api, scheduler):
     api.create(full_node("n"), ranked("urgent", "high", "2"))
     scheduler()
