@@ -17,6 +17,8 @@ from typing import Any
 from kubernetes.aio.client import Configuration
 from kubernetes.aio.client.rest import RESTClientObject
 from kubernetes.aio.config import exec_provider, incluster_config, kube_config
+from requests.utils import get_environ_proxies
+from yarl import URL
 
 REREAD_SECONDS = 60.0
 # Long enough for a person to finish a plugin's login in the browser.
@@ -97,7 +99,10 @@ class Login:
         if not getattr(loader, "host", "").startswith(("https://", "http://")):
             raise ValueError("its cluster's server must be an http:// or https:// URL")
         namespace = loader.current_context["context"].get("namespace") or "default"
-        return namespace, getattr(loader, "proxy", None) or None, lifetime
+        proxy = getattr(loader, "proxy", None) or _proxy_of_environment(loader.host)
+        if proxy and not proxy.startswith(("https://", "http://")):
+            raise ValueError("the proxy in proxy-url or HTTPS_PROXY must be http:// or https://")
+        return namespace, proxy, lifetime
 
     def _tls_context(self, settings: Configuration) -> ssl.SSLContext:
         """Connections are pooled by context, so it changes only when a certificate does."""
@@ -108,6 +113,15 @@ class Login:
             settings.disable_strict_ssl_verification = True
             self._tls = contents, RESTClientObject(settings).ssl_context
         return self._tls[1]
+
+
+def _proxy_of_environment(server: str) -> str | None:
+    """As in kubectl, loopback is never proxied, and a proxy may be written as HOST:PORT."""
+    url = URL(server)
+    if url.host in ("localhost", "::1") or str(url.host).startswith("127."):
+        return None
+    proxy = get_environ_proxies(server).get(url.scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 async def _run_plugin(loader: Any) -> float:

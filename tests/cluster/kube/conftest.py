@@ -1,6 +1,7 @@
 """Runs the code under test on a loop of its own, so that the tests themselves can block."""
 
 import asyncio
+import json
 import threading
 from contextlib import AsyncExitStack
 
@@ -78,3 +79,13 @@ def logged():
     """Gives the log entries of one event."""
     with capture_logs() as entries:
         yield lambda event: [entry for entry in entries if entry["event"] == event]
+
+
+@pytest.fixture
+def who_am_i(loop):
+    def ask(client):
+        reviews = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+        reply = loop.run(client.request("POST", reviews, body={}))
+        return json.loads(reply)["status"]["userInfo"]["username"]
+
+    return ask

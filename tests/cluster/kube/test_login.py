@@ -1,4 +1,3 @@
-import json
 import os
 import sys
 from datetime import UTC, datetime, timedelta
@@ -8,7 +7,7 @@ from kubernetes.aio.config import incluster_config
 
 from spread_scheduler.kube import login
 from spread_scheduler.kube.client import ApiError, LoginError, NoReply
-from tests.cluster.kube.kubeconfigs import kubeconfig, token_of
+from tests.cluster.kube.kubeconfigs import kubeconfig, plugin, token_of
 from tests.cluster.observe import eventually
 
 
@@ -17,26 +16,8 @@ def no_other_cluster(monkeypatch, tmp_path):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("KUBECONFIG", raising=False)
     monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
-
-
-@pytest.fixture
-def who_am_i(loop):
-    def ask(client):
-        reviews = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
-        reply = loop.run(client.request("POST", reviews, body={}))
-        return json.loads(reply)["status"]["userInfo"]["username"]
-
-    return ask
-
-
-def plugin(folder, **status):
-    """A user whose plugin, named relative to the kubeconfig, answers with `status`."""
-    version = "client.authentication.k8s.io/v1"
-    answer = {"apiVersion": version, "kind": "ExecCredential", "status": status}
-    (folder / "answer").write_text(json.dumps(answer))
-    (folder / "plugin").write_text(f"#!/bin/sh\necho >> '{folder}/runs'\ncat '{folder}/answer'\n")
-    (folder / "plugin").chmod(0o755)
-    return {"exec": {"apiVersion": version, "command": "./plugin"}}
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
 
 
 def test_a_rejected_token_is_read_again_at_once(plane, loop, tmp_path, who_am_i):
@@ -116,6 +97,36 @@ def test_requests_go_through_proxy_url(plane, loop, proxy, tmp_path):
     client = loop.connect(kubeconfig(plane, tmp_path, {}, cluster))
     proxy.answer(200, "GET", text="from the proxy")
     assert loop.run(client.request("GET", "/version")) == b"from the proxy"
+
+
+@pytest.mark.parametrize(
+    ("host", "no_proxy", "proxied"),
+    [
+        ("10.0.0.2", "", True),
+        ("10.0.0.2", "192.168.0.0/16", True),
+        ("10.0.0.2", "example.com, 10.0.0.0/8", False),
+        ("api.example.com", "example.com", False),
+        ("api.notexample.com", "example.org", True),
+        ("api.example.com", "*", False),
+        ("127.0.0.1", "", False),
+        ("localhost", "", False),
+        ("[::1]", "", False),
+        ("[fd00::1]", "", True),
+    ],
+)
+def test_the_environment_chooses_a_proxy_as_for_kubectl(
+    plane, loop, tmp_path, monkeypatch, host, no_proxy, proxied
+):
+    """Logging in sends nothing."""
+    monkeypatch.setenv("HTTPS_PROXY", "localhost:8888")
+    monkeypatch.setenv("NO_PROXY", no_proxy)
+    client = loop.connect(kubeconfig(plane, tmp_path, {}, {"server": f"https://{host}:6443"}))
+    assert client.credentials().proxy == ("http://localhost:8888" if proxied else None)
+
+
+def test_a_socks_proxy_is_refused_by_name(plane, loop, tmp_path):
+    with pytest.raises(LoginError, match="proxy-url or HTTPS_PROXY must be http"):
+        loop.connect(kubeconfig(plane, tmp_path, {}, {"proxy-url": "socks5://localhost:1080"}))
 
 
 @pytest.mark.parametrize(
