@@ -110,8 +110,10 @@ class Metrics(Collector):
         cluster = self._view.cluster
         while True:
             await asyncio.sleep(SKEW_INTERVAL if self._view.synced else 1)
-            ours = [p for p in cluster.placed.values() if p.template.scheduler_name == self._name]
-            found = workloads(cluster, ours if self._leads() else ())
+            placed = cluster.placed.values() if self._leads() else ()
+            found = workloads(
+                cluster, [p for p in placed if p.template.scheduler_name == self._name]
+            )
             uneven: dict[str, int] = {}
             while batch := list(islice(found, 200)):
                 uneven |= {f"{w.namespace}/{w.kind}/{w.name}": w.skew for w in batch if w.skew > 1}
