@@ -4,9 +4,8 @@ import itertools
 
 from tests.chart.rendering import rights
 from tests.cluster.observe import bound, events_of, eventually, refused
+from tests.cluster.provisioner import selected_node
 from tests.objects import claim, mounts, pod, priority_class, storage_class, volume, zones
-
-SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
 
 def add_nodes(api):
@@ -25,11 +24,7 @@ def binds_volumes(api):
     api.create(pod("reader", volumes=mounts("existing")), pod("writer", volumes=mounts("new")))
     assert bound(api, "reader") == "b1"
 
-    def selected_node():
-        metadata = api.get("PersistentVolumeClaim", "new")["metadata"]
-        return metadata.get("annotations", {}).get(SELECTED_NODE, "")
-
-    node = eventually(selected_node)
+    node = selected_node(api, "new")
     uid = api.get("PersistentVolumeClaim", "new")["metadata"]["uid"]
     owner = {"namespace": "default", "name": "new", "uid": uid}
     api.create(volume("provisioned", "cloud", claimRef=owner))

@@ -10,7 +10,6 @@ import uvloop
 from structlog.testing import capture_logs
 
 from spread_scheduler.kube.client import connect
-from tests.cluster.proxy import Proxy
 
 
 class Loop:
@@ -54,12 +53,6 @@ def loop():
     running = Loop()
     yield running
     running.close()
-
-
-@pytest.fixture
-def proxy(plane):
-    with Proxy(plane) as running:
-        yield running
 
 
 @pytest.fixture
