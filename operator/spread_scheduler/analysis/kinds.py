@@ -1,5 +1,6 @@
 """What making a pod depends on, beyond what placing it does: controllers and admission."""
 
+from dataclasses import replace
 from typing import Any
 
 from msgspec import field
@@ -125,12 +126,9 @@ class PodDisruptionBudget(api.PodDisruptionBudget):
     spec: BudgetSpec = BudgetSpec()
 
 
-_FULLER = (
-    Kind(ReplicaSet, "apps/v1", "replicasets", True),
-    Kind(ReplicationController, "v1", "replicationcontrollers", True),
-    Kind(StatefulSet, "apps/v1", "statefulsets", True),
-    Kind(StorageClass, "storage.k8s.io/v1", "storageclasses", False),
-    Kind(PodDisruptionBudget, "policy/v1", "poddisruptionbudgets", True),
+_FULLER = tuple(
+    replace(KIND_NAMED[wire.__name__], wire=wire)
+    for wire in (ReplicaSet, ReplicationController, StatefulSet, StorageClass, PodDisruptionBudget)
 )
 FOR_MAKING = (
     Kind(Deployment, "apps/v1", "deployments", True),

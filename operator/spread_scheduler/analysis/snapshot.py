@@ -60,7 +60,7 @@ class Snapshot:
             return
         self.admission.learn(obj)
         if isinstance(obj, kinds.Controller):
-            owner = next((ref for ref in obj.metadata.owner_references if ref.controller), None)
+            owner = obj.metadata.controller
             if owner and owner.kind == "Deployment":
                 self._deployment_of[name] = Name(name.namespace, owner.kind, owner.name)
                 obj = replace(obj, spec=kinds.ControllerSpec(selector=obj.spec.selector))
@@ -92,9 +92,7 @@ class Snapshot:
 
     def workload_of(self, pod: Pod) -> Name:
         """Its Deployment, or else its owner. Kind and name are empty for a bare pod."""
-        return self._workload(_owner_of(pod))
-
-    def _workload(self, owner: Name) -> Name:
+        owner = _owner_of(pod)
         return self._deployment_of.get(owner, owner)
 
     def pods_of(self, workload: Name) -> list[Pod]:

@@ -15,6 +15,7 @@ from spread_scheduler.analysis.checks import (
     without_nulls,
 )
 from spread_scheduler.analysis.documents import Fields
+from spread_scheduler.model.selectors import LABEL_OPERATORS
 
 _PLACING = (
     "affinity",
@@ -73,11 +74,10 @@ _LABELS: Rule = {"*": text}
 _AMOUNTS: Rule = {"*": quantity}
 _METADATA: dict[str, Rule] = {"metadata": {"name": text, "namespace": text, "labels": _LABELS}}
 _RESOURCES: Rule = closed({"requests": _AMOUNTS, "limits": _AMOUNTS, "claims": [{}]})
-_SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
-_SELECTOR = closed({"matchLabels": _LABELS, "matchExpressions": _requirement(*_SET_OPERATORS)})
+_SELECTOR = closed({"matchLabels": _LABELS, "matchExpressions": _requirement(*LABEL_OPERATORS)})
 _NODE_TERM = closed(
     {
-        "matchExpressions": _requirement(*_SET_OPERATORS, "Gt", "Lt"),
+        "matchExpressions": _requirement(*LABEL_OPERATORS, "Gt", "Lt"),
         "matchFields": _requirement("In", "NotIn"),
     }
 )

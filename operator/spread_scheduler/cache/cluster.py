@@ -23,6 +23,7 @@ from spread_scheduler.model.node import Node
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import Labels
 from spread_scheduler.model.storage import VolumeChoice
+from spread_scheduler.model.template import Term
 
 
 class Change(enum.Flag):
@@ -73,6 +74,11 @@ class Cluster:
     def count(self, pods: PodSet) -> Numbers:
         return self.counts.per_node(pods)
 
+    def count_around(self, term: Term) -> Numbers:
+        """For each node, the pods in its domain that the term selects, terminating ones too."""
+        selected = self.count(PodSet((term.pods,), with_terminating=True))
+        return self.nodes.topology(term.topology_key).around(selected)
+
     def set_node(self, name: str, node: Node | None) -> Change:
         if not self.nodes.set(name, node):
             return Change.NONE
@@ -105,7 +111,7 @@ class Cluster:
         if before and pod.uid in self.nominations and _footprint(before) != _footprint(pod):
             change = Change.DEPARTURE  # others treat a nominated pod as if it had arrived
         if pod.uid not in self._nominated_here or pod.terminating:
-            change |= self._set_nomination(pod.uid, "" if pod.terminating else pod.nominated_node)
+            change |= self._follow_status(pod)
         return change | self._place(pod.on(old.node_name, old.rank)) if old else change
 
     def drop_pod(self, uid: str) -> Change:
@@ -143,7 +149,10 @@ class Cluster:
         """Goes back to what the pods' statuses say, for when another replica has written them."""
         self._nominated_here.clear()
         for pod in self.pending.values():
-            self._set_nomination(pod.uid, "" if pod.terminating else pod.nominated_node)
+            self._follow_status(pod)
+
+    def _follow_status(self, pod: Pod) -> Change:
+        return self._set_nomination(pod.uid, "" if pod.terminating else pod.nominated_node)
 
     def _set_nomination(self, uid: str, node_name: str) -> Change:
         old = self.nominations.pop(uid, "")

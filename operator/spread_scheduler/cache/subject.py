@@ -114,11 +114,9 @@ class Subject:
     @cached_property
     def breaks_a_term(self) -> Mask:
         """The nodes that one of its required anti-affinity terms, taken alone, rules out."""
-        nodes = self._cluster.nodes
-        broken = np.zeros(nodes.size, np.bool_)
+        broken = np.zeros(self._cluster.nodes.size, np.bool_)
         for term in self.template.anti_affinity:
-            repelled = self._cluster.count(PodSet((term.pods,), with_terminating=True))
-            broken |= nodes.topology(term.topology_key).around(repelled) > 0
+            broken |= self._cluster.count_around(term) > 0
         return broken
 
     @property

@@ -25,14 +25,11 @@ from spread_scheduler.kube.listing import (
     Reader,
     T,
     expired,
-    list_all,
     list_once,
     names_of,
     resource_of,
 )
 from spread_scheduler.kube.retry import retry
-
-__all__ = ["Watch", "list_all"]
 
 # A range, so that the watches do not all come back at the same moment.
 STREAM_SECONDS = (15, 20)

@@ -52,6 +52,10 @@ class Metadata(Wire):
     annotations: Annotations = Annotations()
     owner_references: tuple[OwnerReference, ...] = ()
 
+    @property
+    def controller(self) -> OwnerReference | None:
+        return next((ref for ref in self.owner_references if ref.controller), None)
+
 
 class Object(Wire):
     metadata: Metadata = Metadata()

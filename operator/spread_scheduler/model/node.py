@@ -8,7 +8,6 @@ from spread_scheduler.model import api
 from spread_scheduler.model.quantity import amounts
 from spread_scheduler.model.selectors import NODE_NAME, Labels
 
-HOSTNAME = "kubernetes.io/hostname"
 ZONE_LABEL = "topology.kubernetes.io/zone"
 REGION_LABEL = "topology.kubernetes.io/region"
 OLDER_LABELS = {

@@ -82,7 +82,7 @@ _encode = msgspec.msgpack.Encoder().encode
 
 
 def _cohort_of(metadata: api.Metadata) -> Cohort:
-    owner = next((ref for ref in metadata.owner_references if ref.controller), None)
+    owner = metadata.controller
     key = _encode((metadata.namespace, metadata.labels, owner))
     cohort = _cohorts.get(key)
     if cohort is None:

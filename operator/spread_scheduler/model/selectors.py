@@ -14,7 +14,7 @@ Labels = Mapping[str, str]
 NODE_NAME = ":name"
 OWNER = ":owner"
 
-_LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
+LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
 
@@ -79,10 +79,10 @@ def label_selector(selector: api.LabelSelector | None) -> Selector:
     if selector is None:
         return NOTHING
     for expression in selector.match_expressions:
-        if expression.operator not in _LABEL_OPERATORS:
+        if expression.operator not in LABEL_OPERATORS:
             raise ValueError(
                 f"the operator {expression.operator!r} in matchExpressions is not one of "
-                + ", ".join(_LABEL_OPERATORS)
+                + ", ".join(LABEL_OPERATORS)
             )
     return equal_to(selector.match_labels) + _requirements(selector.match_expressions)
 

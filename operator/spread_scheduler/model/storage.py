@@ -120,7 +120,7 @@ def parse_claim(claim: api.PersistentVolumeClaim) -> Claim:
         namespace=metadata.namespace,
         name=metadata.name,
         resource_version=metadata.resource_version,
-        owner_uid=next((ref.uid for ref in metadata.owner_references if ref.controller), ""),
+        owner_uid=owner.uid if (owner := metadata.controller) else "",
         terminating=metadata.deletion_timestamp is not None,
         lost=claim.status.phase == "Lost",
         bound=bool(spec.volume_name) and metadata.annotations.bind_completed is not None,

@@ -7,7 +7,6 @@ import numpy as np
 
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.cache.subject import Subject
 from spread_scheduler.model.template import Term
 from spread_scheduler.priorities.scores import Scores, stretched
@@ -19,10 +18,7 @@ def _spreads_itself(subject: Subject, term: Term) -> bool:
 
 def own_weights(subject: Subject, cluster: Cluster, spreading: bool) -> list[Numbers]:
     return [
-        term.weight
-        * cluster.nodes.topology(term.topology_key).around(
-            cluster.count(PodSet((term.pods,), with_terminating=True))
-        )
+        term.weight * cluster.count_around(term)
         for term in subject.template.preferred_terms
         if _spreads_itself(subject, term) == spreading
     ]

@@ -6,15 +6,16 @@ from spread_scheduler.cache.subject import Subject
 from spread_scheduler.priorities.scores import FULL, Scores, room
 
 
-def _emptiest(by_zone: Numbers, cluster: Cluster) -> Scores:
+def lowest_zones(by_zone: Numbers, cluster: Cluster) -> Scores:
+    """Each node scores by its zone's figure: the lower, the better."""
     return room(by_zone, by_zone.max()).take(cluster.nodes.zones.domains)
 
 
 def zone_balance(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
     by_zone = subject.siblings_by_zone
-    return FULL if by_zone is None else _emptiest(by_zone, cluster)
+    return FULL if by_zone is None else lowest_zones(by_zone, cluster)
 
 
 def group_balance(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
     group = subject.group
-    return FULL if group is None else _emptiest(cluster.nodes.zones.totals(group), cluster)
+    return FULL if group is None else lowest_zones(cluster.nodes.zones.totals(group), cluster)

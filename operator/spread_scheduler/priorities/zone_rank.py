@@ -5,11 +5,11 @@ import numpy as np
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.subject import Subject
-from spread_scheduler.priorities.scores import FULL, Scores, room
+from spread_scheduler.priorities.scores import FULL, Scores
+from spread_scheduler.priorities.zone_balance import lowest_zones
 
 
 def zone_rank(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
     if subject.free_ranks is None:
         return FULL
-    by_zone = np.array(subject.free_ranks, np.float64)
-    return room(by_zone, by_zone.max()).take(cluster.nodes.zones.domains)
+    return lowest_zones(np.array(subject.free_ranks, np.float64), cluster)

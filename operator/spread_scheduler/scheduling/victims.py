@@ -102,11 +102,12 @@ class Trial:
             with self._cluster.supposing(gone=away.values(), added=added):
                 subject = Subject(self._pod, self._cluster, self._settings)
                 for predicate in PREDICATES:
-                    refusals = (
-                        () if predicate is RESOURCES else predicate.refusals(subject, self._cluster)
-                    )
-                    reasons = [refusal.reason for refusal in refusals if refusal.nodes[row]]
-                    if reasons := short if predicate is RESOURCES else reasons:
+                    if predicate is RESOURCES:
+                        reasons = short
+                    else:
+                        refusals = predicate.refusals(subject, self._cluster)
+                        reasons = [refusal.reason for refusal in refusals if refusal.nodes[row]]
+                    if reasons:
                         return reasons
         return []
 

@@ -8,7 +8,7 @@ import msgspec
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.feed import Feed
 from spread_scheduler.kube.client import path
-from spread_scheduler.kube.watch import list_all
+from spread_scheduler.kube.listing import list_all
 from spread_scheduler.model.kinds import KINDS as WATCHED
 from spread_scheduler.sandbox.api import MERGE_PATCH
 from spread_scheduler.sandbox.kinds import KINDS

@@ -5,7 +5,8 @@ import pytest
 
 from spread_scheduler.kube import listing, watch
 from spread_scheduler.kube.client import ApiError, path
-from spread_scheduler.kube.watch import Watch, list_all
+from spread_scheduler.kube.listing import list_all
+from spread_scheduler.kube.watch import Watch
 from spread_scheduler.model.api import Object
 from spread_scheduler.sandbox.manifests import pod
 from tests.cluster.kube.rights import grant
