@@ -1,0 +1,90 @@
+# Parts of the objects, by kind and name, of the release `spread-scheduler` in the namespace `ops`.
+
+# With image.repository alone.
+defaults:
+  ServiceAccount/spread-scheduler: {}
+  ClusterRole/spread-scheduler.spread-scheduler: {}
+  ClusterRoleBinding/spread-scheduler.spread-scheduler: {}
+  Role/spread-scheduler: {}
+  RoleBinding/spread-scheduler: {}
+  PodDisruptionBudget/spread-scheduler: {}
+  PriorityClass/spread-scheduler.spread-scheduler: {value: 1000000000}
+  ConfigMap/spread-scheduler:
+    data:
+      config.yaml:
+        schedulerName: spread-scheduler
+        antiAffinityTerms: all
+        spreadSelectors: all
+        serviceAntiAffinityLabel: ""
+        evenScaleDown: true
+        preemption: true
+        weights: {}
+  Deployment/spread-scheduler:
+    metadata: {namespace: ops}
+    spec:
+      replicas: 2
+      template:
+        spec:
+          priorityClassName: spread-scheduler.spread-scheduler
+          nodeSelector: {kubernetes.io/os: linux}
+          containers:
+            - name: scheduler
+              imagePullPolicy: IfNotPresent
+              ports: [{name: http, containerPort: 10251}, ...]
+              resources: {requests: {cpu: <string>, memory: <string>}}
+
+# With inputs/values.yaml.
+every value:
+  ClusterRole/spread-scheduler.even: {}
+  Role/spread-scheduler:
+    rules: [{resources: [leases], resourceNames: [even, ...]}, ...]
+  Deployment/spread-scheduler:
+    spec:
+      replicas: 3
+      template:
+        metadata:
+          labels: {team: platform}
+          annotations: {example.com/owner: platform, checksum/config: <string>}
+        spec:
+          imagePullSecrets: [{name: registry-login}]
+          priorityClassName: system-cluster-critical
+          nodeSelector: {kubernetes.io/os: linux, pool: system}
+          tolerations:
+            - {key: pool, operator: Equal, value: system, effect: NoExecute, tolerationSeconds: 30}
+            - ...
+          affinity:
+            nodeAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                nodeSelectorTerms: [{matchExpressions: [{key: spot, operator: DoesNotExist}]}]
+            podAffinity: {}
+            podAntiAffinity: {}
+          containers:
+            - image: registry.example.com/platform/scheduler@sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
+              imagePullPolicy: Always
+              resources: {requests: {cpu: 1, memory: 1Gi}, limits: {memory: 2Gi}}
+  MutatingAdmissionPolicy/spread-scheduler.even:
+    spec:
+      matchConstraints:
+        namespaceSelector: {matchLabels: {spread-scheduler/scheduler-name: even}}
+  MutatingAdmissionPolicyBinding/spread-scheduler.even: {}
+  Service/spread-scheduler:
+    spec: {ports: [{name: http, port: 80}, ...]}
+  ServiceMonitor/spread-scheduler:
+    metadata: {labels: {prometheus: main}}
+    spec: {endpoints: [{port: http, path: /metrics}]}
+  ConfigMap/spread-scheduler-dashboard:
+    metadata: {labels: {grafana: main, grafana_dashboard: "1"}}
+    data: {spread-scheduler.even.json: <string>}
+  PrometheusRule/spread-scheduler:
+    metadata: {labels: {rules: main}}
+    spec:
+      groups:
+        - rules:
+            - {alert: SpreadSchedulerNoLeader, labels: {severity: critical}}
+            - {alert: SpreadSchedulerCacheStale, labels: {severity: critical}}
+            - {alert: SpreadSchedulerRequestsRefused, labels: {severity: warning}}
+            - {alert: SpreadSchedulerAttemptsFailing, labels: {severity: warning}}
+            - {alert: SpreadSchedulerPodsUnschedulable, labels: {severity: warning}}
+            - {alert: SpreadSchedulerWorkloadsUneven, labels: {severity: info}}
+            - ...
+        - ...
