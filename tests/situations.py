@@ -5,12 +5,13 @@ Extra keywords are settings, as the settings file spells them.
 
 import msgspec
 
-from spread_scheduler.cache.cluster import Change, Cluster
-from spread_scheduler.cache.feed import Feed
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.event_handlers import EventHandlers
+from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.model.kinds import KIND_NAMED
 from spread_scheduler.model.pod import parse_pod
 from spread_scheduler.model.settings import parse_settings
-from spread_scheduler.scheduling.decision import Decider, Placement
+from spread_scheduler.scheduling.algorithm import Algorithm, Placement
 from spread_scheduler.scheduling.explanation import explain
 from tests.objects import uid_of
 
@@ -27,16 +28,16 @@ def parsed(pod):
 class Situation(Cluster):
     def __init__(self):
         super().__init__()
-        self.feed = Feed(self)
+        self.handlers = EventHandlers(self)
 
     def apply(self, *objects):
-        change = Change.NONE
+        change = ClusterEvent.NONE
         for obj in objects:
-            change |= self.feed.apply(wire(obj)) if isinstance(obj, dict) else self.apply(*obj)
+            change |= self.handlers.apply(wire(obj)) if isinstance(obj, dict) else self.apply(*obj)
         return change
 
     def delete(self, obj):
-        return self.feed.delete(uid_of(obj))
+        return self.handlers.delete(uid_of(obj))
 
 
 def cluster_of(*objects):
@@ -45,12 +46,16 @@ def cluster_of(*objects):
     return cluster
 
 
-def decider(cluster, **settings):
-    return Decider(cluster, parse_settings(settings))
+def algorithm(cluster, **settings):
+    return Algorithm(cluster, parse_settings(settings))
 
 
 def decide(pod, cluster, **settings):
-    return decider(cluster, **settings).decide(parsed(pod))
+    return algorithm(cluster, **settings).decide(parsed(pod))
+
+
+def reserve(pod, placement, cluster):
+    return cluster.reserve(parsed(pod), placement.node, placement.rank, placement.volumes)
 
 
 def place(pod, cluster, **settings):
@@ -59,12 +64,12 @@ def place(pod, cluster, **settings):
     decision = decide(pod, cluster, **settings)
     if not isinstance(decision, Placement):
         return None
-    decider(cluster, **settings).reserve(parsed(pod), decision)
+    reserve(pod, decision, cluster)
     return decision.node
 
 
 def explained(pod, cluster, **settings):
-    return explain(parsed(pod), decider(cluster, **settings))
+    return explain(parsed(pod), algorithm(cluster, **settings))
 
 
 def fitting(pod, cluster, **settings):
@@ -77,4 +82,4 @@ def scores(priority, pod, cluster, **settings):
 
 
 def notices(pod, cluster, **settings):
-    return dict(decide(pod, cluster, **settings).notices)
+    return dict(decide(pod, cluster, **settings).warnings)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import aiohttp
 import msgspec
 
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.waiting import wait_for
 from tests.benchmarks.background import in_background
 

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from http.client import HTTPConnection
 from typing import NamedTuple
 
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 
 FOLDERS = {"Node": "minions", "Service": "services/specs"}
 

@@ -16,7 +16,7 @@ import msgspec
 from spread_scheduler.kube.client import ApiError
 from spread_scheduler.sandbox.binaries import binary, install
 from spread_scheduler.sandbox.control_plane import ControlPlane
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.waiting import wait_for
 from tests.benchmarks.stamping import Mould
 from tests.benchmarks.usage import cpu_seconds

@@ -10,11 +10,11 @@ from itertools import count
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from spread_scheduler.cache.cluster import Change
-from spread_scheduler.scheduling.decision import Placement
+from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.scheduling.algorithm import Placement
 from tests.cache.inventions import CLAIMS, DRIVER, NODES, VOLUMES, Inventor
 from tests.objects import uid_of
-from tests.situations import cluster_of, decider, parsed
+from tests.situations import algorithm, cluster_of, parsed, reserve
 
 _SEEDS = st.integers(0, 2**32)
 
@@ -49,7 +49,7 @@ class World:
             "spreadSelectors": dice.one("all", "all", "all", "any", "any", "none"),
             "serviceAntiAffinityLabel": "rack",
         }
-        self.decider = decider(self.cluster, **self.settings)
+        self.algorithm = algorithm(self.cluster, **self.settings)
         # Pods to ask about. They are no part of the cluster, so they never change.
         self.probes = [
             self._new(dice.pod(zeal=0.35, priority=dice.one(0, 1, 3, 3))) for _ in range(probes)
@@ -97,7 +97,7 @@ class World:
         Inventor(self._start).shuffle(objects)
         cluster = cluster_of(objects)
         for uid, placement in self.reservations.items():
-            decider(cluster).reserve(parsed(self.objects[uid]), placement)
+            reserve(self.objects[uid], placement, cluster)
         for uid, node in self.our_nominations.items():
             cluster.nominate(uid, node)
         return cluster
@@ -119,7 +119,7 @@ class World:
             self._nominate: 2,
             self._trust_nominations: 0.3,
         }
-        return self.dice.choices(list(steps), list(steps.values()))[0]() or Change.NONE
+        return self.dice.choices(list(steps), list(steps.values()))[0]() or ClusterEvent.NONE
 
     def _pick(self, objects):
         return deepcopy(self.dice.choice(objects)) if objects else None
@@ -188,11 +188,11 @@ class World:
 
     def _reserve(self):
         pod = self._pick(self.waiting())
-        decision = pod and self.decider.decide(parsed(pod))
+        decision = pod and self.algorithm.decide(parsed(pod))
         if not isinstance(decision, Placement):
             return None
         self.reservations[uid_of(pod)] = decision
-        return self.decider.reserve(parsed(pod), decision)
+        return reserve(pod, decision, self.cluster)
 
     def _release(self):
         uid = self._pick(list(self.reservations))
@@ -221,7 +221,7 @@ class World:
     def _trust_nominations(self):
         self.our_nominations.clear()
         self.cluster.trust_nominations()
-        return Change.NODES  # with which the operator begins each term as leader
+        return ClusterEvent.NODES  # with which the operator begins each term as leader
 
 
 def lived(start, steps, probes=6):
@@ -229,7 +229,7 @@ def lived(start, steps, probes=6):
     world = World(start, probes)
     asked = [parsed(probe) for probe in world.probes]
     for number, seed in enumerate(steps):
-        world.decider.decide(asked[number % probes])
+        world.algorithm.decide(asked[number % probes])
         world.cluster.attachments.headroom(DRIVER)
         world.step(seed)
     return world

@@ -7,7 +7,7 @@ _RESOURCES = ["cpu", "memory", "pods", GPU]
 
 def portrait(cluster, like):
     """With the counts and ranks that `like` keeps, so that a stale one cannot hide."""
-    nodes, load = cluster.nodes, cluster.load
+    nodes, load = cluster.nodes, cluster.requested
 
     def by_name(column):
         return {name: column[row].item() for name, row in nodes.row_of.items()}

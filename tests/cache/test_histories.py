@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 from spread_scheduler.cache import counts
 from spread_scheduler.cache.arrays import Columns
-from spread_scheduler.cache.links import Memo
+from spread_scheduler.cache.lru import LRUCache
 from tests.cache.histories import for_histories, lived
 from tests.cache.inventions import DRIVER
 from tests.cache.portrait import portrait
@@ -16,7 +16,7 @@ def explanations(world, cluster):
     accounts = []
     for probe in world.probes + world.waiting():
         told = explained(probe, cluster, **world.settings)
-        decision = told.chosen, told.decided_by, told.siblings_per_zone, told.notices
+        decision = told.chosen, told.decided_by, told.siblings_per_zone, told.warnings
         accounts.append((told.nodes, decision, told.message, told.nominated, told.victims))
     return accounts
 
@@ -35,7 +35,7 @@ def contents(holder, path="cluster", seen=None):
     seen = seen or set()
     seen.add(id(holder))
     for name, part in vars(holder).items():
-        if isinstance(part, Memo) or id(part) in seen:
+        if isinstance(part, LRUCache) or id(part) in seen:
             continue
         if isinstance(part, Columns):
             fill = part.read("no such column")

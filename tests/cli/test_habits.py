@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from spread_scheduler.analysis.documents import MAX_BYTES
+from spread_scheduler.manifests.documents import MAX_BYTES
 from spread_scheduler.sandbox.ports import reserved_port
 from tests import objects as o
 from tests.cli.commands import (

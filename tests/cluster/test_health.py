@@ -14,22 +14,31 @@ from tests.objects import node, pod, priority_class, replica_set, zones
 
 PATIENCE = 2
 IMPATIENT = f"""
-from spread_scheduler.service import operator
-operator.STUCK_AFTER = {PATIENCE}
+from spread_scheduler.service import server
+server.STUCK_AFTER = {PATIENCE}
 """
 HANGING_DECISION = """
 import asyncio
 from spread_scheduler.service.loop import Loop
-Loop._try = lambda *_: asyncio.Event().wait()
+Loop._take_turn = lambda *_: asyncio.Event().wait()
 """
 DYING_TASK = """
 from spread_scheduler.service import conditions
 conditions.mark_unscheduled = lambda *_: 1 / 0
 """
+FAULTY_BIND = """
+from spread_scheduler.service import binder
+bind, failures = binder.bind, [ZeroDivisionError()] * 2
+async def faulty(client, namespace, name, *rest, **keywords):
+    if name == "cursed" and failures:
+        raise failures.pop()
+    return await bind(client, namespace, name, *rest, **keywords)
+binder.bind = faulty
+"""
 FAULTY_RULE = """
-from spread_scheduler.scheduling.decision import Decider
-decide = Decider.decide
-Decider.decide = lambda self, pod: 1 / 0 if pod.name == "cursed" else decide(self, pod)
+from spread_scheduler.scheduling.algorithm import Algorithm
+decide = Algorithm.decide
+Algorithm.decide = lambda self, pod: 1 / 0 if pod.name == "cursed" else decide(self, pod)
 """
 
 
@@ -114,8 +123,6 @@ def test_it_stays_healthy_while_the_api_server_is_away(proxy, serving, port):
 def test_a_stuck_loop_is_unhealthy(api, serving, port):
     serving(IMPATIENT + HANGING_DECISION)
 
-    api.create(pod("web"))
-
     eventually(lambda: get(port, "/healthz") == (503, "the scheduling loop is stuck"))
 
 
@@ -140,6 +147,16 @@ def test_a_pod_that_breaks_a_rules_code_stops_no_other(api, serving, port):
     assert refused(api, "cursed")["reason"] == "SchedulerError"
     assert get(port, "/healthz") == (200, "ok")
     assert metric(port, "scheduler_schedule_attempts_total", "result")["error"] > 0
+
+
+def test_a_bug_in_one_pods_bind_stops_no_other_and_that_pod_is_tried_again(api, serving, port):
+    api.create(node("n"), pod("cursed"), pod("web"))
+    running = serving(FAULTY_BIND)
+
+    assert (bound(api, "web"), bound(api, "cursed")) == ("n", "n")
+    errors = running.logged("scheduling error", pod="default/cursed")
+    assert ["ZeroDivisionError" in error["exception"] for error in errors] == [True, True]
+    assert get(port, "/healthz") == (200, "ok")
 
 
 def test_a_port_in_use_stops_the_start_with_one_line(serving):

@@ -7,9 +7,9 @@ from itertools import count
 import pytest
 
 from spread_scheduler.kube.client import ApiError
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.rollouts import settle
-from spread_scheduler.service.view import BACKLOG
+from spread_scheduler.service.intake.offers import BACKLOG
 from tests.cluster.faults.burst import BINDS, NODE_READS, POD_READS
 from tests.cluster.observe import bound, condition_of, events_of, eventually, node_of, refused
 from tests.cluster.proxy import WATCH

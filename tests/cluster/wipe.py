@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from spread_scheduler.kube.client import ApiError
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.waiting import wait_for
 
 SYSTEM_NAMESPACES = {"kube-system", "kube-public", "kube-node-lease"}

@@ -10,8 +10,8 @@ from tests.situations import parsed
 def test_replicas_share_what_they_have_in_common_until_the_last_is_gone():
     replicas = [parsed(pod(name, {"app": "fleeting"}, on=name, cpu="123m")) for name in "ab"]
     assert replicas[0].template is replicas[1].template
-    assert replicas[0].cohort is replicas[1].cohort
-    shared = weakref.ref(replicas[0].template), weakref.ref(replicas[0].cohort)
+    assert replicas[0].label_set is replicas[1].label_set
+    shared = weakref.ref(replicas[0].template), weakref.ref(replicas[0].label_set)
     replicas.clear()
     assert [each() for each in shared] == [None, None]
 

@@ -1,6 +1,6 @@
 """The array predicates agree with the plain ones, on caches that have a history."""
 
-from spread_scheduler.cache.subject import Subject
+from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.predicates import PREDICATES
 from tests.cache.histories import for_histories, lived
 from tests.predicates.plain import RULES, Plain, name
@@ -13,8 +13,8 @@ def test_every_predicate_has_a_plain_version():
     assert names - about_the_pod_or_the_wording == RULES.keys()
 
 
-def admitted_by(predicate, subject, cluster):
-    refusals = list(predicate.refusals(subject, cluster))
+def admitted_by(predicate, state, cluster):
+    refusals = list(predicate.refusals(state, cluster)) if predicate.applies_to(state.pod) else []
     rows = {node: cluster.nodes.row_of[node] for node in cluster.nodes.by_name}
     return {node for node, row in rows.items() if not any(r.nodes[row] for r in refusals)}
 
@@ -27,10 +27,10 @@ def test_each_predicate_and_the_verdict_admit_the_nodes_that_the_definitions_do(
         plain = Plain(pod, world)
         if plain.shares_a_promised_claim():
             continue
-        subject = Subject(parsed(pod), cluster, world.decider.settings)
+        state = CycleState(parsed(pod), cluster, world.algorithm.settings)
         for predicate in PREDICATES if plain.claims_usable() else ():
             if rule := RULES.get(predicate.refusals.__name__):
                 expected = {name(node) for node in plain.nodes if rule(plain, node)}
-                assert admitted_by(predicate, subject, cluster) == expected, rule.__name__
+                assert admitted_by(predicate, state, cluster) == expected, rule.__name__
         expected = sorted(name(node) for node in plain.nodes if plain.fits(node))
         assert fitting(pod, cluster, **world.settings, preemption=False) == expected

@@ -12,7 +12,7 @@ def test_a_pod_stops_repelling_once_it_is_deleted():
     hermit = pod("hermit", on="a1", affinity=anti_affinity(term(WEB)))
     cluster = cluster_of(node("a1"), hermit)
     failure = decide(pod("web", WEB), cluster)
-    assert cluster.delete(hermit) & failure.helped_by
+    assert cluster.delete(hermit) & failure.wakes_on
     assert place(pod("web", WEB), cluster) == "a1"
 
 

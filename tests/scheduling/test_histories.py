@@ -1,6 +1,6 @@
 """What must hold of decisions in any cluster."""
 
-from spread_scheduler.scheduling.decision import Failure, Placement
+from spread_scheduler.scheduling.algorithm import Failure, Placement
 from spread_scheduler.scheduling.preemption import preempt_now
 from tests.cache.histories import World, for_histories, lived
 from tests.cache.portrait import portrait
@@ -12,13 +12,13 @@ from tests.situations import parsed
 def test_a_change_that_lets_a_pod_fit_is_one_that_the_pod_waits_for(start, steps):
     world = World(start, probes=8)
     pods = [parsed(probe) for probe in world.probes]
-    decisions = [world.decider.decide(pod) for pod in pods]
+    decisions = [world.algorithm.decide(pod) for pod in pods]
     for seed in steps:
         change = world.step(seed)
-        earlier, decisions = decisions, [world.decider.decide(pod) for pod in pods]
+        earlier, decisions = decisions, [world.algorithm.decide(pod) for pod in pods]
         for before, after in zip(earlier, decisions, strict=True):
             if isinstance(before, Failure) and isinstance(after, Placement):
-                assert change & before.helped_by, before.message
+                assert change & before.wakes_on, before.message
 
 
 @for_histories(examples=80)
@@ -27,11 +27,11 @@ def test_victims_are_of_lower_priority_and_enough_and_each_needed(start, steps):
     cluster = world.cluster
     for probe in world.probes:
         pod = parsed(probe)
-        failure = world.decider.decide(pod)
+        failure = world.algorithm.decide(pod)
         if isinstance(failure, Placement) or Plain(probe, world).shares_a_promised_claim():
             continue
         before = portrait(cluster, like=cluster)
-        preemption = preempt_now(pod, failure, world.decider)
+        preemption = preempt_now(pod, failure, world.algorithm)
         after = portrait(cluster, like=cluster)
         after["counts"] = {pods: after["counts"][pods] for pods in before["counts"]}
         assert after == before
@@ -45,4 +45,4 @@ def test_victims_are_of_lower_priority_and_enough_and_each_needed(start, steps):
         assert Plain(probe, world, gone).fits(node)
         assert not any(Plain(probe, world, gone - {spared}).fits(node) for spared in gone)
         with cluster.supposing(gone=preemption.victims):
-            assert isinstance(world.decider.decide(pod), Placement)
+            assert isinstance(world.algorithm.decide(pod), Placement)

@@ -2,7 +2,7 @@ import pytest
 
 from spread_scheduler.scheduling.preemption import preempt
 from tests.objects import disruption_budget, node, pod, uid_of
-from tests.situations import cluster_of, decide, decider, explained, parsed
+from tests.situations import algorithm, cluster_of, decide, explained, parsed
 
 URGENT = pod("urgent", cpu="2", priority=10)
 NODES = [node("a", cpu="2"), node("b", cpu="2")]
@@ -68,7 +68,7 @@ def test_no_more_pods_go_while_the_first_victims_are_leaving():
 )
 def test_a_search_that_the_cluster_overtakes_names_no_victim(meanwhile):
     cluster = cluster_of(NODES, running("a", 1), running("b", 2))
-    search = preempt(parsed(URGENT), decide(URGENT, cluster), decider(cluster))
+    search = preempt(parsed(URGENT), decide(URGENT, cluster), algorithm(cluster))
     assert next(search) is None
     meanwhile(cluster)
     *_, result = search

@@ -1,6 +1,6 @@
 import pytest
 
-from spread_scheduler.cache.cluster import Change
+from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.scheduling.queue import FUTILE_RUN, RETRY_ANYWAY, WAKE_INTERVAL, Queue
 from tests.objects import pod
 from tests.situations import parsed
@@ -19,12 +19,12 @@ def queue_of(*pods):
     return queue
 
 
-def fail_all(queue, now, helped_by=Change.DEPARTURE):
+def fail_all(queue, now, wakes_on=ClusterEvent.DEPARTURE):
     """Parks every pod that is due, and gives them in the order of their turns."""
     turns = []
     while entry := queue.pop(now):
         turns.append(entry.uid)
-        queue.park(entry, helped_by, now)
+        queue.mark_unschedulable(entry, wakes_on, now)
     return turns
 
 
@@ -33,7 +33,7 @@ def test_priority_then_untried_then_age_then_arrival():
     fail_all(queue, 0)
     for each in waiting("y", created=3), waiting("x", created=3), waiting("older", created=2):
         queue.add(each, 1)
-    queue.notice(Change.DEPARTURE)
+    queue.on_event(ClusterEvent.DEPARTURE)
     assert fail_all(queue, 1) == ["tried-urgent", "older", "y", "x", "tried"]
 
 
@@ -47,22 +47,24 @@ def test_a_pod_is_queued_once_however_often_it_is_added():
 @pytest.mark.parametrize(
     ("change", "now", "turns"),
     [
-        (Change.DEPARTURE | Change.STORAGE, 1, ["p"]),
-        (Change.ARRIVAL, RETRY_ANYWAY - 1, []),
-        (Change.NONE, RETRY_ANYWAY, ["p"]),
+        (ClusterEvent.DEPARTURE | ClusterEvent.STORAGE, 1, ["p"]),
+        (ClusterEvent.ARRIVAL, RETRY_ANYWAY - 1, []),
+        (ClusterEvent.NONE, RETRY_ANYWAY, ["p"]),
     ],
 )
 def test_a_parked_pod_waits_for_a_helpful_change_or_a_minute(change, now, turns):
     queue = queue_of(waiting("p"))
     fail_all(queue, 0)
-    queue.notice(change)
+    queue.on_event(change)
     assert fail_all(queue, now) == turns
 
 
 @pytest.mark.parametrize(
     "meanwhile",
     [
-        pytest.param(lambda queue: queue.notice(Change.DEPARTURE), id="the cluster changes"),
+        pytest.param(
+            lambda queue: queue.on_event(ClusterEvent.DEPARTURE), id="the cluster changes"
+        ),
         pytest.param(lambda queue: queue.wake("p", 0), id="the pod itself changes"),
     ],
 )
@@ -71,14 +73,14 @@ def test_a_change_during_the_attempt_is_not_lost(meanwhile):
     entry = queue.pop(0)
     meanwhile(queue)
     assert queue.pop(1) is None
-    queue.park(entry, Change.DEPARTURE, 1)
+    queue.mark_unschedulable(entry, ClusterEvent.DEPARTURE, 1)
     assert fail_all(queue, 2) == ["p"]
 
 
 def test_churn_costs_one_attempt_in_each_interval():
     queue, turns = queue_of(waiting("p")), []
     for tick in range(1024):
-        queue.notice(Change.DEPARTURE)
+        queue.on_event(ClusterEvent.DEPARTURE)
         turns += fail_all(queue, tick / 1024)
     assert len(turns) == 1 / WAKE_INTERVAL
 
@@ -86,7 +88,7 @@ def test_churn_costs_one_attempt_in_each_interval():
 def test_the_next_due_time_is_one_at_which_a_pod_comes_up():
     queue, now = queue_of(waiting("p")), RETRY_ANYWAY - WAKE_INTERVAL / 2
     fail_all(queue, 0)
-    queue.notice(Change.DEPARTURE)
+    queue.on_event(ClusterEvent.DEPARTURE)
     assert fail_all(queue, queue.next_due(now)) == ["p"]
     assert fail_all(queue, queue.next_due(now)) == ["p"]
 
@@ -94,7 +96,7 @@ def test_the_next_due_time_is_one_at_which_a_pod_comes_up():
 def test_the_back_off_after_errors_doubles_to_ten_seconds_whatever_changes():
     queue, times = queue_of(waiting("p")), []
     for now in (tick / 4 for tick in range(160)):
-        queue.notice(~Change.NONE)
+        queue.on_event(~ClusterEvent.NONE)
         if entry := queue.pop(now):
             times.append(now)
             queue.placed(entry)
@@ -105,7 +107,9 @@ def test_the_back_off_after_errors_doubles_to_ten_seconds_whatever_changes():
 @pytest.mark.parametrize(
     "outcome",
     [
-        pytest.param(lambda queue, entry: queue.park(entry, Change.NODES, 0), id="parked"),
+        pytest.param(
+            lambda queue, entry: queue.mark_unschedulable(entry, ClusterEvent.NODES, 0), id="parked"
+        ),
         pytest.param(lambda queue, entry: queue.back_off(entry, 0), id="backed off"),
     ],
 )
@@ -120,7 +124,7 @@ def test_a_pod_discarded_during_its_attempt_does_not_come_back(outcome):
 def test_a_thousand_hopeless_pods_do_not_hold_up_a_new_one():
     queue = queue_of(*(waiting(f"hopeless-{n}", priority=1) for n in range(1000)))
     fail_all(queue, 0)
-    queue.notice(Change.DEPARTURE)
+    queue.on_event(ClusterEvent.DEPARTURE)
     queue.add(waiting("new"), 1)
     assert fail_all(queue, 1).index("new") == FUTILE_RUN
 
@@ -130,10 +134,10 @@ def test_no_pod_starves_when_changes_come_faster_than_the_queue_drains():
     fail_all(queue, 0)
     retried = set()
     for tick in range(2000):  # 25 attempts between one wake-up and the next
-        queue.notice(Change.DEPARTURE)
+        queue.on_event(ClusterEvent.DEPARTURE)
         entry = queue.pop(tick / 100)
         retried.add(entry.uid)
-        queue.park(entry, Change.DEPARTURE, tick / 100)
+        queue.mark_unschedulable(entry, ClusterEvent.DEPARTURE, tick / 100)
     assert len(retried) == 200
 
 
@@ -142,5 +146,5 @@ def test_a_queue_that_is_never_popped_does_not_grow():
     for n in range(1000):
         queue.add(waiting(f"p{n}"), 0)
         queue.discard(f"p{n}")
-    assert len(queue._heaps["untried"]) < 100
+    assert len(queue._heaps["active"]) < 100
     assert fail_all(queue, 0) == ["stays"]

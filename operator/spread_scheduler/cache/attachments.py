@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from spread_scheduler.cache.arrays import Amounts
-from spread_scheduler.cache.links import Links
+from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.cache.storage import Storage
 from spread_scheduler.model import api
@@ -31,9 +31,9 @@ class Attachments:
         self._pods_on = pods_on
         self._limits: dict[str, dict[str, int]] = {}
         self._specs: dict[str, api.AttachmentSpec] = {}
-        self._specs_on: Links[str, str, api.AttachmentSpec] = Links()
+        self._specs_on: MultiMap[str, str, api.AttachmentSpec] = MultiMap()
         self._headroom = nodes.columns(fill=_UNLIMITED)
-        self._rows_using: Links[Attachment | Source, int, None] = Links()
+        self._rows_using: MultiMap[Attachment | Source, int, None] = MultiMap()
         self._used_by_row: dict[int, list[Attachment | Source]] = {}
         self._outdated: set[int] = set()
 

@@ -4,18 +4,18 @@ A pod is *pending* until the API shows it bound, and *placed* once it is bound o
 reserved pod is both. A reservation ends when the pod is shown bound or gone, or is released.
 """
 
-import enum
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from spread_scheduler.cache.arrays import Numbers
 from spread_scheduler.cache.attachments import Attachments
 from spread_scheduler.cache.counts import Counts, PodSet
+from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.cache.holdings import Exclusives, RunningTerms
-from spread_scheduler.cache.links import Links
-from spread_scheduler.cache.load import Load
+from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.cache.ranks import Ranks
+from spread_scheduler.cache.requested import Requested
 from spread_scheduler.cache.selecting import Selecting
 from spread_scheduler.cache.storage import Storage
 from spread_scheduler.model import api
@@ -26,18 +26,8 @@ from spread_scheduler.model.storage import VolumeChoice
 from spread_scheduler.model.template import Term
 
 
-class Change(enum.Flag):
-    """What happened, as coarsely as is needed to tell which waiting pods it could help."""
-
-    NONE = 0
-    NODES = enum.auto()  # or namespaces
-    ARRIVAL = enum.auto()
-    DEPARTURE = enum.auto()
-    STORAGE = enum.auto()
-
-
 def _footprint(pod: Pod) -> tuple[object, ...]:
-    return pod.node_name, pod.cohort, pod.template, pod.mounts, pod.terminating, pod.rank
+    return pod.node_name, pod.label_set, pod.template, pod.mounts, pod.terminating, pod.rank
 
 
 class Cluster:
@@ -55,14 +45,14 @@ class Cluster:
         self.nominations: dict[str, str] = {}  # the node, by the pending pod's uid
         self.victims: set[str] = set()  # pods that we preempted and that are not gone yet
         self._nominated_here: set[str] = set()
-        self._on_node: Links[str, str, Pod] = Links()
+        self._on_node: MultiMap[str, str, Pod] = MultiMap()
 
-        self.load = Load(self.nodes)
+        self.requested = Requested(self.nodes)
         self.counts = Counts(self.nodes, self.namespaces)
         self.ranks = Ranks(self.nodes, self.counts)
         self.exclusives = Exclusives()
-        self.repelling = RunningTerms(self.namespaces)
-        self.pulling = RunningTerms(self.namespaces)
+        self.anti_affinity_terms = RunningTerms(self.namespaces)
+        self.affinity_terms = RunningTerms(self.namespaces)
         self.attachments = Attachments(self.nodes, self.storage, self.pods_on)
 
     def pods_on(self, node_name: str) -> Iterable[Pod]:
@@ -79,25 +69,25 @@ class Cluster:
         selected = self.count(PodSet((term.pods,), with_terminating=True))
         return self.nodes.topology(term.topology_key).around(selected)
 
-    def set_node(self, name: str, node: Node | None) -> Change:
+    def set_node(self, name: str, node: Node | None) -> ClusterEvent:
         if not self.nodes.set(name, node):
-            return Change.NONE
+            return ClusterEvent.NONE
         self.attachments.node_changed(name)
         if not self._on_node[name]:
             self.nodes.release_row(name)
-        return Change.NODES
+        return ClusterEvent.NODES
 
-    def set_namespace(self, name: str, labels: Labels | None) -> Change:
+    def set_namespace(self, name: str, labels: Labels | None) -> ClusterEvent:
         if self.namespaces.get(name) == labels:
-            return Change.NONE
+            return ClusterEvent.NONE
         if labels is None:
             del self.namespaces[name]
         else:
             self.namespaces[name] = labels
         self.counts.forget()
-        return Change.NODES
+        return ClusterEvent.NODES
 
-    def set_pod(self, pod: Pod) -> Change:
+    def set_pod(self, pod: Pod) -> ClusterEvent:
         if pod.finished:
             return self.drop_pod(pod.uid)
         old = self.placed.get(pod.uid)
@@ -107,85 +97,87 @@ class Cluster:
         if old and pod.uid not in self.pending:  # bound once, and then etcd was restored
             return self.drop_pod(pod.uid) | self.set_pod(pod)
         before, self.pending[pod.uid] = self.pending.get(pod.uid), pod
-        change = Change.NONE
+        event = ClusterEvent.NONE
         if before and pod.uid in self.nominations and _footprint(before) != _footprint(pod):
-            change = Change.DEPARTURE  # others treat a nominated pod as if it had arrived
+            event = ClusterEvent.DEPARTURE  # others treat a nominated pod as if it had arrived
         if pod.uid not in self._nominated_here or pod.terminating:
-            change |= self._follow_status(pod)
-        return change | self._place(pod.on(old.node_name, old.rank)) if old else change
+            event |= self._follow_status(pod)
+        return event | self._place(pod.on(old.node_name, old.rank)) if old else event
 
-    def drop_pod(self, uid: str) -> Change:
+    def drop_pod(self, uid: str) -> ClusterEvent:
         self.victims.discard(uid)
-        change = self._settle(uid, where_reserved=False)
+        event = self._settle(uid, where_reserved=False)
         if uid in self.placed:
             self._remove(self.placed[uid])
-            change |= Change.DEPARTURE
-        return change
+            event |= ClusterEvent.DEPARTURE
+        return event
 
     def reserve(
         self, pod: Pod, node_name: str, rank: int | None, volumes: tuple[VolumeChoice, ...]
-    ) -> Change:
+    ) -> ClusterEvent:
         if volumes:
             self.storage.promise(pod.uid, node_name, volumes)
         elsewhere = self.nominations.get(pod.uid, node_name) != node_name
-        change = self._place(pod.on(node_name, rank))
-        return change | Change.DEPARTURE if elsewhere else change
+        event = self._place(pod.on(node_name, rank))
+        return event | ClusterEvent.DEPARTURE if elsewhere else event
 
-    def release(self, uid: str) -> Change:
+    def release(self, uid: str) -> ClusterEvent:
         """Ends a reservation. A pod that has been shown bound since stays where it is."""
         if uid not in self.pending or uid not in self.placed:
-            return Change.NONE
+            return ClusterEvent.NONE
         self._remove(self.placed[uid])
-        return Change.DEPARTURE | (Change.STORAGE if self.storage.withdraw(uid) else Change.NONE)
+        return ClusterEvent.DEPARTURE | (
+            ClusterEvent.STORAGE if self.storage.withdraw(uid) else ClusterEvent.NONE
+        )
 
-    def nominate(self, uid: str, node_name: str) -> Change:
-        """From here on our word counts for this pod, since its status lags behind our writes."""
+    def nominate(self, uid: str, node_name: str) -> ClusterEvent:
+        """From here on the pod's status is ignored, since it lags behind our writes."""
         if uid not in self.pending:
-            return Change.NONE
+            return ClusterEvent.NONE
         self._nominated_here.add(uid)
         return self._set_nomination(uid, node_name)
 
     def trust_nominations(self) -> None:
-        """Goes back to what the pods' statuses say, for when another replica has written them."""
+        """Takes each nomination from the pod's status again, as another replica left it."""
         self._nominated_here.clear()
         for pod in self.pending.values():
             self._follow_status(pod)
 
-    def _follow_status(self, pod: Pod) -> Change:
+    def _follow_status(self, pod: Pod) -> ClusterEvent:
         return self._set_nomination(pod.uid, "" if pod.terminating else pod.nominated_node)
 
-    def _set_nomination(self, uid: str, node_name: str) -> Change:
+    def _set_nomination(self, uid: str, node_name: str) -> ClusterEvent:
         old = self.nominations.pop(uid, "")
         if node_name:
             self.nominations[uid] = node_name
-        return Change.DEPARTURE if old not in ("", node_name) else Change.NONE
+        return ClusterEvent.DEPARTURE if old not in ("", node_name) else ClusterEvent.NONE
 
-    def _settle(self, uid: str, where_reserved: bool) -> Change:
+    def _settle(self, uid: str, where_reserved: bool) -> ClusterEvent:
         """The pod is pending no longer, so what was held for it elsewhere is free."""
         if self.pending.pop(uid, None) is None:
-            return Change.NONE
+            return ClusterEvent.NONE
         self._nominated_here.discard(uid)
         nomination = self._set_nomination(uid, "")
-        volumes = Change.STORAGE if self.storage.withdraw(uid) else Change.NONE
+        volumes = ClusterEvent.STORAGE if self.storage.withdraw(uid) else ClusterEvent.NONE
         return volumes if where_reserved else nomination | volumes
 
-    def _place(self, pod: Pod) -> Change:
+    def _place(self, pod: Pod) -> ClusterEvent:
         old = self.placed.get(pod.uid)
         if old is None:
             self._add(pod)
-            return Change.ARRIVAL
+            return ClusterEvent.ARRIVAL
         if _footprint(old) == _footprint(pod):
             self.placed[pod.uid] = pod
             self._on_node.add(pod.node_name, pod.uid, pod)
             self.counts.refresh(pod)
-            return Change.NONE
+            return ClusterEvent.NONE
         self._remove(old)
         self._add(pod)
         # The kubelet's first report of a container's resources changes the template, no more.
-        same = (old.node_name, old.cohort, old.terminating, old.template.requests)
-        if same == (pod.node_name, pod.cohort, pod.terminating, pod.template.requests):
-            return Change.NONE
-        return Change.ARRIVAL | Change.DEPARTURE
+        same = (old.node_name, old.label_set, old.terminating, old.template.requests)
+        if same == (pod.node_name, pod.label_set, pod.terminating, pod.template.requests):
+            return ClusterEvent.NONE
+        return ClusterEvent.ARRIVAL | ClusterEvent.DEPARTURE
 
     def _add(self, pod: Pod) -> None:
         row = self.nodes.claim_row(pod.node_name)
@@ -193,8 +185,8 @@ class Cluster:
         self._on_node.add(pod.node_name, pod.uid, pod)
         self.counts.add(pod, row)
         self.exclusives.add(pod, row)
-        self.repelling.add(pod.template.anti_affinity, pod.uid, row)
-        self.pulling.add(pod.template.pull, pod.uid, row)
+        self.anti_affinity_terms.add(pod.template.anti_affinity, pod.uid, row)
+        self.affinity_terms.add(pod.template.running_terms, pod.uid, row)
         self._adjust(pod, row, 1)
 
     def _remove(self, pod: Pod) -> None:
@@ -202,14 +194,14 @@ class Cluster:
         del self.placed[pod.uid]
         self.counts.remove(pod, row)
         self.exclusives.remove(pod)
-        self.repelling.remove(pod.template.anti_affinity, pod.uid)
-        self.pulling.remove(pod.template.pull, pod.uid)
+        self.anti_affinity_terms.remove(pod.template.anti_affinity, pod.uid)
+        self.affinity_terms.remove(pod.template.running_terms, pod.uid)
         self._adjust(pod, row, -1)
         if self._on_node.discard(pod.node_name, pod.uid):
             self.nodes.release_row(pod.node_name)
 
     def _adjust(self, pod: Pod, row: int, by: int) -> None:
-        self.load.adjust(pod.template, row, by)
+        self.requested.adjust(pod.template, row, by)
         if pod.rank is not None:
             self.ranks.adjust(pod, by)
         if pod.mounts:

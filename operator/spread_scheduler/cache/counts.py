@@ -8,7 +8,7 @@ import numpy as np
 from spread_scheduler.cache.arrays import Numbers
 from spread_scheduler.cache.index import PodIndex, SelectorIndex
 from spread_scheduler.cache.nodes import NodeTable
-from spread_scheduler.model.pod import Cohort, Pod
+from spread_scheduler.model.pod import LabelSet, Pod
 from spread_scheduler.model.selectors import Labels, PodSelector, Value
 
 # At 5,000 nodes this many dense rows take 20 MB. The least recently used is dropped.
@@ -22,9 +22,12 @@ class PodSet(Value):
     needs_all: bool = True
     with_terminating: bool = False
 
-    def includes(self, cohort: Cohort, namespaces: Mapping[str, Labels]) -> bool:
+    def includes(self, label_set: LabelSet, namespaces: Mapping[str, Labels]) -> bool:
         for selector in self.selectors:
-            if selector.selects(cohort.namespace, cohort.labels, namespaces) != self.needs_all:
+            if (
+                selector.selects(label_set.namespace, label_set.labels, namespaces)
+                != self.needs_all
+            ):
                 return not self.needs_all
         return self.needs_all
 
@@ -60,15 +63,15 @@ class Counts:
 
     def _adjust(self, pod: Pod, row: int, by: int) -> None:
         self._follow_table()
-        for pods in self._sets.near(pod.cohort):
+        for pods in self._sets.near(pod.label_set):
             counted = pods.with_terminating or not pod.terminating
-            if counted and pods.includes(pod.cohort, self._namespaces):
+            if counted and pods.includes(pod.label_set, self._namespaces):
                 self._counts[pods][row] += by
 
     def members(self, pods: PodSet) -> Iterator[Pod]:
-        for cohort in self._pods.near(pods.selectors, pods.needs_all):
-            if pods.includes(cohort, self._namespaces):
-                for pod in self._pods.members(cohort):
+        for label_set in self._pods.near(pods.selectors, pods.needs_all):
+            if pods.includes(label_set, self._namespaces):
+                for pod in self._pods.members(label_set):
                     if pods.with_terminating or not pod.terminating:
                         yield pod
 

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Iterator, Mapping
 
 from spread_scheduler.cache.index import SelectorIndex
-from spread_scheduler.cache.links import Links
-from spread_scheduler.model.pod import Cohort, Pod
+from spread_scheduler.cache.multimap import MultiMap
+from spread_scheduler.model.pod import LabelSet, Pod
 from spread_scheduler.model.selectors import Labels
 from spread_scheduler.model.template import ANY_ADDRESS, Term
 
@@ -16,7 +16,7 @@ class Exclusives:
     """Things that some other pods cannot have at the same time."""
 
     def __init__(self) -> None:
-        self._holders: Links[Hashable, str, int] = Links()
+        self._holders: MultiMap[Hashable, str, int] = MultiMap()
 
     @staticmethod
     def _held(pod: Pod) -> Iterator[Hashable]:
@@ -55,7 +55,7 @@ class RunningTerms:
 
     def __init__(self, namespaces: Mapping[str, Labels]) -> None:
         self._namespaces = namespaces
-        self._holders: Links[Term, str, int] = Links()
+        self._holders: MultiMap[Term, str, int] = MultiMap()
         self._index: SelectorIndex[Term] = SelectorIndex()
 
     def add(self, terms: tuple[Term, ...], uid: str, row: int) -> None:
@@ -68,7 +68,7 @@ class RunningTerms:
             if self._holders.discard(term, uid):
                 self._index.discard(term)
 
-    def selecting(self, cohort: Cohort) -> Iterator[tuple[Term, Holders]]:
-        for term in self._index.near(cohort):
-            if term.pods.selects(cohort.namespace, cohort.labels, self._namespaces):
+    def selecting(self, label_set: LabelSet) -> Iterator[tuple[Term, Holders]]:
+        for term in self._index.near(label_set):
+            if term.pods.selects(label_set.namespace, label_set.labels, self._namespaces):
                 yield term, self._holders[term]

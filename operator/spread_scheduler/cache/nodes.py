@@ -9,9 +9,10 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import SupportsIndex, TypeVar
 
 import numpy as np
+from msgspec.structs import astuple, replace
 
 from spread_scheduler.cache.arrays import Columns, Mask, Numbers, Rows
-from spread_scheduler.cache.links import Memo
+from spread_scheduler.cache.lru import LRUCache
 from spread_scheduler.cache.topology import Topology
 from spread_scheduler.model import api
 from spread_scheduler.model.node import ZONE, Node, tolerated
@@ -35,10 +36,10 @@ class NodeTable:
         self._columns: list[Columns] = []
         self.allocatable = self.columns()
         self._unit_shares: dict[str, Numbers] = {}
-        self._memo = Memo(512)
+        self._memo = LRUCache(512)
         self._rows_matching: dict[NodeSelector | None, Rows] = {}
         self._image_nodes: Counter[str] = Counter()
-        self._image_memo = Memo(256)
+        self._image_memo = LRUCache(256)
 
     def __len__(self) -> int:
         return len(self.by_name)
@@ -135,14 +136,14 @@ class NodeTable:
         """The image's size on each node, times the number of nodes that have it."""
         if image not in self._image_nodes:
             return None
-        return self._image_memo.recall(
+        return self._image_memo.get_or_build(
             image,
             lambda: self._each(lambda n: n.images.get(image, 0)) * self._image_nodes[image],
         )
 
     def memo(self, key: Hashable, build: Callable[[], T]) -> T:
         """Keeps a result until a node's labels, taints or presence change. Do not modify it."""
-        return self._memo.recall(key, build)
+        return self._memo.get_or_build(key, build)
 
     def _each(self, figure: Callable[[Node], float]) -> Numbers:
         return np.array([figure(node) if node else 0 for node in self.by_row], np.float64)
@@ -156,7 +157,11 @@ class NodeTable:
 
     @property
     def cordoned(self) -> Mask:
-        return self.memo("cordoned", lambda: self._each(lambda node: node.cordoned) > 0)
+        return self.where("cordoned", lambda node: node.cordoned)
+
+    def where(self, key: Hashable, test: Callable[[Node], bool]) -> Mask:
+        """The nodes that pass a test, which must not read allocatable resources or images."""
+        return self.memo(key, lambda: self._each(test) > 0)
 
     @property
     def zones(self) -> Topology:
@@ -245,4 +250,5 @@ class NodeTable:
 
 
 def _shape(node: Node) -> tuple[object, ...]:
-    return node.labels, node.taints, node.cordoned
+    """Every field but those that change often, and on which no remembered result depends."""
+    return astuple(replace(node, allocatable={}, images={}))

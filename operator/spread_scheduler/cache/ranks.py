@@ -7,7 +7,7 @@ ReplicaSet controller removes the cheapest pods first, so it takes one from each
 from collections import Counter
 
 from spread_scheduler.cache.counts import Counts, PodSet
-from spread_scheduler.cache.links import Memo
+from spread_scheduler.cache.lru import LRUCache
 from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import OWNER, owned_by
@@ -32,7 +32,7 @@ class Ranks:
     def __init__(self, nodes: NodeTable, counts: Counts) -> None:
         self._nodes = nodes
         self._counts = counts
-        self._by_owner = Memo(512)
+        self._by_owner = LRUCache(512)
         self._version = nodes.version
 
     def _follow_table(self) -> None:
@@ -42,7 +42,7 @@ class Ranks:
 
     def adjust(self, pod: Pod, by: int) -> None:
         self._follow_table()
-        zones = self._by_owner.get((pod.namespace, pod.cohort.labels.get(OWNER)))
+        zones = self._by_owner.get((pod.namespace, pod.label_set.labels.get(OWNER)))
         if zones is not None:
             self._note(zones, pod, by)
 
@@ -61,5 +61,5 @@ class Ranks:
             return zones
 
         self._follow_table()
-        held = self._by_owner.recall((namespace, owner_uid), build)
+        held = self._by_owner.get_or_build((namespace, owner_uid), build)
         return [held[z].lowest_free if z in held else 0 for z in range(self._nodes.zones.size)]

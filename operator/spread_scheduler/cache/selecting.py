@@ -1,7 +1,7 @@
 """Objects that select pods of their own namespace: Services, controllers, disruption budgets."""
 
 from spread_scheduler.cache.index import SelectorIndex
-from spread_scheduler.model.pod import Cohort
+from spread_scheduler.model.pod import LabelSet
 from spread_scheduler.model.selectors import PodSelector, Selector, in_namespace, matches
 
 
@@ -21,10 +21,10 @@ class Selecting:
             self._selectors[key] = selector
             self._index.add(key, [selector])
 
-    def of(self, cohort: Cohort) -> dict[str, PodSelector]:
+    def of(self, label_set: LabelSet) -> dict[str, PodSelector]:
         """The objects that select these pods, in the order of their keys."""
         return {
             key: self._selectors[key]
-            for key in sorted(self._index.near(cohort))
-            if matches(self._selectors[key].labels, cohort.labels)
+            for key in sorted(self._index.near(label_set))
+            if matches(self._selectors[key].labels, label_set.labels)
         }

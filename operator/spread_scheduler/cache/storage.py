@@ -1,6 +1,6 @@
 """Claims, volumes and classes, and the volumes promised to pods that are being bound."""
 
-from spread_scheduler.cache.links import Links
+from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.storage import Capacity, Claim, StorageClass, Volume, VolumeChoice
@@ -13,13 +13,15 @@ class Storage:
         self.classes: dict[str, StorageClass] = {}
         self.capacities: dict[str, Capacity] = {}
         self.drivers: dict[str, api.CSIDriverSpec] = {}
-        self._unclaimed: Links[str, str, Volume] = Links()  # by class
-        self._claimed: Links[str, str, Volume] = Links()  # by the claim's key
+        self._unclaimed: MultiMap[str, str, Volume] = MultiMap()  # by class
+        self._claimed: MultiMap[str, str, Volume] = MultiMap()  # by the claim's key
         self._choices: dict[str, tuple[VolumeChoice, ...]] = {}  # by the pod's uid
-        self._promised_volumes: Links[str, str, None] = Links()  # by name, to pods
-        self._promises: Links[str, str, tuple[str, Volume | None]] = Links()  # by the claim's uid
+        self._promised_volumes: MultiMap[str, str, None] = MultiMap()  # by name, to pods
+        self._promises: MultiMap[str, str, tuple[str, Volume | None]] = (
+            MultiMap()
+        )  # by the claim's uid
 
-    def _shelf(self, volume: Volume) -> tuple[Links[str, str, Volume], str]:
+    def _shelf(self, volume: Volume) -> tuple[MultiMap[str, str, Volume], str]:
         if volume.claim is None:
             return self._unclaimed, volume.storage_class
         return self._claimed, f"{volume.claim.namespace}/{volume.claim.name}"

@@ -19,7 +19,7 @@ class BadInput(click.ClickException):
 
 
 def load_settings(file: Path | None) -> "Settings":
-    from spread_scheduler.analysis import documents
+    from spread_scheduler.manifests import documents
     from spread_scheduler.model.settings import parse_settings
 
     if file is None:

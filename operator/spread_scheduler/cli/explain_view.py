@@ -4,10 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from spread_scheduler.analysis import kinds
-from spread_scheduler.analysis.replicas import Replicas
-from spread_scheduler.analysis.snapshot import Name
-from spread_scheduler.analysis.targets import parse_name, parse_selector
 from spread_scheduler.cli.config import load_settings
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.source import Source, opened
@@ -22,11 +18,15 @@ from spread_scheduler.cli.text import (
     warn,
     wrapped,
 )
+from spread_scheduler.manifests import workload_api
+from spread_scheduler.manifests.snapshot import Name
+from spread_scheduler.manifests.targets import parse_name, parse_selector
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import matches
-from spread_scheduler.scheduling.decision import Decider, Placement
+from spread_scheduler.scheduling.algorithm import Algorithm, Placement
 from spread_scheduler.scheduling.explanation import Explanation, NodeAccount, explain
-from spread_scheduler.scheduling.ranking import EQUAL_WITHIN
+from spread_scheduler.scheduling.scoring import EQUAL_WITHIN
+from spread_scheduler.simulation.replicas import Replicas
 
 _BEST_SHOWN = 5
 _SCORES_SHOWN = 4
@@ -36,7 +36,7 @@ _ROOM_FOR_NAMES = 40
 def answer(options: Options, names: tuple[str, ...]) -> None:
     settings, selector = load_settings(options.config), parse_selector(options.selector)
     with opened(options) as source:
-        source.need(kinds.FOR_PLACING)
+        source.need(workload_api.FOR_PLACING)
         cluster = source.snapshot.cluster
         if names:
             replicas = Replicas(source.snapshot)
@@ -48,12 +48,12 @@ def answer(options: Options, names: tuple[str, ...]) -> None:
                 for pod in sorted(cluster.pending.values(), key=lambda pod: pod.key)
                 if source.scope in ("", pod.namespace) and not pod.terminating
             ]
-    pods = [pod for pod in pods if matches(selector, pod.cohort.labels)]
-    decider = Decider(cluster, settings)
+    pods = [pod for pod in pods if matches(selector, pod.label_set.labels)]
+    algorithm = Algorithm(cluster, settings)
     if options.output:
-        show_json({"items": (_item(explain(pod, decider)) for pod in pods)})
+        show_json({"items": (_item(explain(pod, algorithm)) for pod in pods)})
     elif pods:
-        show(_lines(pods, decider))
+        show(_lines(pods, algorithm))
     else:
         where = f" in the namespace {source.scope}" if source.scope else ""
         what = "pod matches" if names else "unbound pod"
@@ -72,11 +72,11 @@ def _named(text: str, source: Source, replicas: Replicas) -> list[Pod]:
         raise source.not_found(wanted)
     owned = defaultdict(list)
     for pod in snapshot.pods():
-        if (owner := pod.cohort.owner) and not pod.terminating:
+        if (owner := pod.label_set.owner) and not pod.terminating:
             for name in {snapshot.workload_of(pod), Name(pod.namespace, owner.kind, owner.name)}:
                 owned[name].append(pod)
     if not source.locate(wanted, owned):
-        source.need(kinds.FOR_MAKING, source.scope)
+        source.need(workload_api.FOR_MAKING, source.scope)
     name = source.locate(wanted, [*owned, *snapshot.controllers])
     if name is None:
         raise source.not_found(wanted)
@@ -97,7 +97,7 @@ def _item(explanation: Explanation) -> dict[str, Any]:
         "gated": pod.gated,
         "nominated": explanation.nominated,
         "victims": [victim.key for victim in explanation.victims],
-        "notices": [{"reason": reason, "message": note} for reason, note in explanation.notices],
+        "notices": [{"reason": reason, "message": note} for reason, note in explanation.warnings],
         "nodes": [
             {"name": node.name, "fits": node.fits, "reasons": node.reasons, "scores": node.scores}
             for node in explanation.nodes
@@ -105,7 +105,7 @@ def _item(explanation: Explanation) -> dict[str, Any]:
     }
 
 
-def _lines(pods: list[Pod], decider: Decider) -> Iterator[Line]:
+def _lines(pods: list[Pod], algorithm: Algorithm) -> Iterator[Line]:
     """Replicas that wait alike share one answer, and several bound pods get a row each."""
     bound = [pod for pod in pods if pod.node_name]
     brief = bound if len(bound) > 1 else []
@@ -114,37 +114,37 @@ def _lines(pods: list[Pod], decider: Decider) -> Iterator[Line]:
         if not (brief and pod.node_name):
             modes = pod.anti_affinity_terms, pod.spread_selectors, pod.has_deletion_cost
             state = pod.node_name, pod.nominated_node, pod.gated
-            twin = pod.cohort.owner or pod.uid
-            alike.setdefault((twin, pod.cohort, pod.template, pod.mounts, modes, state), []).append(
-                pod
-            )
+            twin = pod.label_set.owner or pod.uid
+            alike.setdefault(
+                (twin, pod.label_set, pod.template, pod.mounts, modes, state), []
+            ).append(pod)
     for number, (pod, *twins) in enumerate(alike.values()):
         if number:
             yield []
-        yield from _account(explain(pod, decider), twins, decider)
+        yield from _account(explain(pod, algorithm), twins, algorithm)
     if brief:
         if alike:
             yield []
         rows: list[Line] = [["BOUND POD", "IS ON", "WOULD GO TO", "DECIDED BY"]]
-        yield from table(rows + [_brief(pod, decider) for pod in brief])
+        yield from table(rows + [_brief(pod, algorithm) for pod in brief])
 
 
-def _brief(pod: Pod, decider: Decider) -> Line:
-    with decider.cluster.supposing(gone=[pod]):
-        decision = decider.decide(pod)
+def _brief(pod: Pod, algorithm: Algorithm) -> Line:
+    with algorithm.cluster.supposing(gone=[pod]):
+        decision = algorithm.decide(pod)
     if isinstance(decision, Placement):
         return [pod.key, pod.node_name, decision.node, ", ".join(decision.decided_by)]
     return [pod.key, pod.node_name, Span("nowhere", "red"), decision.message]
 
 
-def _account(explanation: Explanation, twins: list[Pod], decider: Decider) -> Iterator[Line]:
+def _account(explanation: Explanation, twins: list[Pod], algorithm: Algorithm) -> Iterator[Line]:
     pod = explanation.pod
     yield [Span(pod.key, "bold"), *_verdict(explanation)]
     if twins:
         yield from wrapped(f"So would {some([twin.name for twin in twins])}, each alone.", "dim")
     if pod.gated:
         yield from wrapped("It is gated: nothing happens until its schedulingGates go.", "yellow")
-    if pod.template.scheduler_name != decider.settings.scheduler_name:
+    if pod.template.scheduler_name != algorithm.settings.scheduler_name:
         theirs = f"Its scheduler is {pod.template.scheduler_name}, which may choose otherwise."
         yield from wrapped(theirs, "dim")
     if explanation.message:
@@ -152,12 +152,12 @@ def _account(explanation: Explanation, twins: list[Pod], decider: Decider) -> It
     if explanation.victims:
         victims = some([victim.key for victim in explanation.victims], most=10)
         yield from wrapped(f"It would preempt {victims} on {explanation.nominated}.", "yellow")
-    for reason, note in explanation.notices:
+    for reason, note in explanation.warnings:
         yield from wrapped(f"{reason}: {note}", "yellow")
     if any(explanation.siblings_per_zone.values()):
         counts = ", ".join(f"{n} in {zone}" for zone, n in explanation.siblings_per_zone.items())
         yield from wrapped(f"Its siblings: {counts}.")
-    yield from _fitting(explanation, decider)
+    yield from _fitting(explanation, algorithm)
     yield from _refused(explanation)
 
 
@@ -176,9 +176,9 @@ def _verdict(explanation: Explanation) -> Line:
     return [f"{start} would go to ", Span(chosen, "green"), f", {why}"]
 
 
-def _fitting(explanation: Explanation, decider: Decider) -> Iterator[Line]:
+def _fitting(explanation: Explanation, algorithm: Algorithm) -> Iterator[Line]:
     def rank(node: NodeAccount) -> tuple[object, ...]:
-        totals = (sum(node.scores[p.name] * p.weight for p in tier) for tier in decider.tiers)
+        totals = (sum(node.scores[p.name] * p.weight for p in tier) for tier in algorithm.tiers)
         return node.name != explanation.chosen, *(-round(total, 9) for total in totals)
 
     ranked = sorted((node for node in explanation.nodes if node.fits), key=rank)

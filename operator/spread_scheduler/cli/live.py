@@ -8,11 +8,11 @@ from pathlib import Path
 import structlog
 from structlog.typing import EventDict
 
-from spread_scheduler.analysis.documents import BadInput
-from spread_scheduler.analysis.snapshot import Snapshot
 from spread_scheduler.cli.text import warn
 from spread_scheduler.kube.client import ApiError, Client, LoginError, NoReply, connect, path
 from spread_scheduler.kube.listing import list_all
+from spread_scheduler.manifests.documents import BadInput
+from spread_scheduler.manifests.snapshot import Snapshot
 from spread_scheduler.model import api
 from spread_scheduler.model.kinds import Kind
 from spread_scheduler.service.logs import configure_logs

@@ -79,7 +79,7 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def call(**given: Any) -> None:
-        from spread_scheduler.analysis import documents
+        from spread_scheduler.manifests import documents
 
         options = Options(**{field.name: given.pop(field.name) for field in fields(Options)})
         if options.filename and (options.kubeconfig or options.context):

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from spread_scheduler.analysis.cures import cure
-from spread_scheduler.analysis.documents import BadInput
-from spread_scheduler.analysis.snapshot import Name
-from spread_scheduler.analysis.spread import Workload, workloads
-from spread_scheduler.analysis.targets import parse_name, parse_selector, short_name
 from spread_scheduler.cli.bars import Bars, colour_of
 from spread_scheduler.cli.config import load_settings
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.source import Source, opened
 from spread_scheduler.cli.text import Line, Span, counted, show, show_json, table, warn, wrapped
+from spread_scheduler.manifests.documents import BadInput
+from spread_scheduler.manifests.snapshot import Name
+from spread_scheduler.manifests.targets import parse_name, parse_selector, short_name
 from spread_scheduler.model.kinds import KIND_NAMED, NODES, PODS
 from spread_scheduler.model.selectors import matches
+from spread_scheduler.reporting.advice import advice
+from spread_scheduler.spread.workloads import Workload, workloads
 
 _VOLUMES = KIND_NAMED["PersistentVolume"], KIND_NAMED["PersistentVolumeClaim"]
 
@@ -23,7 +23,7 @@ _VOLUMES = KIND_NAMED["PersistentVolume"], KIND_NAMED["PersistentVolumeClaim"]
 class Row(NamedTuple):
     name: Name  # of the Deployment, where the workload is one of its revisions
     workload: Workload
-    cure: str
+    advice: str
 
     @property
     def zone_loss(self) -> float:
@@ -43,7 +43,7 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None) -> No
         found = [
             workload
             for workload in _workloads(source, names)
-            if any(matches(selector, pod.cohort.labels) for pod in workload.pods)
+            if any(matches(selector, pod.label_set.labels) for pod in workload.pods)
         ]
         # A cure is the better for these, but someone who may not read them still gets one.
         uneven = [workload for workload in found if workload.skew > 1]
@@ -51,7 +51,9 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None) -> No
         if any(pod.mounts for workload in uneven for pod in workload.pods):
             source.need(_VOLUMES, source.scope, optional=True)
         source.progress("Looking for cures")
-        rows = [Row(snapshot.workload_of(w.pods[0]), w, cure(w, snapshot, settings)) for w in found]
+        rows = [
+            Row(snapshot.workload_of(w.pods[0]), w, advice(w, snapshot, settings)) for w in found
+        ]
     rows.sort(key=lambda row: (-row.workload.skew, -row.zone_loss, row.name, row.workload.name))
     if options.output:
         show_json({"items": map(_item, rows)})
@@ -99,7 +101,7 @@ def _item(row: Row) -> dict[str, Any]:
         "skew": workload.skew,
         "zoneLoss": row.zone_loss,
         "nodeLoss": row.node_loss,
-        "cure": row.cure,
+        "cure": row.advice,
     }
 
 
@@ -126,8 +128,8 @@ def _lines(rows: list[Row], with_namespace: bool) -> Iterator[Line]:
     yield heading
     for row, line in zip(rows, lines, strict=True):
         yield line
-        if row.cure:
-            yield from wrapped(row.cure, "yellow", indent="    ")
+        if row.advice:
+            yield from wrapped(row.advice, "yellow", indent="    ")
     yield []
     uneven = sum(row.workload.skew > 1 for row in rows)
     yield from wrapped(

@@ -45,11 +45,11 @@ def run(
     from spread_scheduler.kube.client import LoginError, connect
     from spread_scheduler.service.http import CannotListen
     from spread_scheduler.service.logs import configure_logs
-    from spread_scheduler.service.operator import Operator
+    from spread_scheduler.service.server import Server
 
     async def operate() -> bool:
         async with connect(kubeconfig, context) as client:
-            return await Operator(client, settings, elect=not no_leader_elect).run(address)
+            return await Server(client, settings, elect=not no_leader_elect).run(address)
 
     configure_logs()
     try:

@@ -5,19 +5,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from spread_scheduler.analysis import kinds
-from spread_scheduler.analysis.documents import BadInput
-from spread_scheduler.analysis.simulation import Changes, Outcome, PerZone, simulate
-from spread_scheduler.analysis.snapshot import Name, Snapshot
-from spread_scheduler.analysis.spread import skew_of
-from spread_scheduler.analysis.targets import parse_name, parse_selector, short_name
 from spread_scheduler.cli.bars import Bars, colour_of
 from spread_scheduler.cli.config import load_settings
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.source import Source, opened
 from spread_scheduler.cli.text import Line, Span, counted, show, show_json, some, table, wrapped
+from spread_scheduler.manifests import workload_api
+from spread_scheduler.manifests.documents import BadInput
+from spread_scheduler.manifests.snapshot import Name, Snapshot
+from spread_scheduler.manifests.targets import parse_name, parse_selector, short_name
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import Selector, matches
+from spread_scheduler.simulation.changes import Changes, Outcome, PerZone, simulate
+from spread_scheduler.spread.workloads import skew_of
 
 Given = tuple[str, ...]
 
@@ -33,9 +33,9 @@ def answer(
         raise BadInput("standard input can serve -f or --apply, not both")
     with opened(options) as source:
         manifests = source.manifests(apply)
-        source.need(kinds.FOR_PLACING)
+        source.need(workload_api.FOR_PLACING)
         if apply or scale or restart:
-            source.need(kinds.FOR_MAKING)
+            source.need(workload_api.FOR_MAKING)
         changes = Changes(
             apply=manifests,
             drain=[node.removeprefix("node/") for node in drain],
@@ -67,7 +67,7 @@ def _find(flag: str, text: str, allowed: Given, known: list[Name], source: Sourc
 
 def _selected(outcome: Outcome, selector: Selector, snapshot: Snapshot) -> Outcome:
     def wanted(pod: Pod) -> bool:
-        return matches(selector, pod.cohort.labels)
+        return matches(selector, pod.label_set.labels)
 
     placed = list(filter(wanted, outcome.placed))
     removed = [removal for removal in outcome.removed if wanted(removal.pod)]
@@ -99,12 +99,12 @@ def _document(outcome: Outcome) -> dict[str, Any]:
 
 def _lines(outcome: Outcome) -> Iterator[Line]:
     removed = outcome.removed
-    bare = [(f"on {pod.node_name}", pod) for pod in outcome.placed if not pod.cohort.owner]
+    bare = [(f"on {pod.node_name}", pod) for pod in outcome.placed if not pod.label_set.owner]
     preempted = [(f"by {by}", pod) for pod, _, by in removed if by]
     lost = [
         ("No controller would replace it.", pod)
         for pod, reason, _ in removed
-        if not pod.cohort.owner and reason != "Updated"
+        if not pod.label_set.owner and reason != "Updated"
     ]
     pending = [(why, pod) for pod, why in outcome.pending]
     sections = [

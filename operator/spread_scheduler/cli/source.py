@@ -7,12 +7,12 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from spread_scheduler.analysis import manifests
-from spread_scheduler.analysis.documents import MAX_BYTES, BadInput
-from spread_scheduler.analysis.snapshot import Name, Snapshot
-from spread_scheduler.analysis.targets import short_name
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.text import printable, some
+from spread_scheduler.manifests import reader
+from spread_scheduler.manifests.documents import MAX_BYTES, BadInput
+from spread_scheduler.manifests.snapshot import Name, Snapshot
+from spread_scheduler.manifests.targets import short_name
 from spread_scheduler.model.kinds import Kind
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Source:
             live.read(kind, namespace, self.snapshot, self.progress, optional) for kind in kinds
         )
 
-    def manifests(self, names: Iterable[str]) -> list[manifests.Manifest]:
+    def manifests(self, names: Iterable[str]) -> list[reader.Manifest]:
         found = []
         for name in names:
             try:
@@ -54,7 +54,7 @@ class Source:
                     data = _read(file) if file else _drain(sys.stdin.buffer, shown)
                     if not data and not file:
                         raise BadInput("standard input is empty; did the command before it fail?")
-                    found += manifests.read(data, shown, self.namespace)
+                    found += reader.read(data, shown, self.namespace)
             except OSError as error:
                 raise BadInput(f"{error.filename or name}: {error.strerror}") from None
         if names and not found:

@@ -201,7 +201,7 @@ class Client:
                 if await self.replace_credentials(credentials):
                     continue
             if error.status == 403:
-                self._log_missing_right(error.message)
+                self._log_missing_permission(error.message)
             raise error
 
     def _no_reply(self, method: str, error: Exception, *, sent: bool) -> NoReply:
@@ -224,7 +224,7 @@ class Client:
             self._next_login = time.monotonic() + pause
             self._renewal = None
 
-    def _log_missing_right(self, message: str) -> None:
+    def _log_missing_permission(self, message: str) -> None:
         # RBAC words it: User "u" cannot create resource "pods/binding" in API group "" in the...
         before, _, rest = message.partition(" cannot ")
         right, found, _ = rest.replace(" at the cluster", " in the ").partition(" in the ")

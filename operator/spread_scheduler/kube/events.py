@@ -47,7 +47,7 @@ class _Event:
 
 
 @dataclass(slots=True)
-class _Story:
+class _Series:
     """What one pod has been told for one reason."""
 
     told: _Event
@@ -67,7 +67,7 @@ class Recorder:
         self._instance = instance[:128]
         self._on_drop = on_drop
         self._waiting: asyncio.Queue[_Event] = asyncio.Queue(MAX_WAITING)
-        self._stories: OrderedDict[str, dict[str, _Story]] = OrderedDict()  # by uid, then reason
+        self._series: OrderedDict[str, dict[str, _Series]] = OrderedDict()  # by uid, then reason
         self._stamp = 0
         self._next_drop_log = 0.0
 
@@ -79,23 +79,23 @@ class Recorder:
         if type == "Normal":  # These say that something happened to the pod, which it does once.
             self._enqueue(event)
             return
-        stories = self._stories.setdefault(uid, {})
-        self._stories.move_to_end(uid)
-        if (story := stories.get(reason)) is not None:
-            self._continue(story, event)
+        by_reason = self._series.setdefault(uid, {})
+        self._series.move_to_end(uid)
+        if (series := by_reason.get(reason)) is not None:
+            self._continue(series, event)
             return
-        stories[reason] = _Story(event, event, time.monotonic())
+        by_reason[reason] = _Series(event, event, time.monotonic())
         self._enqueue(event)
-        if len(self._stories) > MAX_PODS:
-            self.forget(next(iter(self._stories)))
+        if len(self._series) > MAX_PODS:
+            self.forget(next(iter(self._series)))
 
     def forget(self, uid: str) -> None:
         """Frees what is kept about a pod. A note that it has not been told still goes out."""
-        for story in self._stories.pop(uid, {}).values():
-            if story.latest is not story.told:
-                self._tell(story)
-            elif story.timer is not None:
-                story.timer.cancel()
+        for series in self._series.pop(uid, {}).values():
+            if series.latest is not series.told:
+                self._tell(series)
+            elif series.timer is not None:
+                series.timer.cancel()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -104,36 +104,36 @@ class Recorder:
 
     async def flush(self, timeout: float = 2.0) -> None:
         """Gives what is waiting this long to get out, while `run` is still running."""
-        for uid in list(self._stories):
+        for uid in list(self._series):
             self.forget(uid)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._waiting.join(), timeout)
 
-    def _continue(self, story: _Story, event: _Event) -> None:
-        for earlier in (story.told, story.latest):
+    def _continue(self, series: _Series, event: _Event) -> None:
+        for earlier in (series.told, series.latest):
             if earlier.note == event.note:
                 earlier.count += 1
                 earlier.last = event.last
                 event = earlier
                 break
-        story.latest = event
-        pauses = REPEAT_PAUSES if event is story.told else NEW_NOTE_PAUSES
-        due = story.told_at + pauses[min(story.writes, len(pauses)) - 1]
-        if story.timer is not None:
-            if story.due <= due:
+        series.latest = event
+        pauses = REPEAT_PAUSES if event is series.told else NEW_NOTE_PAUSES
+        due = series.told_at + pauses[min(series.writes, len(pauses)) - 1]
+        if series.timer is not None:
+            if series.due <= due:
                 return
-            story.timer.cancel()
-        story.due = due
+            series.timer.cancel()
+        series.due = due
         wait = max(due - time.monotonic(), 0.0)
-        story.timer = asyncio.get_running_loop().call_later(wait, self._tell, story)
+        series.timer = asyncio.get_running_loop().call_later(wait, self._tell, series)
 
-    def _tell(self, story: _Story) -> None:
-        if story.timer is not None:
-            story.timer.cancel()
-        story.timer = None
-        story.told, story.told_at = story.latest, time.monotonic()
-        story.writes += 1
-        self._enqueue(story.told)
+    def _tell(self, series: _Series) -> None:
+        if series.timer is not None:
+            series.timer.cancel()
+        series.timer = None
+        series.told, series.told_at = series.latest, time.monotonic()
+        series.writes += 1
+        self._enqueue(series.told)
 
     def _enqueue(self, event: _Event) -> None:
         try:

@@ -78,9 +78,9 @@ class Lease:
         poll_every: float = 0.5,
     ) -> None:
         # Grows when we acquire the lease, but not when we regain it with nobody in between.
-        self.term = 0
+        self.epoch = 0
         self.other_leads = False
-        # The resourceVersion that this term's predecessor noted; None after a crash.
+        # The resourceVersion that this epoch's predecessor noted; None after a crash.
         self.handover: int | None = None
         self._client = client
         self._name = name
@@ -189,7 +189,7 @@ class Lease:
         self._announce()  # A lapse is reported even if the process slept through its timer.
         if not claim.won:
             claim.won = True
-            self.term += 1
+            self.epoch += 1
             self.handover = claim.handover
         self.other_leads = False
         self._held_until = started + self._deadline
@@ -208,7 +208,7 @@ class Lease:
         )
 
     def _announce(self) -> None:
-        state = (self.held(), self.term, self.other_leads)
+        state = (self.held(), self.epoch, self.other_leads)
         if state != self._announced:
             self._announced = state
             self._on_change()

@@ -16,6 +16,7 @@ OLDER_LABELS = {
 }
 # Not a legal label key. It stands for region and zone together, in either spelling.
 ZONE = ":zone"
+NO_ZONE = "(no zone)"
 
 
 class Node(Struct, frozen=True, gc=False):

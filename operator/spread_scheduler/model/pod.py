@@ -18,7 +18,7 @@ ZONE_RANK = "spread-scheduler/zone-rank"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
 
-class Cohort(Struct, frozen=True, eq=False, weakref=True):
+class LabelSet(Struct, frozen=True, eq=False, weakref=True):
     """What a selector can see of a pod. Pods that no selector can tell apart share one."""
 
     namespace: str
@@ -33,7 +33,7 @@ class Pod(Struct, frozen=True, gc=False):
     generation: int
     created: str  # RFC 3339 in UTC, so that text order is time order
     started: str
-    cohort: Cohort
+    label_set: LabelSet
     template: Template
     mounts: Mounts | None
     node_name: str
@@ -51,11 +51,11 @@ class Pod(Struct, frozen=True, gc=False):
 
     @property
     def namespace(self) -> str:
-        return self.cohort.namespace
+        return self.label_set.namespace
 
     @property
     def key(self) -> str:
-        return f"{self.cohort.namespace}/{self.name}"
+        return f"{self.label_set.namespace}/{self.name}"
 
     @property
     def priority(self) -> int:
@@ -64,7 +64,7 @@ class Pod(Struct, frozen=True, gc=False):
     @property
     def deployment(self) -> str:
         """The Deployment's name, which its ReplicaSets carry before their template's hash."""
-        owner, revision = self.cohort.owner, self.cohort.labels.get("pod-template-hash")
+        owner, revision = self.label_set.owner, self.label_set.labels.get("pod-template-hash")
         if owner and owner.kind == "ReplicaSet" and owner.name.endswith(f"-{revision}"):
             return owner.name.removesuffix(f"-{revision}")
         return ""
@@ -73,24 +73,29 @@ class Pod(Struct, frozen=True, gc=False):
     def schedulable(self) -> bool:
         return not (self.node_name or self.gated or self.terminating or self.finished)
 
+    @property
+    def needs(self) -> tuple[object, ...]:
+        """All that bears on where it fits, of what can change while it waits."""
+        return self.template, self.label_set, self.anti_affinity_terms, self.spread_selectors
+
     def on(self, node_name: str, rank: int | None = None) -> "Pod":
         return msgspec.structs.replace(self, node_name=node_name, rank=rank)
 
 
-_cohorts: WeakValueDictionary[bytes, Cohort] = WeakValueDictionary()
+_label_sets: WeakValueDictionary[bytes, LabelSet] = WeakValueDictionary()
 _encode = msgspec.msgpack.Encoder().encode
 
 
-def _cohort_of(metadata: api.Metadata) -> Cohort:
+def _label_set_of(metadata: api.Metadata) -> LabelSet:
     owner = metadata.controller
     key = _encode((metadata.namespace, metadata.labels, owner))
-    cohort = _cohorts.get(key)
-    if cohort is None:
+    label_set = _label_sets.get(key)
+    if label_set is None:
         labels = {intern(name): intern(value) for name, value in metadata.labels.items()}
         if owner:
             labels[OWNER] = owner.uid
-        cohort = _cohorts[key] = Cohort(intern(metadata.namespace), labels, owner)
-    return cohort
+        label_set = _label_sets[key] = LabelSet(intern(metadata.namespace), labels, owner)
+    return label_set
 
 
 def _rank(annotation: str | None) -> int | None:
@@ -114,7 +119,7 @@ def parse_pod(pod: api.Pod) -> Pod:
         generation=metadata.generation,
         created=metadata.creation_timestamp or "",
         started=status.start_time or "",
-        cohort=_cohort_of(metadata),
+        label_set=_label_set_of(metadata),
         template=template_of(
             metadata.namespace, metadata.labels, spec, granted(status), infeasible
         ),

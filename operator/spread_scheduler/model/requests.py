@@ -7,7 +7,7 @@ from spread_scheduler.model import api
 from spread_scheduler.model.quantity import in_units, nanos
 
 # What scoring assumes for a container that requests nothing, as kube-scheduler does.
-STAND_INS: api.ResourceList = {"cpu": "100m", "memory": "200Mi"}
+DEFAULT_REQUESTS: api.ResourceList = {"cpu": "100m", "memory": "200Mi"}
 
 # For each container, the request lists that the kubelet reports for it.
 Granted = Mapping[str, tuple[api.ResourceList, ...]]
@@ -34,7 +34,7 @@ def _missing(wanted: api.ResourceList, lists: Sequence[api.ResourceList]) -> api
 
 
 def pod_requests(
-    spec: api.PodSpec, running: Granted, infeasible: bool, stand_ins: api.ResourceList
+    spec: api.PodSpec, running: Granted, infeasible: bool, defaults: api.ResourceList
 ) -> dict[str, int]:
     """While a resize is under way a container holds the larger of its old and new requests,
     unless the kubelet has found the resize infeasible."""
@@ -45,14 +45,14 @@ def pod_requests(
         return reported if reported and infeasible else (container.resources.requests, *reported)
 
     def held(container: api.Container) -> Counter[str]:
-        largest = _exact(_missing(stand_ins, lists(container)))
+        largest = _exact(_missing(defaults, lists(container)))
         for resources in lists(container):
             largest |= _exact(resources)
         return largest
 
-    if spec.resources.requests:  # then only what is requested nowhere gets a stand-in
+    if spec.resources.requests:  # then only what is requested nowhere gets a default request
         everywhere = [r for each in spec.init_containers + spec.containers for r in lists(each)]
-        stand_ins = _missing(stand_ins, [spec.overhead, *everywhere])
+        defaults = _missing(defaults, [spec.overhead, *everywhere])
     total: Counter[str] = Counter()
     starting: Counter[str] = Counter()
     for container in spec.init_containers:

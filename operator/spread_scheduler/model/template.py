@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from spread_scheduler.model import api
-from spread_scheduler.model.requests import STAND_INS, Granted, is_sidecar, pod_requests
+from spread_scheduler.model.requests import DEFAULT_REQUESTS, Granted, is_sidecar, pod_requests
 from spread_scheduler.model.selectors import (
     Labels,
     NodeSelector,
@@ -23,7 +23,7 @@ from spread_scheduler.model.selectors import (
 
 ANY_ADDRESS = "0.0.0.0"
 
-# Pseudo-resources for scoring: cpu and memory, with stand-ins for what is not requested.
+# Pseudo-resources for scoring: cpu and memory, with default requests for what is not requested.
 SCORED = {"cpu": ":scored-cpu", "memory": ":scored-memory"}
 
 
@@ -55,7 +55,7 @@ class Template(Struct, frozen=True, eq=False, weakref=True):
     priority: int
     may_preempt: bool
     requests: dict[str, int]  # without zeros, and with 1 for "pods"
-    load: dict[str, int]  # the requests and their SCORED counterparts
+    scored_requests: dict[str, int]  # the requests and their SCORED counterparts
     images: tuple[str, ...]
     host_ports: tuple[HostPort, ...]
     tolerations: tuple[api.Toleration, ...]
@@ -64,7 +64,7 @@ class Template(Struct, frozen=True, eq=False, weakref=True):
     affinity: tuple[Term, ...]
     anti_affinity: tuple[Term, ...]
     preferred_terms: tuple[Term, ...]
-    pull: tuple[Term, ...]  # how it draws or repels newcomers once it runs; each term once
+    running_terms: tuple[Term, ...]  # how it draws or repels newcomers once it runs; each term once
     hard_spread: tuple[Constraint, ...]
     soft_spread: tuple[Constraint, ...]
     claims_devices: bool
@@ -93,7 +93,7 @@ def _parse(
     namespace: str, labels: Labels, spec: api.PodSpec, running: Granted, infeasible: bool
 ) -> Template:
     requests = {"pods": 1} | pod_requests(spec, running, infeasible, {})
-    scored = pod_requests(spec, running, infeasible, STAND_INS)
+    scored = pod_requests(spec, running, infeasible, DEFAULT_REQUESTS)
     near, apart = spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity
     constraints = [
         (c.when_unsatisfiable == "ScheduleAnyway", _constraint(namespace, labels, c))
@@ -113,7 +113,7 @@ def _parse(
         priority=spec.priority,
         may_preempt=spec.preemption_policy != "Never",
         requests=requests,
-        load=requests | {column: scored.get(name, 0) for name, column in SCORED.items()},
+        scored_requests=requests | {column: scored.get(name, 0) for name, column in SCORED.items()},
         images=tuple(_tagged(c.image) for c in spec.init_containers + spec.containers),
         host_ports=tuple(
             HostPort(port.protocol or "TCP", port.host_port, port.host_ip or ANY_ADDRESS)
@@ -130,7 +130,7 @@ def _parse(
         affinity=affinity,
         anti_affinity=tuple(_term(namespace, term, 1) for term in apart.required),
         preferred_terms=preferred,
-        pull=tuple(Term(pods, key, weight) for (pods, key), weight in pull.items()),
+        running_terms=tuple(Term(pods, key, weight) for (pods, key), weight in pull.items()),
         hard_spread=tuple(constraint for soft, constraint in constraints if not soft),
         soft_spread=tuple(constraint for soft, constraint in constraints if soft),
         claims_devices=bool(spec.resource_claims),

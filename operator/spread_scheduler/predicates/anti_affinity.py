@@ -5,29 +5,70 @@ matches every term and shares every term's domain with the node.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.counts import PodSet
-from spread_scheduler.cache.subject import Subject
-from spread_scheduler.predicates.refusal import Refusal, Refusals
+from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.predicate import (
+    FitsWithout,
+    Predicate,
+    Refusal,
+    Refusals,
+)
+
+_OLD_PODS_TRIED = 8
 
 
-def _repelled(subject: Subject) -> PodSet:
-    selectors = tuple(term.pods for term in subject.template.anti_affinity)
-    return PodSet(selectors, needs_all=subject.uses_all_terms, with_terminating=True)
+def _repelled(state: CycleState) -> PodSet:
+    selectors = tuple(term.pods for term in state.template.anti_affinity)
+    return PodSet(selectors, needs_all=state.uses_all_terms, with_terminating=True)
 
 
-def apart_from_repelled_pods(subject: Subject, cluster: Cluster) -> Refusals:
-    terms = subject.template.anti_affinity
-    if not terms:
-        return
-    if subject.uses_all_terms:
+def apart_from_repelled_pods(state: CycleState, cluster: Cluster) -> Refusals:
+    terms = state.template.anti_affinity
+    if state.uses_all_terms:
         topology = cluster.nodes.joint_topology(term.topology_key for term in terms)
-        refused = topology.around(cluster.count(_repelled(subject))) > 0
+        refused = topology.around(cluster.count(_repelled(state))) > 0
     else:
-        refused = subject.breaks_a_term
+        refused = state.breaks_a_term
     yield Refusal("node(s) didn't match pod anti-affinity rules", refused, True)
 
 
-def repelled_pods(subject: Subject, cluster: Cluster) -> Iterator[str]:
-    return (pod.uid for pod in cluster.counts.members(_repelled(subject)))
+def repelled_pods(state: CycleState, cluster: Cluster) -> Iterator[str]:
+    return (pod.uid for pod in cluster.counts.members(_repelled(state)))
+
+
+def stuck_rollout(state: CycleState, cluster: Cluster, fits_without: FitsWithout) -> str:
+    """Says so if the pod waits for an older revision of its Deployment that is not leaving."""
+    pod = state.pod
+    if not pod.deployment:
+        return ""
+    repelled = (cluster.placed[uid] for uid in repelled_pods(state, cluster))
+    old = [
+        other
+        for other in repelled
+        if (other.namespace, other.deployment) == (pod.namespace, pod.deployment)
+        and other.label_set.owner != pod.label_set.owner
+    ]
+    leaving = any(other.terminating for other in old)
+    if leaving or not any(map(fits_without, islice(old, _OLD_PODS_TRIED))):
+        return ""
+    return (
+        "The rollout cannot go on until an old pod goes: this pod's required "
+        "anti-affinity also repels the old revision, which leaves it no node. Set the "
+        "Deployment's maxUnavailable to 1 or more, or add matchLabelKeys: "
+        "[pod-template-hash] to the term (which helps from the rollout after that)."
+    )
+
+
+APART_FROM_REPELLED_PODS = Predicate(
+    "PodAntiAffinity",
+    apart_from_repelled_pods,
+    wakes_on=ClusterEvent.NODES | ClusterEvent.DEPARTURE,
+    applies_to=lambda pod: pod.template.anti_affinity,
+    depends_on=repelled_pods,
+    advice="Add a node there",
+    diagnose=stuck_rollout,
+)

@@ -6,27 +6,34 @@ import numpy as np
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.counts import PodSet
-from spread_scheduler.cache.subject import Subject
-from spread_scheduler.predicates.refusal import Refusal, Refusals
+from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.predicate import Predicate, Refusal, Refusals
 
 
-def _wanted(subject: Subject) -> PodSet:
-    return PodSet(tuple(term.pods for term in subject.template.affinity), with_terminating=True)
+def _wanted(state: CycleState) -> PodSet:
+    return PodSet(tuple(term.pods for term in state.template.affinity), with_terminating=True)
 
 
-def near_wanted_pods(subject: Subject, cluster: Cluster) -> Refusals:
-    terms = subject.template.affinity
-    if not terms:
-        return
-    wanted = cluster.count(_wanted(subject))
+def near_wanted_pods(state: CycleState, cluster: Cluster) -> Refusals:
+    terms = state.template.affinity
+    wanted = cluster.count(_wanted(state))
     topologies = [cluster.nodes.topology(term.topology_key) for term in terms]
     near = [topology.around(wanted) > 0 for topology in topologies]
-    first_of_its_group = not np.any(near) and all(subject.selected_by(t.pods) for t in terms)
+    first_of_its_group = not np.any(near) and all(state.selected_by(t.pods) for t in terms)
     if first_of_its_group:
         near = [topology.labelled for topology in topologies]
     yield Refusal("node(s) didn't match pod affinity rules", ~np.logical_and.reduce(near))
 
 
-def wanted_pods(subject: Subject, cluster: Cluster) -> Iterator[str]:
-    if subject.template.affinity:
-        yield from (pod.uid for pod in cluster.counts.members(_wanted(subject)))
+def wanted_pods(state: CycleState, cluster: Cluster) -> Iterator[str]:
+    return (pod.uid for pod in cluster.counts.members(_wanted(state)))
+
+
+NEAR_WANTED_PODS = Predicate(
+    "PodAffinity",
+    near_wanted_pods,
+    wakes_on=ClusterEvent.NODES | ClusterEvent.DEPARTURE | ClusterEvent.ARRIVAL,
+    applies_to=lambda pod: pod.template.affinity,
+    depends_on=wanted_pods,
+)

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.subject import Subject
-from spread_scheduler.predicates.refusal import Refusal, Refusals
+from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.predicate import Predicate, Refusal, Refusals, has_volumes
 
 
-def attachable(subject: Subject, cluster: Cluster) -> Refusals:
-    if subject.pod.mounts is None:
-        return
-    needed = set(cluster.attachments.needed_by(subject.pod, []))
+def attachable(state: CycleState, cluster: Cluster) -> Refusals:
+    needed = set(cluster.attachments.needed_by(state.pod, []))
     over = np.zeros(cluster.nodes.size, np.bool_)
     for driver in {attachment.driver for attachment in needed}:
         new = np.zeros(cluster.nodes.size, np.int64)
@@ -24,14 +23,22 @@ def attachable(subject: Subject, cluster: Cluster) -> Refusals:
     yield Refusal("node(s) exceed max volume count", over, True)
 
 
-def volume_holders(subject: Subject, cluster: Cluster) -> Iterator[str]:
-    """On nodes that are full, or would be if a volume left with its pod or came with a rival."""
-    if subject.pod.mounts is None:
-        return
-    needed = Counter(each.driver for each in set(cluster.attachments.needed_by(subject.pod, [])))
-    tight = {rival.node_name for rival in subject.rivals if rival.mounts}
+def volume_holders(state: CycleState, cluster: Cluster) -> Iterator[str]:
+    """On nodes that are full, or could be once a nominated pod has brought its volumes."""
+    needed = Counter(each.driver for each in set(cluster.attachments.needed_by(state.pod, [])))
+    tight = {nominated.node_name for nominated in state.nominated_pods if nominated.mounts}
     for driver, count in needed.items():
         rows = np.flatnonzero(cluster.attachments.headroom(driver) < count)
         tight.update(map(cluster.nodes.name, rows))
     for name in tight:
         yield from (pod.uid for pod in cluster.pods_on(name) if pod.mounts)
+
+
+# A pod that arrives can help, since a volume that two pods mount is attached once.
+ATTACHABLE = Predicate(
+    "NodeVolumeLimits",
+    attachable,
+    wakes_on=ClusterEvent.DEPARTURE | ClusterEvent.STORAGE | ClusterEvent.ARRIVAL,
+    applies_to=has_volumes,
+    depends_on=volume_holders,
+)

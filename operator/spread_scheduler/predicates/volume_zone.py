@@ -1,10 +1,11 @@
 """Refuses nodes outside the zones and regions that a bound volume's labels name."""
 
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.subject import Subject
+from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.predicate import Predicate, Refusal, Refusals, has_volumes
 from spread_scheduler.model.node import OLDER_LABELS
 from spread_scheduler.model.selectors import NodeSelector, Requirement
-from spread_scheduler.predicates.refusal import Refusal, Refusals
 
 _NEWER_LABELS = {older: newer for newer, older in OLDER_LABELS.items()}
 _KEYS = (*OLDER_LABELS, *_NEWER_LABELS)
@@ -18,13 +19,12 @@ def _admitted(key: str, values: frozenset[str]) -> NodeSelector:
     return *terms, (Requirement(key, "DoesNotExist"), Requirement(_NEWER_LABELS[key], "In", values))
 
 
-def volume_zone(subject: Subject, cluster: Cluster) -> Refusals:
-    if subject.pod.mounts is None:
-        return
+def volume_zone(state: CycleState, cluster: Cluster) -> Refusals:
+    assert state.pod.mounts is not None
     admitted = cluster.nodes.present
-    for claim in subject.claims:
+    for claim in state.claims:
         # kube-scheduler does not look at the labels of an ephemeral claim's volume.
-        if not claim.bound or claim.name in subject.pod.mounts.ephemeral:
+        if not claim.bound or claim.name in state.pod.mounts.ephemeral:
             continue
         labels = cluster.storage.volumes[claim.volume_name].labels
         for key in _KEYS:
@@ -32,3 +32,11 @@ def volume_zone(subject: Subject, cluster: Cluster) -> Refusals:
             if "" not in values:
                 admitted = admitted & cluster.nodes.matching(_admitted(key, values))
     yield Refusal("node(s) had no available volume zone", ~admitted)
+
+
+VOLUME_ZONE = Predicate(
+    "VolumeZone",
+    volume_zone,
+    wakes_on=ClusterEvent.NODES | ClusterEvent.STORAGE,
+    applies_to=has_volumes,
+)

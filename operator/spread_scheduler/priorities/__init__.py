@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.subject import Subject
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.scores import Scores
 from spread_scheduler.model.settings import PriorityName, Settings
 from spread_scheduler.priorities.allocation import balanced_allocation, least_allocated
 from spread_scheduler.priorities.anti_affinity_terms import anti_affinity_terms
@@ -20,7 +21,6 @@ from spread_scheduler.priorities.pod_affinity import (
     inter_pod_affinity,
     self_anti_affinity,
 )
-from spread_scheduler.priorities.scores import Scores
 from spread_scheduler.priorities.selector_spread import selector_spread
 from spread_scheduler.priorities.service_anti_affinity import service_anti_affinity
 from spread_scheduler.priorities.taint_toleration import taint_toleration
@@ -31,7 +31,7 @@ from spread_scheduler.priorities.zone_rank import zone_rank
 
 class Priority(NamedTuple):
     name: PriorityName
-    scores: Callable[[Subject, Cluster, Mask], Scores]  # the mask has the nodes that fit
+    scores: Callable[[CycleState, Cluster, Mask], Scores]  # the mask has the nodes that fit
     weight: float = 1
 
 

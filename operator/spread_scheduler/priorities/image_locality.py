@@ -4,15 +4,15 @@ import numpy as np
 
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.subject import Subject
-from spread_scheduler.priorities.scores import FULL, Scores
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.scores import FULL, Scores
 
 _LEAST = 23 * 2**20
 _MOST_PER_CONTAINER = 1000 * 2**20
 
 
-def image_locality(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
-    images = subject.template.images
+def image_locality(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    images = state.template.images
     found = [sizes for sizes in map(cluster.nodes.image_bytes, images) if sizes is not None]
     if not found:
         return 0.0

@@ -7,27 +7,27 @@ import numpy as np
 
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.subject import Subject
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.scores import Scores, stretched
 from spread_scheduler.model.template import Term
-from spread_scheduler.priorities.scores import Scores, stretched
 
 
-def _spreads_itself(subject: Subject, term: Term) -> bool:
-    return term.weight < 0 and subject.selected_by(term.pods)
+def _spreads_itself(state: CycleState, term: Term) -> bool:
+    return term.weight < 0 and state.selected_by(term.pods)
 
 
-def own_weights(subject: Subject, cluster: Cluster, spreading: bool) -> list[Numbers]:
+def own_weights(state: CycleState, cluster: Cluster, spreading: bool) -> list[Numbers]:
     return [
         term.weight * cluster.count_around(term)
-        for term in subject.template.preferred_terms
-        if _spreads_itself(subject, term) == spreading
+        for term in state.template.preferred_terms
+        if _spreads_itself(state, term) == spreading
     ]
 
 
-def running_weights(subject: Subject, cluster: Cluster) -> list[Numbers]:
+def running_weights(state: CycleState, cluster: Cluster) -> list[Numbers]:
     return [
         term.weight * cluster.nodes.topology(term.topology_key).around_rows(holders.values())
-        for term, holders in cluster.pulling.selecting(subject.pod.cohort)
+        for term, holders in cluster.affinity_terms.selecting(state.pod.label_set)
     ]
 
 
@@ -35,16 +35,16 @@ def _score(weights: list[Numbers], fits: Mask) -> Scores:
     return stretched(np.add.reduce(weights), fits) if weights else 0.0
 
 
-def inter_pod_affinity(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
+def inter_pod_affinity(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     """The pod's preferred terms about other pods."""
-    return _score(own_weights(subject, cluster, spreading=False), fits)
+    return _score(own_weights(state, cluster, spreading=False), fits)
 
 
-def self_anti_affinity(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
+def self_anti_affinity(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     """The pod's preferred anti-affinity to its own kind, which counts the old revision too."""
-    return _score(own_weights(subject, cluster, spreading=True), fits)
+    return _score(own_weights(state, cluster, spreading=True), fits)
 
 
-def existing_pod_affinity(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
+def existing_pod_affinity(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     """The terms of running pods that select this one."""
-    return _score(running_weights(subject, cluster), fits)
+    return _score(running_weights(state, cluster), fits)

@@ -4,15 +4,15 @@ import numpy as np
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.subject import Subject
-from spread_scheduler.priorities.scores import FULL, Scores, room
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.scores import FULL, Scores, fewest_first
 
 
-def selector_spread(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
-    on_node, by_zone = subject.siblings, subject.siblings_by_zone
+def selector_spread(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    on_node, by_zone = state.siblings, state.siblings_by_zone
     if on_node is None or by_zone is None:
         return FULL
     zones = cluster.nodes.zones
-    node_room = room(on_node, on_node.max())
-    zone_room = room(by_zone, by_zone[1:].max(initial=0)).take(zones.domains)
+    node_room = fewest_first(on_node, on_node.max())
+    zone_room = fewest_first(by_zone, by_zone[1:].max(initial=0)).take(zones.domains)
     return np.where(zones.labelled, (node_room + 2 * zone_room) / 3, node_room)

@@ -5,13 +5,13 @@ import numpy as np
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.counts import PodSet
-from spread_scheduler.cache.subject import Subject
-from spread_scheduler.priorities.scores import FULL, Scores, room
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.scores import FULL, Scores, fewest_first
 
 
-def service_anti_affinity(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
-    topology = cluster.nodes.topology(subject.settings.service_anti_affinity_label)
-    if not subject.services:
+def service_anti_affinity(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    topology = cluster.nodes.topology(state.settings.service_anti_affinity_label)
+    if not state.services:
         return np.where(topology.labelled, FULL, 0.0)
-    pods = cluster.count(PodSet((subject.services[0],)))
-    return room(topology.around(pods), pods.sum()) * topology.labelled
+    pods = cluster.count(PodSet((state.services[0],)))
+    return fewest_first(topology.around(pods), pods.sum()) * topology.labelled

@@ -2,10 +2,10 @@
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.subject import Subject
-from spread_scheduler.priorities.scores import FULL, Scores, room
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.scores import FULL, Scores, fewest_first
 
 
-def taint_toleration(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
-    taints = cluster.nodes.discouraging_taints(subject.template.tolerations)
-    return room(taints, taints[fits].max()) if taints.any() else FULL
+def taint_toleration(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    taints = cluster.nodes.discouraging_taints(state.template.tolerations)
+    return fewest_first(taints, taints[fits].max()) if taints.any() else FULL

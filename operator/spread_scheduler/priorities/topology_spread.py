@@ -4,24 +4,24 @@ import numpy as np
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.subject import Subject
-from spread_scheduler.priorities.scores import FULL, Scores, room
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.scores import FULL, Scores, fewest_first
 
 
-def topology_spread(subject: Subject, cluster: Cluster, fits: Mask) -> Scores:
-    constraints = subject.template.soft_spread
+def topology_spread(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    constraints = state.template.soft_spread
     if not constraints:
         return FULL
-    keyed = subject.keyed_for(constraints)
+    keyed = state.keyed_for(constraints)
     scored = fits & keyed
     if not scored.any():
         return 0.0
     crowding = np.zeros(cluster.nodes.size)
     for constraint in constraints:
         topology = cluster.nodes.topology(constraint.topology_key)
-        _, by_domain = subject.spread(constraint, keyed)
+        _, by_domain = state.spread(constraint, keyed)
         domains = np.count_nonzero(topology.holding(scored))
         # The more domains there are to choose from, the more a pod in one weighs.
         crowding += by_domain.take(topology.domains) * np.log(domains + 2) + constraint.max_skew - 1
     low, high = crowding[scored].min(), crowding[scored].max()
-    return room(crowding - low, high) * keyed
+    return fewest_first(crowding - low, high) * keyed

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 
 from spread_scheduler.kube.client import connect
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 
 T = TypeVar("T")
 Object = dict[str, Any]

@@ -12,9 +12,9 @@ from typing import Self
 from spread_scheduler.kube.client import ApiError, NoReply
 from spread_scheduler.sandbox.api import Api, Object
 from spread_scheduler.sandbox.binaries import binary
-from spread_scheduler.sandbox.kinds import KINDS
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
 from spread_scheduler.sandbox.process import Process
+from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.scheduler import Scheduler
 from spread_scheduler.sandbox.waiting import wait_for
 

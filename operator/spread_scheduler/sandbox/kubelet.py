@@ -12,7 +12,7 @@ from spread_scheduler.kube.client import ApiError, NoReply
 from spread_scheduler.kube.timestamps import micro_time
 from spread_scheduler.kube.watch import Watch
 from spread_scheduler.sandbox.api import Api
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 
 _WORKERS = 8
 _GONE_OR_REPLACED = (404, 409, 422)

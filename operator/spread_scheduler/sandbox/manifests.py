@@ -3,7 +3,7 @@
 from typing import Any
 
 from spread_scheduler.sandbox.api import Object
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 
 Labels = dict[str, str]
 

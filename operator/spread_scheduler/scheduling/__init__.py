@@ -1,1 +1,1 @@
-"""A decision from the rules, the queue, and preemption. No I/O and no clock."""
+"""The Scheduler, with its algorithm, queue and preemption. No I/O, and no clock of its own."""

@@ -8,24 +8,26 @@ may change in a pause, so the winner is tried once more, with no pause before th
 from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from spread_scheduler.cache.arrays import Amounts
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.subject import Subject
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.predicate import Refusal, Unplaceable
 from spread_scheduler.model.pod import Pod
-from spread_scheduler.predicates import PREDICATES, RESOURCES
-from spread_scheduler.predicates.refusal import Refusal, Unplaceable
 from spread_scheduler.predicates.resources import shortage
-from spread_scheduler.scheduling.decision import Decider, Failure
-from spread_scheduler.scheduling.verdict import (
-    Verdict,
+from spread_scheduler.scheduling.algorithm import Algorithm, Failure
+from spread_scheduler.scheduling.filtering import (
+    FilterResult,
     by_node,
     listed,
-    neighbours_to_be,
+    nominated_neighbours,
+    predicates_for,
     unavailable,
 )
-from spread_scheduler.scheduling.victims import Candidate, Trial
+from spread_scheduler.scheduling.victims import Candidate, VictimSelector
 
 _UNHELPFUL = "Preemption is not helpful for scheduling"
 _NO_VICTIMS = "No preemption victims found for incoming pod"
@@ -43,53 +45,53 @@ class Preemption:
 Search = Iterator[Preemption | None]
 
 
-def preempt(pod: Pod, failure: Failure, decider: Decider) -> Search:
+def preempt(pod: Pod, failure: Failure, algorithm: Algorithm) -> Search:
     """To be started before the cluster changes from what the failure saw."""
-    yield (yield from _search(pod, failure, decider))
+    yield (yield from _search(pod, failure, algorithm))
 
 
-def preempt_now(pod: Pod, failure: Failure, decider: Decider) -> Preemption:
-    return next(filter(None, preempt(pod, failure, decider)))
+def preempt_now(pod: Pod, failure: Failure, algorithm: Algorithm) -> Preemption:
+    return next(filter(None, preempt(pod, failure, algorithm)))
 
 
-def _search(pod: Pod, failure: Failure, decider: Decider) -> Generator[None, None, Preemption]:
-    cluster, verdict = decider.cluster, failure.verdict
+def _search(pod: Pod, failure: Failure, algorithm: Algorithm) -> Generator[None, None, Preemption]:
+    cluster, filtered = algorithm.cluster, failure.filtered
 
     def says(outcome: str = "") -> str:
         parts = failure.message, outcome and f"preemption: {outcome}", failure.advice
         return " ".join(filter(None, parts))
 
-    if not decider.settings.preemption or failure.unsupported or not cluster.nodes:
+    if not algorithm.settings.preemption or failure.unsupported or not cluster.nodes:
         return Preemption(says())
     if not pod.template.may_preempt:
         return Preemption(says("not eligible due to preemptionPolicy=Never."))
-    if verdict is None:
+    if filtered is None:
         return Preemption(says(unavailable(cluster, f"{len(cluster.nodes)} {_UNHELPFUL}")))
-    if nominated := _awaited_node(pod, cluster, verdict):
+    if nominated := _awaited_node(pod, cluster, filtered):
         return Preemption(
             says("not eligible due to a terminating pod on the nominated node."), nominated
         )
 
-    subject = Subject(pod, cluster, decider.settings)
+    state = CycleState(pod, cluster, algorithm.settings)
     reasons: Counter[str] = Counter()
     try:
-        candidates = yield from _candidates(subject, cluster, verdict, reasons)
+        candidates = yield from _candidates(state, cluster, filtered, reasons)
         if not candidates:
             return Preemption(says(unavailable(cluster, listed(+reasons))))
         # Among equals, spare the pods that have run longest.
         candidates.sort(key=lambda candidate: candidate.started, reverse=True)
         chosen = min(candidates, key=lambda candidate: candidate.harm)
-        if _confirmed(chosen, Subject(pod, cluster, decider.settings), cluster):
+        if _confirmed(chosen, CycleState(pod, cluster, algorithm.settings), cluster):
             return Preemption(says(), chosen.node, chosen.victims)
     except Unplaceable:  # a claim went during a pause
         pass
     return Preemption(says(), cluster.nominations.get(pod.uid, ""), outdated=True)
 
 
-def _awaited_node(pod: Pod, cluster: Cluster, verdict: Verdict) -> str:
+def _awaited_node(pod: Pod, cluster: Cluster, filtered: FilterResult) -> str:
     """The nominated node, while victims are still leaving it and that can still help."""
     name = cluster.nominations.get(pod.uid, "")
-    if name not in cluster.nodes.by_name or not verdict.resolvable[cluster.nodes.row_of[name]]:
+    if name not in cluster.nodes.by_name or not filtered.resolvable[cluster.nodes.row_of[name]]:
         return ""
     leaving = any(
         other.priority < pod.priority
@@ -99,74 +101,103 @@ def _awaited_node(pod: Pod, cluster: Cluster, verdict: Verdict) -> str:
     return name if leaving else ""
 
 
-def _entangled(subject: Subject, cluster: Cluster) -> set[str]:
+def _depended_on(state: CycleState, cluster: Cluster) -> set[str]:
+    """The pods of lower priority that stand in the way by more than their requests."""
     return {
         uid
-        for predicate in PREDICATES
+        for predicate in predicates_for(state.pod)
         if predicate.depends_on
-        for uid in predicate.depends_on(subject, cluster)
-        if cluster.placed[uid].priority < subject.pod.priority
+        for uid in predicate.depends_on(state, cluster)
+        if cluster.placed[uid].priority < state.pod.priority
     }
 
 
-def _candidates(
-    subject: Subject, cluster: Cluster, verdict: Verdict, reasons: Counter[str]
-) -> Generator[None, None, list[Candidate]]:
-    nodes, priority = cluster.nodes, subject.pod.priority
-    hopeful = verdict.resolvable & (cluster.load.below(priority, "pods") > 0)
-    resolvable = int(np.count_nonzero(verdict.resolvable))
-    reasons[_UNHELPFUL] = len(nodes) - resolvable
-    reasons[_NO_VICTIMS] = resolvable - int(np.count_nonzero(hopeful))
-    if not hopeful.any():
-        return []
-
-    # Free one priority after another, noting for each node how many it takes to make room.
-    requests = subject.template.requests
-    lacking = {resource: amount - subject.free(resource) for resource, amount in requests.items()}
-    levels_needed = np.zeros(nodes.size, np.intp)
-    for level in cluster.load.priorities_below(priority):
-        levels_needed += np.logical_or.reduce([lack > 0 for lack in lacking.values()])
+def _free_lower_priorities(state: CycleState, cluster: Cluster) -> tuple[list[Refusal], Amounts]:
+    """The shortages that remain with every pod of lower priority gone; and for each node, how
+    many priorities must go, from the lowest up, before the pod's requests fit."""
+    requests = state.template.requests
+    lacking = {resource: amount - state.free(resource) for resource, amount in requests.items()}
+    priorities_needed = np.zeros(cluster.nodes.size, np.int64)
+    for priority in cluster.requested.priorities_below(state.pod.priority):
+        priorities_needed += np.logical_or.reduce([lack > 0 for lack in lacking.values()])
         for resource, lack in lacking.items():
-            lack -= cluster.load.at(level, resource)
-    still_short = [Refusal(shortage(resource), lack > 0) for resource, lack in lacking.items()]
-    emptied = Verdict(verdict.answers | {RESOURCES: still_short}, hopeful)
+            lack -= cluster.requested.at(priority, resource)
+    shortages = [Refusal(shortage(resource), lack > 0) for resource, lack in lacking.items()]
+    return shortages, priorities_needed
 
-    entangled = _entangled(subject, cluster)
-    rivals = by_node(subject.rivals)
-    ask_all = nodes.mask_of(nodes.row_of[cluster.placed[uid].node_name] for uid in entangled)
-    awaited = nodes.mask_of(nodes.row_of[name] for name in neighbours_to_be(subject))
-    ask_all |= awaited & Verdict({RESOURCES: still_short}, hopeful).fits
-    shortlist = np.flatnonzero(emptied.fits | (hopeful & ask_all))
-    reasons.update(emptied.reasons(~ask_all))
-    shortlist = shortlist[np.lexsort((nodes.name_order[shortlist], levels_needed[shortlist]))]
 
-    trial = Trial(subject.pod, cluster, subject.settings, entangled)
-    enough = max(100, resolvable // 10)
+class _Shortlist(NamedTuple):
+    # Each node, the most promising first, and whether more than requests stand in the way there.
+    nodes: list[tuple[str, bool]]
+    reasons: Counter[str]  # why each of the other nodes cannot be helped
+
+
+def _shortlist(
+    state: CycleState, cluster: Cluster, filtered: FilterResult, depended_on: set[str]
+) -> _Shortlist:
+    nodes = cluster.nodes
+    has_lower_pods = cluster.requested.below(state.pod.priority, "pods") > 0
+    helpable = filtered.resolvable & has_lower_pods
+    reasons: Counter[str] = Counter()
+    reasons[_UNHELPFUL] = len(nodes) - int(np.count_nonzero(filtered.resolvable))
+    reasons[_NO_VICTIMS] = int(np.count_nonzero(filtered.resolvable & ~has_lower_pods))
+    if not helpable.any():
+        return _Shortlist([], reasons)
+
+    # On most nodes, removing pods changes what is free and nothing else, so arrays can answer.
+    shortages, priorities_needed = _free_lower_priorities(state, cluster)
+    about_requests = {p: shortages for p in filtered.answers if p.counts_requests}
+    emptied = FilterResult(filtered.answers | about_requests, helpable)
+
+    # On the rest, every predicate has to be asked again: where a pod that one depends on could
+    # go, and where the requests would fit and a nominated pod is expected.
+    hosts = nodes.mask_of(nodes.row_of[cluster.placed[uid].node_name] for uid in depended_on)
+    expecting = nodes.mask_of(nodes.row_of[name] for name in nominated_neighbours(state))
+    requests_fit = FilterResult(about_requests, helpable).fits
+    ask_again = helpable & (hosts | (expecting & requests_fit))
+
+    reasons.update(emptied.reasons(among=~ask_again))
+    rows = np.flatnonzero(emptied.fits | ask_again)
+    rows = rows[np.lexsort((nodes.name_order[rows], priorities_needed[rows]))]
+    names = map(nodes.name, rows.tolist())
+    return _Shortlist(list(zip(names, ask_again[rows].tolist(), strict=True)), reasons)
+
+
+def _candidates(
+    state: CycleState, cluster: Cluster, filtered: FilterResult, reasons: Counter[str]
+) -> Generator[None, None, list[Candidate]]:
+    """Tries the shortlisted nodes one by one, and adds to `reasons` why others are no help."""
+    depended_on = _depended_on(state, cluster)
+    shortlist = _shortlist(state, cluster, filtered, depended_on)
+    reasons.update(shortlist.reasons)
+    selector = VictimSelector(state.pod, cluster, state.settings, depended_on)
+    nominated_to = by_node(state.nominated_pods)
+    enough = max(100, int(np.count_nonzero(filtered.resolvable)) // 10)
     candidates: list[Candidate] = []
-    harmless = False
-    as_listed = nodes.by_row.copy()  # a row can change hands during a pause
-    for row in shortlist.tolist():
-        node = as_listed[row]
-        if node is None or node.name not in nodes.by_name:
+    one_breaks_no_budget = False
+    for name, ask_all in shortlist.nodes:
+        if name not in cluster.nodes.by_name:  # it was deleted during a pause
             continue
-        awaiting = [r for r in rivals.get(node.name, ()) if r.uid not in cluster.placed]
-        result = trial.on(node.name, awaiting, ask_all[row])
+        expected = [pod for pod in nominated_to.get(name, ()) if pod.uid not in cluster.placed]
+        result = selector.select_victims(name, expected, ask_all)
         if not isinstance(result, Candidate):
             reasons.update(result)
         elif result.victims:
             candidates.append(result)
-            harmless = harmless or not result.broken_budgets
-            if harmless and len(candidates) >= enough:
+            one_breaks_no_budget = one_breaks_no_budget or not result.broken_budgets
+            if one_breaks_no_budget and len(candidates) >= enough:
                 break
         yield
     return candidates
 
 
-def _confirmed(chosen: Candidate, subject: Subject, cluster: Cluster) -> bool:
+def _confirmed(chosen: Candidate, state: CycleState, cluster: Cluster) -> bool:
+    """Whether the node has the same victims in the cluster as it is now."""
     if chosen.node not in cluster.nodes.by_name:
         return False
-    trial = Trial(subject.pod, cluster, subject.settings, _entangled(subject, cluster))
-    again = trial.on(chosen.node, by_node(subject.rivals).get(chosen.node, []), ask_all=True)
+    selector = VictimSelector(state.pod, cluster, state.settings, _depended_on(state, cluster))
+    expected = by_node(state.nominated_pods).get(chosen.node, [])
+    again = selector.select_victims(chosen.node, expected, ask_all=True)
     uids = [victim.uid for victim in chosen.victims]
     return isinstance(again, Candidate) and uids == [victim.uid for victim in again.victims]
 

@@ -1,13 +1,15 @@
 """The pods that wait for a decision. The caller supplies the time.
 
-A pod is in one of four states:
+A pod is in one of five states. An active pod has never been tried, and a woken one has.
 
-    untried  --pop-->  out  --park-->     parked   --a helpful change, or time-->  woken
-                            --back_off--> delayed  --its back-off ends---------->  woken
-    woken    --pop-->  out
+    active, woken  --pop-->                          in flight
+    in flight      --mark_unschedulable-->           unschedulable
+    in flight      --back_off, delay-->              backoff
+    unschedulable  --an event that it wakes on, or a minute-->  woken
+    backoff        --its time is up-->                          woken
 
-Pods go by priority, then untried before woken, then age. Two exceptions keep that fair:
-- Once a run of woken pods has failed again, untried pods go first, whatever their priority.
+Pods go by priority, then active before woken, then age. Two exceptions keep that fair:
+- Once a run of woken pods has failed again, active pods go first, whatever their priority.
 - A woken pod that has waited long gets one turn in every few.
 """
 
@@ -18,17 +20,17 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Literal
 
-from spread_scheduler.cache.cluster import Change
+from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.model.pod import Pod
 
-WAKE_INTERVAL = 0.25  # changes are collected for this long, so that churn costs a bounded effort
-RETRY_ANYWAY = 60.0  # in case a helpful change was not recognised
+WAKE_INTERVAL = 0.25  # events are collected for this long, so that churn costs a bounded effort
+RETRY_ANYWAY = 60.0  # in case a helpful event was not recognised
 FIRST_BACKOFF, LONGEST_BACKOFF = 1.0, 10.0
 FUTILE_RUN = 16
 STARVING_AFTER = 3.0
 STARVING_SHARE = 8
 
-State = Literal["untried", "woken", "out", "parked", "delayed"]
+State = Literal["active", "woken", "in flight", "unschedulable", "backoff"]
 
 
 @dataclass(slots=True)
@@ -36,26 +38,26 @@ class Entry:
     uid: str
     order: tuple[int, str, int]
     queued_at: float
-    state: State = "untried"
+    state: State = "active"
     attempts: int = 0
     errors: int = 0
-    missed: Change = Change.NONE  # what changed while the pod was out
+    missed: ClusterEvent = ClusterEvent.NONE  # the events while the pod was in flight
 
 
 class Queue:
     def __init__(self) -> None:
         self._entries: dict[str, Entry] = {}
-        self._untried: set[str] = set()
+        self._active: set[str] = set()
         # Heaps keep an item after its pod has moved on; it is dropped when it comes up.
         self._heaps: dict[State, list[tuple[tuple[int, str, int], str]]] = {
-            "untried": [],
+            "active": [],
             "woken": [],
         }
         self._woken_at: dict[str, float] = {}  # the longest waiting first
-        self._parked: dict[str, Change] = {}
-        self._delayed: dict[str, float] = {}
-        self._out: dict[str, Entry] = {}
-        self._changes = Change.NONE
+        self._unschedulable: dict[str, ClusterEvent] = {}
+        self._backoff: dict[str, float] = {}
+        self._in_flight: dict[str, Entry] = {}
+        self._events = ClusterEvent.NONE
         self._next_wake = 0.0
         self._next_sweep = 0.0
         self._futile = 0
@@ -69,8 +71,8 @@ class Queue:
         return len(self._entries)
 
     @property
-    def untried(self) -> int:
-        return len(self._untried)
+    def active(self) -> int:
+        return len(self._active)
 
     def sizes(self) -> Counter[State]:
         return Counter(entry.state for entry in self._entries.values())
@@ -79,16 +81,16 @@ class Queue:
         if pod.uid not in self._entries:
             order = (-pod.priority, pod.created, next(self._arrival))
             self._entries[pod.uid] = Entry(pod.uid, order, now)
-            self._untried.add(pod.uid)
-            self._push("untried", self._entries[pod.uid])
+            self._active.add(pod.uid)
+            self._push("active", self._entries[pod.uid])
 
     def discard(self, uid: str) -> None:
         if self._entries.pop(uid, None):
             self._leave_state(uid)
 
     def _leave_state(self, uid: str) -> None:
-        self._untried.discard(uid)
-        for holder in (self._woken_at, self._parked, self._delayed, self._out):
+        self._active.discard(uid)
+        for holder in (self._woken_at, self._unschedulable, self._backoff, self._in_flight):
             holder.pop(uid, None)
 
     def _push(self, state: State, entry: Entry) -> None:
@@ -116,65 +118,67 @@ class Queue:
             if entry.state == "woken":
                 self._futile += 1  # until `placed` says otherwise
             self._leave_state(entry.uid)
-            entry.state, entry.missed = "out", Change.NONE
+            entry.state, entry.missed = "in flight", ClusterEvent.NONE
             entry.attempts += 1
-            self._out[entry.uid] = entry
+            self._in_flight[entry.uid] = entry
         return entry
 
     def _next(self, now: float) -> Entry | None:
-        untried, woken = self._head("untried"), self._head("woken")
+        active, woken = self._head("active"), self._head("woken")
         if woken is None:
             self._futile = 0
-            return untried
+            return active
         longest, since = next(iter(self._woken_at.items()))
         if next(self._turn) % STARVING_SHARE == 0 and now - since >= STARVING_AFTER:
             return self._entries[longest]
-        if untried and (self._futile >= FUTILE_RUN or untried.order[0] <= woken.order[0]):
-            return untried
+        if active and (self._futile >= FUTILE_RUN or active.order[0] <= woken.order[0]):
+            return active
         return woken
 
     def _due(self, now: float) -> Iterator[str]:
-        changes, self._changes = self._changes, Change.NONE
-        if changes or self._delayed:
+        events, self._events = self._events, ClusterEvent.NONE
+        if events or self._backoff:
             self._next_wake = now + WAKE_INTERVAL
-        yield from (uid for uid, until in self._delayed.items() if until <= now)
+        yield from (uid for uid, until in self._backoff.items() if until <= now)
         if now >= self._next_sweep:
             self._next_sweep = now + RETRY_ANYWAY
-            yield from self._parked
-        elif changes:
-            yield from (uid for uid, helped_by in self._parked.items() if helped_by & changes)
+            yield from self._unschedulable
+        elif events:
+            yield from (uid for uid, wakes_on in self._unschedulable.items() if wakes_on & events)
 
     def next_due(self, now: float) -> float:
-        """When `pop` may have a pod although nothing else has happened."""
-        sweep = now if self._changes or self._delayed else self._next_sweep
+        """When `pop` may next have a pod, if nothing else happens."""
+        if self._active or self._woken_at:
+            return now
+        sweep = now if self._events or self._backoff else self._next_sweep
         return max(now, self._next_wake, sweep)
 
-    def notice(self, change: Change) -> None:
-        self._changes |= change
-        for entry in self._out.values():
-            entry.missed |= change
+    def on_event(self, event: ClusterEvent) -> None:
+        self._events |= event
+        for entry in self._in_flight.values():
+            entry.missed |= event
 
     def wake(self, uid: str, now: float) -> None:
         entry = self._entries.get(uid)
-        if entry and entry.state in ("parked", "delayed"):
+        if entry and entry.state in ("unschedulable", "backoff"):
             self._leave_state(uid)
             self._woken_at[uid] = now
             self._push("woken", entry)
-        elif entry and entry.state == "out":
-            entry.missed = ~Change.NONE
+        elif entry and entry.state == "in flight":
+            entry.missed = ~ClusterEvent.NONE
 
     def placed(self, entry: Entry) -> None:
-        """The pod has a node. It stays out until it is discarded or backs off."""
-        self._out.pop(entry.uid, None)
+        """The pod has a node. It stays in flight until it is discarded or backs off."""
+        self._in_flight.pop(entry.uid, None)
         if entry.attempts > 1:
             self._futile = 0
 
-    def park(self, entry: Entry, helped_by: Change, now: float) -> None:
-        if entry.missed & helped_by:
+    def mark_unschedulable(self, entry: Entry, wakes_on: ClusterEvent, now: float) -> None:
+        if entry.missed & wakes_on:
             self.delay(entry, now)
         elif self._entries.get(entry.uid) is entry:
             self._leave_state(entry.uid)
-            entry.state, self._parked[entry.uid] = "parked", helped_by
+            entry.state, self._unschedulable[entry.uid] = "unschedulable", wakes_on
 
     def back_off(self, entry: Entry, now: float) -> None:
         self.delay(entry, now + min(FIRST_BACKOFF * 2 ** min(entry.errors, 8), LONGEST_BACKOFF))
@@ -183,4 +187,4 @@ class Queue:
     def delay(self, entry: Entry, until: float) -> None:
         if self._entries.get(entry.uid) is entry:
             self._leave_state(entry.uid)
-            entry.state, self._delayed[entry.uid] = "delayed", until
+            entry.state, self._backoff[entry.uid] = "backoff", until

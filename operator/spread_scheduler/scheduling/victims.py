@@ -9,12 +9,12 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.subject import Subject
+from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import OWNER
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.predicates import PREDICATES, RESOURCES
 from spread_scheduler.predicates.resources import shortage
+from spread_scheduler.scheduling.filtering import predicates_for
 
 _NOT_STARTED = "~"  # sorts after every time
 
@@ -40,27 +40,29 @@ def _importance(pod: Pod) -> tuple[int, str, str, str]:
     return -pod.template.priority, pod.started or _NOT_STARTED, pod.name, pod.uid
 
 
-class Trial:
-    """`entangled` has the pods that matter to the preemptor for more than their resources."""
+class VictimSelector:
+    """`depended_on` has the uids of the pods that matter for more than their requests."""
 
     def __init__(
-        self, pod: Pod, cluster: Cluster, settings: Settings, entangled: Container[str]
+        self, pod: Pod, cluster: Cluster, settings: Settings, depended_on: Container[str]
     ) -> None:
         self._pod = pod
         self._cluster = cluster
         self._settings = settings
-        self._entangled = entangled
+        self._depended_on = depended_on
 
-    def on(self, node_name: str, rivals: list[Pod], ask_all: bool) -> Candidate | list[str]:
+    def select_victims(
+        self, node_name: str, nominated_pods: list[Pod], ask_all: bool
+    ) -> Candidate | list[str]:
         """The victims, or why none would do. Without `ask_all`, only resources stand in the way."""
         cluster, priority = self._cluster, self._pod.priority
         row = cluster.nodes.row_of[node_name]
         lower = [p for p in cluster.pods_on(node_name) if p.template.priority < priority]
         lower.sort(key=_importance)
-        spare = self._spare(node_name, row, rivals, lower)
+        spare = self._spare(node_name, row, nominated_pods, lower)
         short = [shortage(resource) for resource, amount in spare.items() if amount < 0]
-        away = {p.uid: p for p in lower if p.uid in self._entangled} if ask_all else {}
-        if reasons := self._reasons(row, away, rivals, short) if ask_all else short:
+        away = {p.uid: p for p in lower if p.uid in self._depended_on} if ask_all else {}
+        if reasons := self._reasons(row, away, nominated_pods, short) if ask_all else short:
             return reasons
 
         protected = self._protected(lower) if cluster.budget_status else set()
@@ -71,7 +73,7 @@ class Trial:
             stays = not left or min(left.values()) >= 0
             if stays and other.uid in away:
                 del away[other.uid]
-                if self._reasons(row, away, rivals, []):
+                if self._reasons(row, away, nominated_pods, []):
                     away[other.uid], stays = other, False
             if stays:
                 spare = left
@@ -81,31 +83,31 @@ class Trial:
         return Candidate(node_name, victims, sum(victim.uid in protected for victim in victims))
 
     def _spare(
-        self, node_name: str, row: int, rivals: list[Pod], gone: list[Pod]
+        self, node_name: str, row: int, nominated_pods: list[Pod], gone: list[Pod]
     ) -> dict[str, int]:
         """What would be left beside the pod, of just those resources that it lacks at present."""
         allocatable = self._cluster.nodes.by_name[node_name].allocatable
         spare = {}
         for resource, amount in self._pod.template.requests.items():
-            used = self._cluster.load.total.read(resource).item(row)
+            used = self._cluster.requested.total.read(resource).item(row)
             left = allocatable.get(resource, 0) - used - amount
-            for rival in rivals:
-                left -= rival.template.requests.get(resource, 0)
+            for nominated in nominated_pods:
+                left -= nominated.template.requests.get(resource, 0)
             if left < 0:
                 spare[resource] = left + sum([p.template.requests.get(resource, 0) for p in gone])
         return spare
 
     def _reasons(
-        self, row: int, away: dict[str, Pod], rivals: list[Pod], short: list[str]
+        self, row: int, away: dict[str, Pod], nominated_pods: list[Pod], short: list[str]
     ) -> list[str]:
-        for added in (rivals, []) if rivals else ([],):
+        for added in (nominated_pods, []) if nominated_pods else ([],):
             with self._cluster.supposing(gone=away.values(), added=added):
-                subject = Subject(self._pod, self._cluster, self._settings)
-                for predicate in PREDICATES:
-                    if predicate is RESOURCES:
+                state = CycleState(self._pod, self._cluster, self._settings)
+                for predicate in predicates_for(self._pod):
+                    if predicate.counts_requests:
                         reasons = short
                     else:
-                        refusals = predicate.refusals(subject, self._cluster)
+                        refusals = predicate.refusals(state, self._cluster)
                         reasons = [refusal.reason for refusal in refusals if refusal.nodes[row]]
                     if reasons:
                         return reasons
@@ -117,8 +119,8 @@ class Trial:
         protected = set()
         used: Counter[str] = Counter()
         for pod in pods:
-            labelled = pod.cohort.labels.keys() - {OWNER}  # kube-scheduler protects no other pod
-            for budget in cluster.budgets.of(pod.cohort) if labelled else ():
+            labelled = pod.label_set.labels.keys() - {OWNER}  # kube-scheduler protects no other pod
+            for budget in cluster.budgets.of(pod.label_set) if labelled else ():
                 status = cluster.budget_status[budget]
                 if pod.name not in status.disrupted_pods:
                     used[budget] += 1

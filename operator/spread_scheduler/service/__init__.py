@@ -1,1 +1,1 @@
-"""The running operator: the loop, health, metrics and logs."""
+"""`run`: moves objects, actions and results between the API server and the Scheduler."""

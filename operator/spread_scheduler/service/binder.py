@@ -2,15 +2,19 @@
 
 import asyncio
 import time
+from collections.abc import Coroutine
 
 from spread_scheduler.kube.binding import Outcome, Result, bind
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
 from spread_scheduler.kube.volumes import request_volume
-from spread_scheduler.scheduling.decision import Placement
+from spread_scheduler.scheduling.actions import Attempt, Bind
+from spread_scheduler.scheduling.algorithm import Placement
+from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.scheduling.volume_progress import VolumeFailed, is_bound
+from spread_scheduler.service.intake.offers import Intake
 from spread_scheduler.service.leadership import Leadership
-from spread_scheduler.service.outcomes import Attempt, Outcomes
-from spread_scheduler.service.view import TICK, View
+from spread_scheduler.service.outcomes import Outcomes
+from spread_scheduler.service.wakeup import TICK, Wakeup
 
 # Enough to keep the API server busy. Deciding further ahead would only lengthen the time in
 # which another scheduler can pick the same room.
@@ -27,43 +31,64 @@ class _Overtaken(Exception):
 
 class Binder:
     def __init__(
-        self, client: Client, view: View, leadership: Leadership, outcomes: Outcomes
+        self,
+        client: Client,
+        scheduler: Scheduler,
+        intake: Intake,
+        wakeup: Wakeup,
+        leadership: Leadership,
+        outcomes: Outcomes,
     ) -> None:
         self._client = client
-        self._view = view
-        self._cluster = view.cluster
+        self._scheduler = scheduler
+        self._cluster = scheduler.cluster
+        self._intake = intake
+        self._wakeup = wakeup
         self._leadership = leadership
         self._outcomes = outcomes
         self._sending: set[str] = set()
         self._resending: set[str] = set()
 
     @property
-    def has_room(self) -> bool:
+    def has_capacity(self) -> bool:
         return len(self._sending) < IN_FLIGHT and len(self._resending) < RESENDING
 
     @property
     def wants_more(self) -> bool:
         """Deciding in runs, and not once for each reply, keeps the columns in the CPU's cache."""
-        return self.has_room and len(self._sending) <= IN_FLIGHT // 2
+        return self.has_capacity and len(self._sending) <= IN_FLIGHT // 2
 
-    def admit(self, attempt: Attempt) -> None:
-        self._sending.add(attempt.pod.uid)
+    def start(self, action: Bind) -> Coroutine[None, None, None]:
+        """Counts the bind as in flight at once, and returns the work that carries it out."""
+        self._sending.add(action.attempt.pod.uid)
+        return self._contained(action)
 
     def _step_aside(self, uid: str) -> None:
         self._sending.discard(uid)
         self._resending.discard(uid)
         if self.wants_more:
-            self._view.stir()
+            self._wakeup.wake()
 
     def _may_write(self, attempt: Attempt) -> bool:
-        return self._leadership.holds(attempt.term) and attempt.pod.uid in self._view.queue
+        return self._leadership.holds(attempt.epoch) and attempt.pod.uid in self._scheduler.queue
 
     async def _pause(self, attempt: Attempt) -> None:
-        if self._leadership.is_over(attempt.term) or attempt.pod.uid not in self._view.queue:
+        if self._leadership.is_over(attempt.epoch) or attempt.pod.uid not in self._scheduler.queue:
             raise _Overtaken
         await asyncio.sleep(TICK)
 
-    async def carry_out(self, attempt: Attempt, placement: Placement) -> None:
+    async def _contained(self, action: Bind) -> None:
+        try:
+            await self._carry_out(action)
+        except Exception as error:  # one pod must not stop the others
+            self._scheduler.bind_in_doubt(action)
+            self._outcomes.internal_error(action.attempt, action.placement.node, error)
+        finally:
+            self._step_aside(action.attempt.pod.uid)
+            self._wakeup.wake_if_due()
+
+    async def _carry_out(self, action: Bind) -> None:
+        attempt, placement = action.attempt, action.placement
         uid, node = attempt.pod.uid, placement.node
         try:
             if placement.volumes:
@@ -72,23 +97,25 @@ class Binder:
         except (VolumeFailed, ApiError, NoReply) as error:
             outcome = Outcome(Result.REFUSED, "", f"binding volumes: {error}")
         except (_Overtaken, NotSent):
-            self._view.notice(self._cluster.release(uid))
-            shown = self._cluster.placed.get(uid)
-            result = Result.BOUND if shown and shown.node_name == node else Result.GONE
-            outcome = Outcome(result, node, "the pod is gone or bound, or another replica leads")
-        finally:
-            self._step_aside(uid)
+            shown = None if uid in self._cluster.pending else self._cluster.placed.get(uid)
+            if shown is None or shown.node_name != node:
+                self._scheduler.bind_failed(action)
+                why = "the pod is gone or bound, or another replica leads"
+                self._outcomes.abandoned(attempt, node, why)
+                return
+            outcome = Outcome(Result.BOUND, node, "")
 
         # Only a refusal ends the reservation here. In every other case the watch ends it.
         if outcome.result is Result.REFUSED:
-            self._view.notice(self._cluster.release(uid))
+            self._scheduler.bind_failed(action)
             self._outcomes.error(attempt, node, f"Binding rejected: {outcome.message}")
             return
         if uid in self._cluster.placed:
-            self._view.expect_bound(uid)
+            self._intake.expect_bound(uid)
         if outcome.result is Result.BOUND:
             self._outcomes.scheduled(attempt, placement)
         else:
+            self._scheduler.bind_overtaken(action)
             self._outcomes.abandoned(attempt, node, outcome.message)
 
     async def _bind(self, attempt: Attempt, placement: Placement) -> Outcome:

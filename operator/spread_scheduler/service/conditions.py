@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import structlog
 
+from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.kube.client import ApiError, Client, NoReply
 from spread_scheduler.kube.pods import mark_unscheduled
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.service.leadership import Leadership
-from spread_scheduler.service.view import View
 
 IN_FLIGHT = 4
 REWORDING_PAUSE = 2.0  # a message's counts can change with every attempt
@@ -31,19 +31,18 @@ def _shown(pod: Pod) -> Status | None:
 
 
 class Conditions:
-    def __init__(self, client: Client, view: View, leadership: Leadership) -> None:
+    def __init__(self, client: Client, cluster: Cluster, leadership: Leadership) -> None:
         self._client = client
-        self._cluster = view.cluster
+        self._cluster = cluster
         self._leadership = leadership
-        self._wanted: dict[str, tuple[Status, int]] = {}  # with the term that wanted it
+        self._wanted: dict[str, tuple[Status, int]] = {}  # with the epoch that wanted it
         self._due: asyncio.Queue[str] = asyncio.Queue()
         self._coming: set[str] = set()
-        view.on_settled.append(self.forget)
 
     def set(self, pod: Pod, reason: str, message: str) -> None:
         status = Status(reason, message, self._cluster.nominations.get(pod.uid, ""))
         previous, _ = self._wanted.get(pod.uid, (None, 0))
-        self._wanted[pod.uid] = status, self._leadership.term
+        self._wanted[pod.uid] = status, self._leadership.epoch
         if previous is None or previous._replace(message=message) != status:
             self._coming.add(pod.uid)
             self._due.put_nowait(pod.uid)
@@ -70,8 +69,8 @@ class Conditions:
         pod = self._cluster.pending.get(uid)
         if pod is None or uid not in self._wanted:
             return
-        status, term = self._wanted[uid]
-        if self._leadership.is_over(term):
+        status, epoch = self._wanted[uid]
+        if self._leadership.is_over(epoch):
             self.forget(uid)
         elif not self._leadership.held():
             self._later(uid, REWORDING_PAUSE)

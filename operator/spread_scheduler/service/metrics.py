@@ -15,8 +15,9 @@ from prometheus_client import (
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from spread_scheduler.analysis.spread import workloads
-from spread_scheduler.service.view import View
+from spread_scheduler.scheduling.scheduler import Scheduler
+from spread_scheduler.service.informers import Informers
+from spread_scheduler.spread.workloads import workloads
 
 NAMED_WORKLOADS = 20
 SKEW_INTERVAL = 10.0
@@ -36,9 +37,12 @@ def _gauge(name: str, about: str, label: str, values: dict[str, int]) -> GaugeMe
 
 
 class Metrics(Collector):
-    def __init__(self, view: View, scheduler_name: str, leads: Callable[[], bool]) -> None:
-        self._view = view
-        self._name = scheduler_name
+    def __init__(
+        self, scheduler: Scheduler, informers: Informers, leads: Callable[[], bool]
+    ) -> None:
+        self._informers = informers
+        self._scheduler = scheduler
+        self._name = scheduler.settings.scheduler_name
         self._leads = leads
         self._uneven: dict[str, int] = {}
         disable_created_metrics()  # type: ignore[no-untyped-call]
@@ -107,9 +111,9 @@ class Metrics(Collector):
 
     async def follow_skew(self) -> None:
         """This walks every pod, so it runs on its own clock and not on each scrape."""
-        cluster = self._view.cluster
+        cluster = self._scheduler.cluster
         while True:
-            await asyncio.sleep(SKEW_INTERVAL if self._view.synced else 1)
+            await asyncio.sleep(SKEW_INTERVAL if self._informers.synced else 1)
             placed = cluster.placed.values() if self._leads() else ()
             found = workloads(
                 cluster, [p for p in placed if p.template.scheduler_name == self._name]
@@ -121,12 +125,12 @@ class Metrics(Collector):
             self._uneven = uneven
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        cluster, states = self._view.cluster, self._view.queue.sizes()
+        cluster, states = self._scheduler.cluster, self._scheduler.queue.sizes()
         ours = [p for p in cluster.pending.values() if p.template.scheduler_name == self._name]
         queues = {
-            "active": states["untried"] + states["woken"],
-            "backoff": states["delayed"],
-            "unschedulable": states["parked"],
+            "active": states["active"] + states["woken"],
+            "backoff": states["backoff"],
+            "unschedulable": states["unschedulable"],
             "gated": sum(pod.gated for pod in ours),
         }
         sizes = {
@@ -153,5 +157,5 @@ class Metrics(Collector):
         yield GaugeMetricFamily(
             "spread_scheduler_cache_fresh",
             "1 while the view of nodes and pods is current.",
-            self._view.fresh,
+            self._informers.fresh,
         )

@@ -10,10 +10,10 @@ import time
 import msgspec
 
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.feed import Feed
+from spread_scheduler.cache.event_handlers import EventHandlers
 from spread_scheduler.model.kinds import KIND_NAMED
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.scheduling.decision import Decider
+from spread_scheduler.scheduling.algorithm import Algorithm
 from tests.benchmarks import lifelike, populations
 from tests.benchmarks.contenders import OURS
 from tests.benchmarks.results import Target
@@ -44,25 +44,25 @@ def measure(case, contender, scale):
     *owners, running = populations.running_workloads(scale(pod_count), scale(node_count), replicas)
     nodes = populations.nodes(scale(node_count), lifelike.node)
     cluster = Cluster()
-    feed, decider = Feed(cluster), Decider(cluster, Settings())
+    handlers, algorithm = EventHandlers(cluster), Algorithm(cluster, Settings())
     for build, rows in (nodes, *owners, running):
         for row in rows:
-            feed.apply(_received(build(**row)))
+            handlers.apply(_received(build(**row)))
 
     one_a_workload = running.rows[::replicas][: scale(DECISIONS)]
     rows = [row | {"name": f"{row['name']}-new", "node": None} for row in one_a_workload]
     for row in rows:
-        feed.apply(_received(lifelike.pod(**row)))
+        handlers.apply(_received(lifelike.pod(**row)))
 
     def decide(uid):
         pod = cluster.pending[uid]
-        placement = decider.decide(pod)
-        decider.reserve(pod, placement)
+        placement = algorithm.decide(pod)
+        cluster.reserve(pod, placement.node, placement.rank, placement.volumes)
         chosen[pod.name] = placement.node
 
     def come_and_go(pod):
-        feed.apply(pod)
-        feed.delete(pod.metadata.uid)
+        handlers.apply(pod)
+        handlers.delete(pod.metadata.uid)
 
     chosen = {}
     decision = _microseconds(decide, [uid_for(row["name"]) for row in rows])

@@ -12,8 +12,8 @@ import time
 
 import aiohttp
 
-from spread_scheduler.sandbox.kinds import KINDS
 from spread_scheduler.sandbox.manifests import SCHEDULER_NAME
+from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.waiting import wait_for
 from tests import objects
 from tests.benchmarks import lifelike, populations

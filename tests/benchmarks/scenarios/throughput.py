@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 from tests import objects
 from tests.benchmarks import populations
 from tests.benchmarks.binds import observe_binds

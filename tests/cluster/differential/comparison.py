@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from spread_scheduler.cache.subject import Subject
+from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.scheduling.decision import Decider, Placement
+from spread_scheduler.scheduling.algorithm import Algorithm, Placement
 from spread_scheduler.scheduling.preemption import preempt_now
 from tests.cluster.differential.oracle import FITS
 from tests.cluster.differential.staging import cluster_of
@@ -17,20 +17,20 @@ AS_IN_KUBERNETES = Settings(anti_affinity_terms="any")
 def replay(recording, settings=AS_IN_KUBERNETES):
     """Each answer with its pod, and a decider on the cluster as kube-scheduler then saw it."""
     cluster = cluster_of(recording.objects)
-    decider = Decider(cluster, settings)
+    algorithm = Algorithm(cluster, settings)
     pods = {pod.key: pod for pod in cluster.pending.values()}
     for answer in recording.answers:
-        yield answer, pods[answer.pod], decider
+        yield answer, pods[answer.pod], algorithm
         answer.take_effect(pods[answer.pod], cluster)
 
 
-def filter_difference(answer, pod, decider):
+def filter_difference(answer, pod, algorithm):
     """Our message, if the nodes that fit or the counts of reasons differ."""
-    decision, nodes = decider.decide(pod), decider.cluster.nodes
+    decision, nodes = algorithm.decide(pod), algorithm.cluster.nodes
     if not isinstance(decision, Placement):
         return decision.message if decision.message != answer.message else None
-    fits = Counter(FITS + nodes.name(row) for row in np.flatnonzero(decision.verdict.fits))
-    counts = fits + decision.verdict.reasons(nodes.present)
+    fits = Counter(FITS + nodes.name(row) for row in np.flatnonzero(decision.filtered.fits))
+    counts = fits + decision.filtered.reasons(nodes.present)
     return dict(counts) if counts != answer.counts else None
 
 
@@ -38,21 +38,21 @@ def miscounted_upstream(pod, cluster):
     """Whether kube-scheduler, trying victims, subtracts pods that it never counted as spread."""
     victims = [other for other in cluster.placed.values() if other.priority < pod.priority]
     return any(
-        constraint.pods.selects(other.namespace, other.cohort.labels, cluster.namespaces)
+        constraint.pods.selects(other.namespace, other.label_set.labels, cluster.namespaces)
         for constraint in pod.template.hard_spread
         for other in victims
         if other.terminating or not constraint.pods.labels
     )
 
 
-def preemption_difference(answer, pod, decider):
+def preemption_difference(answer, pod, algorithm):
     """What we would do for a pod that fits nowhere, if kube-scheduler does otherwise."""
-    if answer.fits or miscounted_upstream(pod, decider.cluster):
+    if answer.fits or miscounted_upstream(pod, algorithm.cluster):
         return None
-    failure = decider.decide(pod)
+    failure = algorithm.decide(pod)
     if isinstance(failure, Placement):
         return f"fits on {failure.node}"
-    ours = preempt_now(pod, failure, decider)
+    ours = preempt_now(pod, failure, algorithm)
     uids = [victim.uid for victim in ours.victims]
     if answer.node:
         same = (ours.node, uids) == (answer.node, answer.victims[answer.node])
@@ -63,8 +63,8 @@ def preemption_difference(answer, pod, decider):
 
 def disagreements(recordings, difference, settings=AS_IN_KUBERNETES):
     for recording in recordings:
-        for answer, pod, decider in replay(recording, settings):
-            if ours := difference(answer, pod, decider):
+        for answer, pod, algorithm in replay(recording, settings):
+            if ours := difference(answer, pod, algorithm):
                 yield f"{recording.name}\n  kube-scheduler: {answer}\n  spread-scheduler: {ours}"
 
 
@@ -77,13 +77,13 @@ def require_none(findings):
 def score_pairs(recordings, plugin, priority):
     """For each pod that was scored: the pod and, by node that fits, their scores and ours."""
     for recording in recordings:
-        for ranking, pod, decider in replay(recording):
+        for ranking, pod, algorithm in replay(recording):
             if not ranking.scores:
                 continue
-            cluster, fits = decider.cluster, decider.decide(pod).verdict.fits
+            cluster, fits = algorithm.cluster, algorithm.decide(pod).filtered.fits
             names = [cluster.nodes.name(row) for row in np.flatnonzero(fits)]
             assert set(names) == ranking.fits, f"{recording.name} {pod.key}"
             by_node = ranking.scores.get(plugin)
             theirs = np.array([by_node[name] for name in names]) if by_node else None
-            ours = priority(Subject(pod, cluster, decider.settings), cluster, fits)
+            ours = priority(CycleState(pod, cluster, algorithm.settings), cluster, fits)
             yield pod, theirs, np.broadcast_to(ours, fits.shape)[fits]

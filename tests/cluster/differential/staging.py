@@ -6,12 +6,12 @@ import urllib.request
 import msgspec
 
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.feed import Feed
+from spread_scheduler.cache.event_handlers import EventHandlers
 from spread_scheduler.kube.client import path
 from spread_scheduler.kube.listing import list_all
 from spread_scheduler.model.kinds import KINDS as WATCHED
 from spread_scheduler.sandbox.api import MERGE_PATCH
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 
 IN_FLIGHT = 8
 TIMEOUT = 120
@@ -79,7 +79,7 @@ def read_back(api):
 
 
 def cluster_of(objects):
-    feed = Feed(Cluster())
+    handlers = EventHandlers(Cluster())
     for each in objects:
-        feed.apply(each)
-    return feed.cluster
+        handlers.apply(each)
+    return handlers.cluster

@@ -1,7 +1,7 @@
 """Where we knowingly part from kube-scheduler. Each test shows both sides."""
 
 from spread_scheduler.priorities.allocation import least_allocated
-from spread_scheduler.scheduling.decision import Failure
+from spread_scheduler.scheduling.algorithm import Failure
 from spread_scheduler.scheduling.preemption import preempt_now
 from tests.cluster.differential.comparison import replay, score_pairs
 from tests.cluster.differential.oracle import record_rankings, record_refusals
@@ -29,10 +29,10 @@ def both_sides(plane, *manifests):
     def scenario(_):
         return manifests
 
-    for answer, new, decider in replay(record_refusals(plane, scenario, 0)):
+    for answer, new, algorithm in replay(record_refusals(plane, scenario, 0)):
         if new.name == "new":
-            ours = decider.decide(new)
-            return answer, ours, isinstance(ours, Failure) and preempt_now(new, ours, decider)
+            ours = algorithm.decide(new)
+            return answer, ours, isinstance(ours, Failure) and preempt_now(new, ours, algorithm)
     raise AssertionError("there is no pod named new")
 
 
@@ -82,7 +82,7 @@ def test_we_count_no_nominated_pod_for_an_empty_selector(still_plane):
         waiting("new", topologySpreadConstraints=[spread(None)]),
     )
     assert theirs.fits == {"b1"}
-    assert ours.verdict.fits.sum() == 2
+    assert ours.filtered.fits.sum() == 2
 
 
 def test_we_do_not_mend_a_skew_by_preempting_a_pod_that_is_already_terminating(still_plane):

@@ -3,25 +3,25 @@
 import numpy as np
 import pytest
 
+from spread_scheduler.framework.scores import stretched
 from spread_scheduler.model import api
 from spread_scheduler.priorities.allocation import balanced_allocation, least_allocated
 from spread_scheduler.priorities.image_locality import image_locality
 from spread_scheduler.priorities.node_affinity import node_affinity
 from spread_scheduler.priorities.pod_affinity import own_weights, running_weights
-from spread_scheduler.priorities.scores import stretched
 from spread_scheduler.priorities.taint_toleration import taint_toleration
 from spread_scheduler.priorities.topology_spread import topology_spread
-from spread_scheduler.scheduling.ranking import EQUAL_WITHIN
+from spread_scheduler.scheduling.scoring import EQUAL_WITHIN
 from tests.cluster.differential.comparison import require_none, score_pairs
 from tests.cluster.differential.oracle import record_rankings
 from tests.cluster.differential.scenarios import roomy
 
 
-def all_inter_pod_parts(subject, cluster, fits):
+def all_inter_pod_parts(state, cluster, fits):
     weights = [
-        *own_weights(subject, cluster, spreading=False),
-        *own_weights(subject, cluster, spreading=True),
-        *running_weights(subject, cluster),
+        *own_weights(state, cluster, spreading=False),
+        *own_weights(state, cluster, spreading=True),
+        *running_weights(state, cluster),
     ]
     return stretched(np.add.reduce(weights), fits) if weights else 0.0
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.predicates import PREDICATES, RESOURCES, claims, unsupported, volume_conflicts
-from spread_scheduler.scheduling import verdict, victims
+from spread_scheduler.predicates import PREDICATES, claims, unsupported, volume_conflicts
+from spread_scheduler.predicates.resources import ENOUGH_RESOURCES as RESOURCES
+from spread_scheduler.scheduling import filtering, victims
 from tests import objects
 from tests.cluster.differential.comparison import (
     disagreements,
@@ -97,12 +98,12 @@ def recordings(still_plane):
 def tally(recordings):
     counts = Counter(clusters=len(recordings))
     for recording in recordings:
-        for answer, pod, decider in replay(recording):
+        for answer, pod, algorithm in replay(recording):
             counts["pods"] += 1
-            counts["pod and node pairs"] += len(decider.cluster.nodes)
+            counts["pod and node pairs"] += len(algorithm.cluster.nodes)
             if answer.fits:
                 counts["fit"] += 1
-            elif miscounted_upstream(pod, decider.cluster):
+            elif miscounted_upstream(pod, algorithm.cluster):
                 counts["preemption not compared"] += 1
             else:
                 counts["preempt" if answer.node else "cannot preempt"] += 1
@@ -156,17 +157,13 @@ def noticed(recordings, difference, **options):
 
 
 def break_predicate(monkeypatch, predicate, breakage):
-    """Every module that holds the list of predicates gets one with the broken rule."""
     broken = predicate._replace(**breakage)
     predicates = tuple(broken if each is predicate else each for each in PREDICATES)
-    for module in ("verdict", "preemption", "victims"):
-        monkeypatch.setattr(f"spread_scheduler.scheduling.{module}.PREDICATES", predicates)
-        if predicate is RESOURCES:
-            monkeypatch.setattr(f"spread_scheduler.scheduling.{module}.RESOURCES", broken)
+    monkeypatch.setattr(filtering, "PREDICATES", predicates)
 
 
 def rule_name(predicate):
-    return predicate.refusals.__name__
+    return predicate.name
 
 
 def test_the_means_of_breaking_a_predicate_are_harmless_in_themselves(recordings, monkeypatch):
@@ -183,8 +180,8 @@ def test_a_predicate_that_refuses_nothing_is_noticed(recordings, monkeypatch, pr
 
 @pytest.mark.parametrize("predicate", NODE_BY_NODE, ids=rule_name)
 def test_a_predicate_that_refuses_one_node_too_many_is_noticed(recordings, monkeypatch, predicate):
-    def overzealous(subject, cluster):
-        for refusal in predicate.refusals(subject, cluster):
+    def overzealous(state, cluster):
+        for refusal in predicate.refusals(state, cluster):
             admitted = np.flatnonzero(cluster.nodes.present & ~refusal.nodes)
             yield refusal._replace(nodes=refusal.nodes | cluster.nodes.mask_of(admitted[:1]))
 
@@ -201,12 +198,12 @@ def test_a_predicate_that_hides_its_pods_from_preemption_is_noticed(
 
 
 def test_ignoring_budgets_is_noticed(recordings, monkeypatch):
-    monkeypatch.setattr(victims.Trial, "_protected", lambda *_: set())
+    monkeypatch.setattr(victims.VictimSelector, "_protected", lambda *_: set())
     assert noticed(recordings, preemption_difference)
 
 
 def test_ignoring_nominated_neighbours_is_noticed(recordings, monkeypatch):
-    monkeypatch.setattr(verdict, "neighbours_to_be", lambda _: {})
+    monkeypatch.setattr(filtering, "nominated_neighbours", lambda _: {})
     assert noticed(recordings, filter_difference)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from spread_scheduler.sandbox.kinds import KINDS
+from spread_scheduler.sandbox.resources import KINDS
 from tests.chart.rendering import CommandFailed
 from tests.cluster.install.release import Release
 from tests.cluster.observe import eventually

@@ -8,7 +8,7 @@ import trustme
 
 from spread_scheduler.sandbox.control_plane import ControlPlane
 from spread_scheduler.sandbox.manifests import SCHEDULER_NAME, pod
-from spread_scheduler.service.intake import run_operator
+from spread_scheduler.service.intake.kopf_operator import run_operator
 from tests.cluster.kube.kubeconfigs import kubeconfig, plugin
 from tests.cluster.observe import eventually
 

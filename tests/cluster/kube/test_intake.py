@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from spread_scheduler.sandbox.manifests import SCHEDULER_NAME, pod
-from spread_scheduler.service.intake import run_operator
+from spread_scheduler.service.intake.kopf_operator import run_operator
 from tests.cluster.kube.kubeconfigs import kubeconfig, token_of
 from tests.cluster.kube.rights import grant
 from tests.cluster.observe import eventually

@@ -48,7 +48,7 @@ def test_three_rights_are_enough_to_lead_and_release(api, loop, replica, tester)
     grant(api, ["create", "get", "update"], "leases", "coordination.k8s.io")
     lease = replica(tester, "only")
     eventually(lease.held)
-    assert (lease.term, lease.handover, lease.other_leads) == (1, None, False)
+    assert (lease.epoch, lease.handover, lease.other_leads) == (1, None, False)
     assert api.get("Lease", NAME)["spec"]["holderIdentity"] == "only"
     loop.run(lease.release(None))
     assert "holderIdentity" not in api.get("Lease", NAME)["spec"]
@@ -60,7 +60,7 @@ def test_a_release_hands_its_version_to_the_successor_alone(api, loop, replica, 
     loop.run(leader.release(1234))
     assert not leader.held()
     eventually(successor.held)
-    assert (successor.term, successor.handover) == (1, 1234)
+    assert (successor.epoch, successor.handover) == (1, 1234)
     assert api.get("Lease", NAME)["metadata"]["annotations"] == {"example.com/team": "platform"}
 
 
@@ -90,7 +90,7 @@ def test_a_leader_that_is_cut_off_stops_before_its_successor_starts_and_can_lead
     eventually(lambda: leader.other_leads)
     loop.run(successor.release(7))
     eventually(leader.held)
-    assert (leader.term, leader.handover) == (2, 7)
+    assert (leader.epoch, leader.handover) == (2, 7)
 
 
 def test_a_frozen_leader_knows_it_before_any_task_has_run(loop, leader):
@@ -100,7 +100,7 @@ def test_a_frozen_leader_knows_it_before_any_task_has_run(loop, leader):
 
     assert loop.call(freeze) is False
     eventually(lambda: leader.told[:3] == [True, False, True])
-    assert leader.term == 1
+    assert leader.epoch == 1
 
 
 def test_after_an_outage_the_old_leader_goes_on_in_the_same_term(replica, leader, client, proxy):
@@ -115,9 +115,9 @@ def test_after_an_outage_the_old_leader_goes_on_in_the_same_term(replica, leader
     eventually(lambda: len(proxy.seen("GET")) >= polls + 4)
     leaders_writes.end()
     eventually(leader.held)
-    assert leader.term == 1
+    assert leader.epoch == 1
     assert not any(b"standby" in request.body for request in proxy.requests)
-    assert other.term == 0
+    assert other.epoch == 0
 
 
 def test_a_renewal_whose_reply_is_lost_does_not_end_the_term(leader, proxy):
@@ -125,7 +125,7 @@ def test_a_renewal_whose_reply_is_lost_does_not_end_the_term(leader, proxy):
     eventually(lambda: lost.hits == 2)
     renewals = len(proxy.seen("PUT"))
     eventually(lambda: [put.status for put in proxy.seen("PUT")[renewals:]].count(200) >= 3)
-    assert (leader.term, leader.other_leads) == (1, False)
+    assert (leader.epoch, leader.other_leads) == (1, False)
 
 
 def test_an_acquisition_whose_reply_is_lost_keeps_the_handover(
@@ -137,7 +137,7 @@ def test_an_acquisition_whose_reply_is_lost_keeps_the_handover(
     lost = proxy.lose_reply("PUT", times=2)
     loop.run(first.release(99))
     eventually(successor.held)
-    assert (lost.hits, successor.term, successor.handover) == (2, 1, 99)
+    assert (lost.hits, successor.epoch, successor.handover) == (2, 1, 99)
 
 
 def test_a_restarted_process_of_the_same_name_waits_like_any_other(replica, leader, direct):
@@ -145,7 +145,7 @@ def test_a_restarted_process_of_the_same_name_waits_like_any_other(replica, lead
     leader.running.cancel()
     eventually(restarted.held)
     assert not leader.held()
-    assert (restarted.term, restarted.handover) == (1, None)
+    assert (restarted.epoch, restarted.handover) == (1, None)
 
 
 def test_a_deleted_lease_is_put_back_by_its_holder(api, replica, leader, direct):
@@ -153,4 +153,4 @@ def test_a_deleted_lease_is_put_back_by_its_holder(api, replica, leader, direct)
     api.delete("Lease", NAME)
     [stored] = eventually(lambda: api.list("Lease"))
     assert stored["spec"]["holderIdentity"] == "leader"
-    assert other.term == 0
+    assert other.epoch == 0

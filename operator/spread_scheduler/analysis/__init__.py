@@ -1,1 +1,0 @@
-"""Questions about a cluster that change nothing: what-if runs and spread reports."""

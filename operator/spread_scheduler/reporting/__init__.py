@@ -1,0 +1,1 @@
+"""Says why a workload is uneven, and what would mend it."""

@@ -1,0 +1,54 @@
+"""What the Scheduler asks its driver to do. Each is answered by a call that the action names."""
+
+from dataclasses import dataclass
+
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.scheduling.algorithm import Failure, Placement
+from spread_scheduler.scheduling.preemption import Preemption
+from spread_scheduler.scheduling.queue import Entry
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One turn of one pod."""
+
+    pod: Pod
+    entry: Entry
+    epoch: int  # of the leadership in which it began
+    started: float
+    decided: float  # when filtering and scoring ended
+
+
+@dataclass(frozen=True, slots=True)
+class Bind:
+    """The node is reserved. Success shows as the bound pod; else call a `bind_` method."""
+
+    attempt: Attempt
+    placement: Placement
+
+
+@dataclass(frozen=True, slots=True)
+class Unschedulable:
+    """The pod fits nowhere, and waits. Only its owner needs to be told."""
+
+    attempt: Attempt
+    failure: Failure
+    preemption: Preemption
+
+
+@dataclass(frozen=True, slots=True)
+class Preempt(Unschedulable):
+    """The pod is nominated. Delete the victims, and then call `preemption_ended`."""
+
+    victims: list[Pod]  # without those that are leaving already
+
+
+@dataclass(frozen=True, slots=True)
+class InternalError:
+    """A bug was met while deciding. The pod backs off, and the others go on."""
+
+    attempt: Attempt
+    error: Exception
+
+
+Action = Bind | Preempt | Unschedulable | InternalError

@@ -1,0 +1,126 @@
+"""Picks one pod's node, or says why there is none. `run`, `explain` and `simulate` all use it."""
+
+from dataclasses import dataclass
+
+from spread_scheduler.cache.arrays import Mask
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.predicate import Unplaceable, Unsupported
+from spread_scheduler.model.node import NO_ZONE
+from spread_scheduler.model.pod import DELETION_COST, ZONE_RANK, Pod
+from spread_scheduler.model.settings import Settings
+from spread_scheduler.model.storage import VolumeChoice
+from spread_scheduler.priorities import tiers_for
+from spread_scheduler.scheduling import warnings
+from spread_scheduler.scheduling.filtering import FilterResult, listed, run_predicates, unavailable
+from spread_scheduler.scheduling.scoring import select_node
+from spread_scheduler.scheduling.warnings import PodWarning
+
+
+@dataclass(frozen=True)
+class Placement:
+    node: str
+    decided_by: list[str]
+    siblings_per_zone: dict[str, int]  # before this pod, in the zones that it could run in
+    rank: int | None
+    volumes: tuple[VolumeChoice, ...]
+    warnings: list[PodWarning]
+    filtered: FilterResult
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        """For the Binding, from which the API server copies them to the pod."""
+        if self.rank is None:
+            return {}
+        return {ZONE_RANK: str(self.rank), DELETION_COST: str(-self.rank)}
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    wakes_on: ClusterEvent
+    warnings: list[PodWarning]
+    filtered: FilterResult | None = None  # None if no node was worth looking at
+    cause: str = ""  # and then why
+    advice: str = ""
+    unsupported: bool = False
+
+
+class Algorithm:
+    def __init__(self, cluster: Cluster, settings: Settings) -> None:
+        self.cluster = cluster
+        self.settings = settings
+        self.tiers = tiers_for(settings)
+
+    def decide(self, pod: Pod) -> Placement | Failure:
+        """Filters and scores every node for a pod that is not placed, and changes nothing."""
+        cluster = self.cluster
+        state = CycleState(pod, cluster, self.settings)
+        complaints = warnings.bad_annotations(state)
+        try:
+            filtered = run_predicates(state, cluster)
+        except Unsupported as error:
+            return Failure(
+                f"{error}.", error.wakes_on, complaints, cause=str(error), unsupported=True
+            )
+        except Unplaceable as error:
+            message = unavailable(cluster, str(error))
+            return Failure(message, error.wakes_on, complaints, cause=str(error))
+        if not cluster.nodes:
+            return Failure("no nodes available to schedule pods", ClusterEvent.NODES, complaints)
+        if filtered.fits.any():
+            return self._placement(state, filtered, complaints)
+        return Failure(
+            message=unavailable(cluster, listed(filtered.reasons(cluster.nodes.present))),
+            wakes_on=filtered.wakes_on,
+            warnings=complaints,
+            filtered=filtered,
+            advice=_diagnosis(state, cluster, filtered),
+        )
+
+    def _placement(
+        self, state: CycleState, filtered: FilterResult, complaints: list[PodWarning]
+    ) -> Placement:
+        cluster, nodes = self.cluster, self.cluster.nodes
+        row = nodes.row_of.get(cluster.nominations.get(state.pod.uid, ""))
+        if row is not None and _acceptable(state, filtered)[row]:
+            decided_by = ["NominatedNode"]
+        else:
+            row, decided_by = select_node(state, cluster, filtered.fits, self.tiers)
+        ranks, plan = state.free_ranks, state.volume_plan
+        return Placement(
+            node=nodes.name(row),
+            decided_by=decided_by,
+            siblings_per_zone=self._siblings_per_zone(state),
+            rank=None if ranks is None else ranks[nodes.zones.domains[row]],
+            volumes=tuple(plan.on(row)) if plan else (),
+            warnings=[*complaints, *warnings.about_placement(state, cluster, filtered, row)],
+            filtered=filtered,
+        )
+
+    def _siblings_per_zone(self, state: CycleState) -> dict[str, int]:
+        if state.siblings_by_zone is None:
+            return {}
+        nodes, template = self.cluster.nodes, state.template
+        usable = nodes.open_zones(template.node_affinity, template.tolerations).tolist()
+        by_zone = zip(nodes.zones.names, state.siblings_by_zone.tolist(), usable, strict=True)
+        return dict(sorted((name or NO_ZONE, int(n)) for name, n, open_ in by_zone if n or open_))
+
+
+def _acceptable(state: CycleState, filtered: FilterResult) -> Mask:
+    """Breaking an anti-affinity term is a last resort, even on the pod's nominated node."""
+    if state.uses_all_terms and (strict := filtered.fits & ~state.breaks_a_term).any():
+        return strict
+    return filtered.fits
+
+
+def _diagnosis(state: CycleState, cluster: Cluster, filtered: FilterResult) -> str:
+    def fits_without(other: Pod) -> bool:
+        with cluster.supposing(gone=[other]):
+            later = CycleState(state.pod, cluster, state.settings)
+            return bool(run_predicates(later, cluster).fits.any())
+
+    failed = dict.fromkeys(predicate for predicate, _ in filtered.failed_predicates)
+    found = (p.diagnose(state, cluster, fits_without) for p in failed if p.diagnose)
+    return " ".join(filter(None, found))

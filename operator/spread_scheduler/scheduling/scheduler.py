@@ -1,0 +1,256 @@
+"""The scheduling cycle: it owns the cache and the queue, does no I/O, and is handed its clock.
+
+A driver tells it of objects, calls `step` for actions, carries them out, and reports the results.
+`run` drives it with the API server, and `simulate` with a model of one.
+"""
+
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.event_handlers import EventHandlers
+from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.model import api
+from spread_scheduler.model.node import Node
+from spread_scheduler.model.pod import Pod, parse_pod
+from spread_scheduler.model.settings import Settings
+from spread_scheduler.model.storage import Claim, Volume
+from spread_scheduler.scheduling.actions import (
+    Action,
+    Attempt,
+    Bind,
+    InternalError,
+    Preempt,
+    Unschedulable,
+)
+from spread_scheduler.scheduling.algorithm import Algorithm, Failure, Placement
+from spread_scheduler.scheduling.preemption import Preemption, Search, outranked, preempt
+from spread_scheduler.scheduling.queue import Entry, Queue
+from spread_scheduler.scheduling.revalidation import revalidate
+
+
+class _VictimSearch(NamedTuple):
+    attempt: Attempt
+    failure: Failure
+    steps: Search
+
+
+class Scheduler:
+    def __init__(
+        self,
+        settings: Settings,
+        clock: Callable[[], float],
+        handlers: EventHandlers | None = None,
+        other_schedulers: Settings | None = None,
+    ) -> None:
+        """`handlers` brings a cache that is filled already. With `other_schedulers` their pods
+        are placed as well, by those settings."""
+        self.settings = settings
+        self.epoch = 0
+        self._clock = clock
+        self._handlers = handlers or EventHandlers(Cluster())
+        self.cluster = self._handlers.cluster  # for others to read only
+        self.queue = Queue()  # likewise
+        self._ours = Algorithm(self.cluster, settings)
+        self._theirs = Algorithm(self.cluster, other_schedulers) if other_schedulers else None
+        self._search: _VictimSearch | None = None
+        self._in_doubt: dict[str, Placement] = {}  # binds to send again, by the pod's uid
+        for uid in self.cluster.pending:
+            self.admit(uid)
+
+    def is_ours(self, pod: Pod) -> bool:
+        return pod.template.scheduler_name == self.settings.scheduler_name
+
+    def _algorithm_for(self, pod: Pod) -> Algorithm:
+        return self._ours if self._theirs is None or self.is_ours(pod) else self._theirs
+
+    # What happens in the cluster.
+
+    def apply(self, obj: api.Object) -> None:
+        """Adds or updates an object. One that cannot be read raises ValueError, to no effect."""
+        if isinstance(obj, api.Pod):
+            self.set_pod(parse_pod(obj))
+        else:
+            self._on_event(self._handlers.apply(obj))
+
+    def delete(self, uid: str) -> None:
+        self._on_event(self._handlers.delete(uid))
+        self._forget(uid)
+
+    def set_pod(self, pod: Pod, admit: bool = True) -> None:
+        """Without `admit`, a new pod stays out of the queue until `admit` is called for it."""
+        before = self.cluster.pending.get(pod.uid)
+        self._on_event(self.cluster.set_pod(pod))
+        if not pod.schedulable:
+            if before:  # a pod that is terminating can never be bound
+                self._on_event(self.cluster.release(pod.uid))
+                self._forget(pod.uid)
+        elif pod.uid in self.queue:
+            if before and before.needs != pod.needs:
+                self.queue.wake(pod.uid, self._clock())
+        elif admit:
+            self.admit(pod.uid)
+
+    def set_node(self, name: str, node: Node | None) -> None:
+        self._on_event(self._handlers.set_node(name, node))
+
+    def set_claim(self, claim: Claim, volume: Volume | None = None) -> None:
+        self._on_event(self._handlers.set_claim(claim, volume))
+
+    def admit(self, uid: str) -> None:
+        """Queues a pod of the cache, if it is one for us to place."""
+        pod = self.cluster.pending.get(uid)
+        if pod and pod.schedulable and (self._theirs or self.is_ours(pod)):
+            self.queue.add(pod, self._clock())
+
+    def start_leading(self, epoch: int) -> None:
+        """Drops what was planned in an earlier leadership, and tries the waiting pods again."""
+        self.epoch = epoch
+        self.interrupt()
+        self.cluster.trust_nominations()
+        self._on_event(ClusterEvent.NODES)
+
+    def interrupt(self) -> None:
+        """Gives up a search for victims, whose result would be stale after a pause."""
+        if self._search:
+            self.queue.delay(self._search.attempt.entry, until=self._clock())
+            self._search = None
+
+    def _on_event(self, event: ClusterEvent) -> None:
+        if event:
+            self.queue.on_event(event)
+
+    def _forget(self, uid: str) -> None:
+        self.queue.discard(uid)
+        self._in_doubt.pop(uid, None)
+
+    # The cycle.
+
+    def next_due(self) -> float:
+        """When `step` may next have work, unless something happens before then."""
+        now = self._clock()
+        return now if self._search else self.queue.next_due(now)
+
+    def step(self) -> Action | None:
+        """Does one short piece of work. If it gives no action, `next_due` says when to go on."""
+        if self._search:
+            return self._go_on_searching(self._search)
+        now = self._clock()
+        entry = self.queue.pop(now)
+        return self._try(entry, now) if entry else None
+
+    def _try(self, entry: Entry, started: float) -> Action | None:
+        pod = self.cluster.pending[entry.uid]
+
+        def attempt() -> Attempt:
+            return Attempt(pod, entry, self.epoch, started, self._clock())
+
+        if placement := self._in_doubt.pop(pod.uid, None):
+            self.queue.placed(entry)
+            return Bind(attempt(), placement)
+        if pod.uid in self.cluster.placed:  # its bind was answered, and the watch is behind
+            self.queue.back_off(entry, started)
+            return None
+        algorithm = self._algorithm_for(pod)
+        try:
+            decision = algorithm.decide(pod)
+            if isinstance(decision, Placement):
+                return self._reserve(attempt(), decision)
+        except Exception as error:  # one pod must not stop the others
+            return self._contain(attempt(), error)
+        self._search = _VictimSearch(attempt(), decision, preempt(pod, decision, algorithm))
+        return self._go_on_searching(self._search)
+
+    def _contain(self, attempt: Attempt, error: Exception) -> InternalError:
+        self.queue.back_off(attempt.entry, self._clock())
+        return InternalError(attempt, error)
+
+    def _reserve(self, attempt: Attempt, placement: Placement) -> Bind:
+        pod, node = attempt.pod, placement.node
+        self.queue.placed(attempt.entry)
+        self._on_event(self.cluster.reserve(pod, node, placement.rank, placement.volumes))
+        return Bind(attempt, placement)
+
+    def _go_on_searching(self, search: _VictimSearch) -> Action | None:
+        attempt, failure, steps = search
+        self._search = None
+        if attempt.pod.uid not in self.queue:
+            return None
+        try:
+            preemption = next(steps)
+        except Exception as error:
+            return self._contain(attempt, error)
+        if preemption is None:
+            self._search = search
+            return None
+        return self._fail(attempt, failure, preemption)
+
+    def _fail(self, attempt: Attempt, failure: Failure, preemption: Preemption) -> Action | None:
+        pod, cluster = attempt.pod, self.cluster
+        if preemption.outdated:
+            self.queue.delay(attempt.entry, until=self._clock())
+            return None
+        self._on_event(cluster.nominate(pod.uid, preemption.node))
+        if not preemption.victims:
+            self.queue.mark_unschedulable(attempt.entry, failure.wakes_on, self._clock())
+            return Unschedulable(attempt, failure, preemption)
+        for uid in outranked(pod, preemption.node, cluster):
+            if uid in self.queue:  # its next attempt writes the change to its status
+                self._on_event(cluster.nominate(uid, ""))
+        staying = [v for v in preemption.victims if not v.terminating]
+        victims = [victim for victim in staying if victim.uid not in cluster.victims]
+        cluster.victims.update(victim.uid for victim in victims)
+        # The pod stays in flight until the deletions have ended, so it cannot go elsewhere.
+        return Preempt(attempt, failure, preemption, victims)
+
+    # The results of a Bind.
+
+    def bind_failed(self, bind: Bind) -> None:
+        """No request for it has been applied, or ever will be. The node's room is free again."""
+        self._on_event(self.cluster.release(bind.attempt.pod.uid))
+        self.queue.back_off(bind.attempt.entry, self._clock())
+
+    def bind_overtaken(self, bind: Bind) -> None:
+        """The pod is gone or bound elsewhere. The reservation ends when the watch shows that."""
+        self.queue.back_off(bind.attempt.entry, self._clock())
+
+    def bind_in_doubt(self, bind: Bind) -> None:
+        """It may have been applied. The pod keeps its node, and is bound again after a back-off."""
+        if bind.attempt.pod.uid in self.queue:
+            self._in_doubt[bind.attempt.pod.uid] = bind.placement
+            self.queue.back_off(bind.attempt.entry, self._clock())
+
+    # The steps and the result of a Preempt.
+
+    def is_still_needed(self, action: Preempt) -> bool:
+        attempt = action.attempt
+        if attempt.pod.uid not in self.queue:
+            return False
+        settings = self._algorithm_for(attempt.pod).settings
+        unchanged = not attempt.entry.missed
+        return unchanged or revalidate(attempt.pod, action.preemption, self.cluster, settings)
+
+    def may_delete(self, action: Preempt, victim: Pod) -> bool:
+        """Whether the victim is still on the node that the preemptor is nominated to."""
+        shown = self.cluster.placed.get(victim.uid)
+        nominated = self.cluster.nominations.get(action.attempt.pod.uid)
+        return bool(
+            shown and shown.node_name == nominated and nominated in self.cluster.nodes.by_name
+        )
+
+    def preemption_ended(self, action: Preempt, not_deleted: Collection[str] = ()) -> None:
+        """`not_deleted` has the uids of the victims whose deletion failed or was never sent."""
+        attempt, cluster, now = action.attempt, self.cluster, self._clock()
+        if not not_deleted:
+            self.queue.mark_unschedulable(attempt.entry, action.failure.wakes_on, now)
+            return
+        cluster.victims.difference_update(not_deleted)
+        # Room that has already cost a pod stays the preemptor's, or it would start anew elsewhere.
+        if len(not_deleted) == len(action.victims) and all(map(self._runs, not_deleted)):
+            self._on_event(cluster.nominate(attempt.pod.uid, ""))
+        self.queue.back_off(attempt.entry, now)
+
+    def _runs(self, uid: str) -> bool:
+        """Asks the cache, since a deletion whose reply was lost may have been applied."""
+        shown = self.cluster.placed.get(uid)
+        return shown is not None and not shown.terminating

@@ -1,0 +1,111 @@
+"""Queues a pod once both kopf and the cache's own watch have shown it.
+
+The cache's watch is the authority on what exists. Each stream also checks the other: a pod that
+kopf is slow to offer is queued anyway, and one that the cache is slow to show marks its watch as
+silent.
+
+kopf costs more for each pod than deciding does, so it rests while there is a backlog. The cache's
+watch then fills the queue alone, and is checked by the binds that it has yet to show.
+"""
+
+import asyncio
+import time
+
+from spread_scheduler.kube.client import Client
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.scheduling.scheduler import Scheduler
+from spread_scheduler.service.informers import Informers
+from spread_scheduler.service.intake.kopf_operator import run_operator
+from spread_scheduler.service.wakeup import TICK, Wakeup
+
+OFFER_PATIENCE = 0.5
+SILENCE_PATIENCE = 3.0
+BACKLOG = 200  # pods that have never been tried
+CALM_AFTER = 5.0
+
+
+class Intake:
+    def __init__(
+        self, client: Client, scheduler: Scheduler, informers: Informers, wakeup: Wakeup
+    ) -> None:
+        self._client = client
+        self._scheduler = scheduler
+        self._informers = informers
+        self._pods = informers.pods
+        self._wakeup = wakeup
+        self._offered: dict[str, int] = {}  # by kopf and not yet shown, with the version offered
+        self._unoffered: dict[str, float] = {}  # shown and not yet offered, with the time
+        self._acknowledged: set[str] = set()  # bound, says the API server, and not yet shown so
+        self._kopf_runs = False
+        informers.admits = self._admits
+        informers.on_settled.append(self._forget)
+
+    def expect_bound(self, uid: str) -> None:
+        if uid in self._scheduler.cluster.pending:
+            self._acknowledged.add(uid)
+
+    def _admits(self, pod: Pod) -> bool:
+        """Whether a pod that the cache's watch shows is queued at once, or waits for kopf."""
+        offered = self._offered.pop(pod.uid, None) is not None
+        scheduler = self._scheduler
+        is_new = pod.schedulable and scheduler.is_ours(pod) and pod.uid not in scheduler.queue
+        # What a list finds is queued whole, so that its order holds.
+        if is_new and not offered and self._kopf_runs and self._pods.fresh:
+            self._unoffered.setdefault(pod.uid, time.monotonic())
+            return False
+        self._unoffered.pop(pod.uid, None)
+        return True
+
+    def _on_offer(self, uid: str, version: int) -> None:
+        if uid in self._unoffered:
+            self._admit(uid)
+        elif version > self._pods.version:
+            self._offered[uid] = version
+
+    def _admit(self, uid: str) -> None:
+        del self._unoffered[uid]
+        self._scheduler.admit(uid)
+        self._wakeup.wake_if_due()
+
+    def _forget(self, uid: str) -> None:
+        self._unoffered.pop(uid, None)
+        self._acknowledged.discard(uid)
+
+    def _has_backlog(self) -> bool:
+        return self._scheduler.queue.active + len(self._unoffered) >= BACKLOG
+
+    async def run_kopf(self) -> None:
+        """Runs the kopf operator whenever there is no backlog."""
+        name = self._scheduler.settings.scheduler_name
+        while not self._informers.synced:
+            await asyncio.sleep(TICK)
+        while True:
+            while self._has_backlog():
+                await asyncio.sleep(CALM_AFTER)
+            async with asyncio.TaskGroup() as group:
+                running = group.create_task(run_operator(self._client, name, self._on_offer))
+                self._kopf_runs = True
+                while not self._has_backlog():
+                    await asyncio.sleep(TICK)
+                self._kopf_runs = False
+                for uid in list(self._unoffered):
+                    self._admit(uid)
+                running.cancel()
+            await asyncio.sleep(CALM_AFTER)
+
+    async def cross_check(self) -> None:
+        """Queues the pods that kopf is slow to offer, and reconnects a watch that is silent."""
+        version, heard = 0, 0.0
+        while True:
+            await asyncio.sleep(TICK)
+            now = time.monotonic()
+            for uid, since in list(self._unoffered.items()):
+                if now - since >= OFFER_PATIENCE:
+                    self._admit(uid)
+            self._offered = {u: v for u, v in self._offered.items() if v > self._pods.version}
+            if version != self._pods.version or not (self._offered or self._acknowledged):
+                version, heard = self._pods.version, now
+            elif now - heard >= SILENCE_PATIENCE:
+                self._offered.clear()
+                self._acknowledged.clear()
+                self._pods.reconnect()

@@ -1,0 +1,271 @@
+"""What would happen if: the changes are made in a fixed order, each settling before the next."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from spread_scheduler.manifests import workload_api
+from spread_scheduler.manifests.documents import BadInput
+from spread_scheduler.manifests.reader import Manifest, blaming
+from spread_scheduler.manifests.snapshot import Name, Snapshot, in_order
+from spread_scheduler.model import api
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.settings import Settings
+from spread_scheduler.scheduling.warnings import PodWarning
+from spread_scheduler.simulation.api_server import SimulatedApiServer
+from spread_scheduler.simulation.controllers import Controllers, Removal
+from spread_scheduler.spread.workloads import PINNED_OWNERS, workloads
+
+GATED = "Scheduling is blocked due to non-empty scheduling gates"
+
+PerZone = dict[str, int]
+
+
+@dataclass
+class Changes:
+    apply: list[Manifest] = field(default_factory=list)
+    scale: list[tuple[Name, int]] = field(default_factory=list)
+    restart: list[Name] = field(default_factory=list)
+    drain: list[str] = field(default_factory=list)
+    lose_zone: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Outcome:
+    workloads: dict[Name, tuple[PerZone, PerZone]]  # before and after, of those that were touched
+    placed: list[Pod]
+    removed: list[Removal]  # of the pods that were there before
+    pending: list[tuple[Pod, str]]
+    notes: list[str]
+
+
+def simulate(snapshot: Snapshot, settings: Settings, changes: Changes) -> Outcome:
+    """Uses the snapshot up."""
+    return _Simulation(snapshot, settings).run(changes)
+
+
+class _Simulation:
+    def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
+        self._snapshot, self._cluster = snapshot, snapshot.cluster
+        for pod in [pod for pod in snapshot.pods() if pod.terminating]:
+            snapshot.drop_pod(pod)
+        self._server = SimulatedApiServer(snapshot, settings)
+        self._controllers = Controllers(snapshot, self._server)
+        self._notes: list[str] = []
+
+    def run(self, changes: Changes) -> Outcome:
+        snapshot, controllers = self._snapshot, self._controllers
+        unborn = [
+            name
+            for name, controller in snapshot.controllers.items()
+            if not controller.metadata.resource_version and not snapshot.pods_of(name)
+        ]
+        if unborn and changes != Changes():
+            self._sync(dict.fromkeys(unborn, False))
+            unborn = []
+            self._notes.append(
+                "Workloads with no pods in the files were started before the change."
+            )
+        before, earlier = self._per_zone(), {pod.uid: pod for pod in snapshot.pods()}
+
+        self._sync(dict.fromkeys(unborn, False) | self._apply(changes.apply))
+        for name, replicas in changes.scale:
+            controller = snapshot.controllers[name]
+            spec = replace(controller.spec, replicas=replicas, parallelism=replicas)
+            snapshot.controllers[name] = replace(controller, spec=spec)
+        self._sync({name: False for name, _ in changes.scale})
+        self._sync(dict.fromkeys(changes.restart, True))
+        self._drain(changes.drain)
+        self._lose([node for zone in changes.lose_zone for node in self._nodes_in(zone)])
+
+        placed = [
+            pod
+            for pod in self._cluster.placed.values()
+            if (pod.uid not in earlier or not earlier[pod.uid].node_name)
+            and pod.node_name in self._cluster.nodes.by_name
+        ]
+        removed = [removal for removal in controllers.removed if removal.pod.uid in earlier]
+        pending = self._pending()
+        moved = [
+            *placed,
+            *(r.pod for r in removed),
+            *(p for p, _ in pending if p.uid not in earlier),
+        ]
+        touched = set(map(snapshot.workload_of, moved))
+        after = self._per_zone()
+        return Outcome(
+            workloads={
+                name: (before.get(name, {}), after.get(name, {}))
+                for name in sorted(touched)
+                if name.kind not in ("", *PINNED_OWNERS)
+            },
+            placed=placed,
+            removed=removed,
+            pending=pending,
+            notes=self._notes + self._caveats([*placed, *(pod for pod, _ in pending)]),
+        )
+
+    def _per_zone(self) -> dict[Name, PerZone]:
+        totals: dict[Name, Counter[str]] = {}
+        for workload in workloads(self._cluster, self._cluster.placed.values()):
+            name = self._snapshot.workload_of(workload.pods[0])
+            totals.setdefault(name, Counter()).update(workload.per_zone)
+        return {name: dict(sorted(per_zone.items())) for name, per_zone in totals.items()}
+
+    def _sync(self, rolls_out: dict[Name, bool]) -> None:
+        for name in sorted(rolls_out, key=lambda name: name.kind != "DaemonSet"):
+            self._controllers.sync(name, rolls_out[name])
+        self._controllers.settle()
+
+    def _apply(self, manifests: list[Manifest]) -> dict[Name, bool]:
+        """Returns the workloads that are new or changed, and whether each rolls out."""
+        snapshot, known_nodes = self._snapshot, set(self._cluster.nodes.by_name)
+        changed: dict[Name, tuple[workload_api.Controller | None, workload_api.Controller]] = {}
+        pods = {pod.key: pod for pod in snapshot.pods()}
+        for manifest in in_order(manifests):
+            with blaming(f"{manifest.source}: {manifest.label}"):
+                obj = snapshot.admit(manifest)
+                name = Name.of(obj)
+                key = f"{name.namespace}/{name.name}"
+                if isinstance(obj, api.Pod):
+                    if key in pods:
+                        self._controllers.remove(pods[key], "Updated")
+                    self._server.create(snapshot.parse_pod(obj))
+                elif isinstance(obj, workload_api.Controller):
+                    old = snapshot.controllers.get(name)
+                    snapshot.add(_updated(old, obj) if old else obj)
+                    # A Job that has run does not run again.
+                    if name in snapshot.controllers and not (old and name.kind == "Job"):
+                        changed[name] = old, obj
+                elif isinstance(obj, api.Node) and name.name in known_nodes:
+                    self._update_node(obj)
+                elif isinstance(obj, workload_api.PodDisruptionBudget):
+                    snapshot.add(obj)
+                    snapshot.reckon(obj)
+                elif not self._is_storage_in_use(name):
+                    snapshot.add(obj)
+        if added := sorted(self._cluster.nodes.by_name.keys() - known_nodes):
+            for name, controller in snapshot.controllers.items():
+                if name.kind == "DaemonSet" and name not in changed:
+                    self._controllers.start_daemons(controller, added)
+        differ = self._controllers.replicas.differ
+        return {name: old is not None and differ(old, new) for name, (old, new) in changed.items()}
+
+    def _is_storage_in_use(self, name: Name) -> bool:
+        """Applying a claim or a volume again does not undo its binding."""
+        storage = self._cluster.storage
+        if name.kind == "PersistentVolume":
+            return name.name in storage.volumes
+        key = f"{name.namespace}/{name.name}"
+        return name.kind == "PersistentVolumeClaim" and key in storage.claims
+
+    def _update_node(self, obj: api.Node) -> None:
+        """As with `kubectl apply`, what the manifest leaves out stays."""
+        name, nodes = obj.metadata.name, self._cluster.nodes.by_name
+        old = nodes[name]
+        labels = {key: value for key, value in old.labels.items() if not key.startswith(":")}
+        metadata = replace(obj.metadata, labels=labels | obj.metadata.labels)
+        self._snapshot.add(replace(obj, metadata=metadata))
+        new = nodes[name]
+        merged = replace(
+            new,
+            taints=new.taints or old.taints,
+            allocatable=old.allocatable | new.allocatable,
+            images=old.images,
+        )
+        self._snapshot.sink.set_node(name, merged)
+
+    def _drain(self, names: list[str]) -> None:
+        cluster = self._cluster
+        for name in names:
+            if name not in cluster.nodes.by_name:
+                raise BadInput(f"--drain: there is no node {name!r}")
+            self._snapshot.sink.set_node(name, replace(cluster.nodes.by_name[name], cordoned=True))
+        evicted = [pod for name in set(names) for pod in cluster.pods_on(name) if not _pinned(pod)]
+        for key in sorted({key for pod in evicted for key in cluster.budgets.of(pod.label_set)}):
+            if not cluster.budget_status[key].disruptions_allowed:
+                self._notes.append(
+                    f"The PodDisruptionBudget {key} allows no disruption now, "
+                    "so a real drain would wait for it."
+                )
+        for pod in sorted(evicted, key=lambda pod: pod.key):
+            self._controllers.evict(pod, "Drained")
+        self._controllers.settle()
+
+    def _nodes_in(self, zone: str) -> list[str]:
+        nodes = self._cluster.nodes.by_name.values()
+        zones = sorted({node.zone for node in nodes if node.zone})
+        meant = [each for each in zones if zone in (each, each.rpartition("/")[2])]
+        if len(meant) != 1:
+            known = ", ".join(zones) or "none"
+            raise BadInput(f"--lose-zone: {zone!r} does not name one zone; the zones are: {known}")
+        return [node.name for node in nodes if node.zone == meant[0]]
+
+    def _lose(self, names: list[str]) -> None:
+        for name in names:
+            self._snapshot.sink.set_node(name, None)
+            for pod in list(self._cluster.pods_on(name)):
+                end = self._controllers.remove if _pinned(pod) else self._controllers.evict
+                end(pod, "ZoneLost")
+        self._controllers.settle()
+
+    def _pending(self) -> list[tuple[Pod, str]]:
+        messages = self._server.messages
+        pending = [
+            (pod, GATED if pod.gated else messages.get(pod.uid, ""))
+            for pod in self._cluster.pending.values()
+        ]
+        for waiting in self._controllers.waiting.values():
+            why = "Not created: its StatefulSet waits until the pods before it are running."
+            pending += [(pod, why) for pod in waiting.values()]
+        return sorted(pending, key=lambda pair: pair[0].key)
+
+    def _caveats(self, tried: list[Pod]) -> list[str]:
+        server = self._server
+        notes = [
+            f"The rollout of {name.kind} {name.namespace}/{name.name} would not finish."
+            for name in dict.fromkeys(self._controllers.stuck)
+        ]
+        warned: defaultdict[PodWarning, list[str]] = defaultdict(list)
+        for pod in tried:
+            for warning in server.bound[pod.uid].warnings if pod.uid in server.bound else ():
+                warned[warning].append(pod.key)
+        relaxed = []
+        for (reason, note), keys in warned.items():
+            if reason == "InvalidAnnotation":
+                notes.append(f"{_some(keys)}: {note}")
+            elif reason == "AntiAffinityRelaxed":
+                relaxed += keys
+        if relaxed:
+            notes.append(
+                f"{_some(relaxed)} would break some but not all required anti-affinity terms, "
+                "which kube-scheduler would refuse."
+            )
+        if foreign := [pod for pod in tried if not server.is_ours(pod) and not _pinned(pod)]:
+            schedulers = ", ".join(sorted({pod.template.scheduler_name for pod in foreign}))
+            notes.append(
+                f"Pods of {schedulers} ({_some([pod.key for pod in foreign])}) were placed by "
+                "this scheduler's rules. Their own may choose other nodes, and spread them less."
+            )
+        if server.guessed_claims:
+            notes.append(
+                f"The volumes of {_some(server.guessed_claims)} are provisioned before a node "
+                "is chosen. They were taken to reach every node that their class allows."
+            )
+        return notes
+
+
+def _some(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
+
+
+def _pinned(pod: Pod) -> bool:
+    return pod.label_set.owner is not None and pod.label_set.owner.kind in PINNED_OWNERS
+
+
+def _updated(old: workload_api.Controller, new: workload_api.Controller) -> workload_api.Controller:
+    """A manifest without `replicas` leaves the count as it is, for an autoscaler to set."""
+    replicas = old.spec.replicas if new.spec.replicas is None else new.spec.replicas
+    metadata = replace(new.metadata, uid=old.metadata.uid)
+    return replace(new, metadata=metadata, spec=replace(new.spec, replicas=replicas))

@@ -1,0 +1,1 @@
+"""Evenness: which pods belong together, over which domains, and in which order they go."""
