@@ -26,6 +26,8 @@ def test_without_preemption_there_is_no_right_to_delete():
         ("", "pods", "delete"),
         ("policy", "poddisruptionbudgets", "list"),
         ("policy", "poddisruptionbudgets", "watch"),
+        ("scheduling.k8s.io", "podgroups", "list"),
+        ("scheduling.k8s.io", "podgroups", "watch"),
     }
 
 

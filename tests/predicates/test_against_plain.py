@@ -9,8 +9,9 @@ from tests.situations import fitting, parsed
 
 def test_every_predicate_has_a_plain_version():
     about_the_pod_or_the_wording = {"supported", "claims_usable", "named_nodes"}
+    in_test_newer_kubernetes = {"offered_without_dra", "features_declared", "drivers_installed"}
     names = {predicate.refusals.__name__ for predicate in PREDICATES}
-    assert names - about_the_pod_or_the_wording == RULES.keys()
+    assert names - about_the_pod_or_the_wording - in_test_newer_kubernetes == RULES.keys()
 
 
 def admitted_by(predicate, state, cluster):

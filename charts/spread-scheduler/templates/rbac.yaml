@@ -24,6 +24,9 @@ rules:
   - apiGroups: [storage.k8s.io]
     resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
     verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses]
+    verbs: [list, watch]
   # Placing a pod and its volumes, or saying why not.
   - apiGroups: [""]
     resources: [pods/binding]
@@ -41,6 +44,9 @@ rules:
     verbs: [get, delete]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [podgroups]
     verbs: [list, watch]
   {{- end }}
 ---

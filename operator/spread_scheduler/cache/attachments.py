@@ -8,7 +8,7 @@ it is next needed after one of those has changed.
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from spread_scheduler.cache.arrays import Amounts
+from spread_scheduler.cache.arrays import Amounts, Mask
 from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.cache.storage import Storage
@@ -30,6 +30,8 @@ class Attachments:
         self._storage = storage
         self._pods_on = pods_on
         self._limits: dict[str, dict[str, int]] = {}
+        self._drivers: dict[str, list[str]] = {}  # those that each CSINode lists
+        self._installed = nodes.columns()
         self._specs: dict[str, api.AttachmentSpec] = {}
         self._specs_on: MultiMap[str, str, api.AttachmentSpec] = MultiMap()
         self._headroom = nodes.columns(fill=_UNLIMITED)
@@ -46,9 +48,11 @@ class Attachments:
 
     def set_limits(self, name: str, csi_node: api.CSINode | None) -> None:
         self._limits.pop(name, None)
+        self._drivers.pop(name, None)
         if csi_node:
             counts = ((d.name, d.allocatable.count) for d in csi_node.spec.drivers or ())
             self._limits[name] = {driver: n for driver, n in counts if n is not None}
+            self._drivers[name] = [driver.name for driver in csi_node.spec.drivers or ()]
         self.node_changed(name)
 
     def set_attachment(self, name: str, attachment: api.VolumeAttachment | None) -> None:
@@ -88,7 +92,10 @@ class Attachments:
         for used in self._used_by_row.pop(row, ()):
             self._rows_using.discard(used, row)
         self._headroom.clear_row(row)
+        self._installed.clear_row(row)
         node = self._nodes.by_row[row]
+        for driver in self._drivers.get(node.name, ()) if node else ():
+            self._installed[driver][row] = 1
         if node is None or not self._limits.get(node.name):
             return
         read: list[Source] = []
@@ -107,6 +114,10 @@ class Attachments:
     def headroom(self, driver: str) -> Amounts:
         self._catch_up()
         return self._headroom.read(driver)
+
+    def installed(self, driver: str) -> Mask:
+        self._catch_up()
+        return self._installed.read(driver) > 0
 
     def rows_mounting(self, attachment: Attachment) -> list[int]:
         self._catch_up()

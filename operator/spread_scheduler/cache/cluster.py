@@ -10,10 +10,12 @@ from contextlib import contextmanager
 from spread_scheduler.cache.arrays import Numbers
 from spread_scheduler.cache.attachments import Attachments
 from spread_scheduler.cache.counts import Counts, PodSet
+from spread_scheduler.cache.device_classes import DeviceClasses
 from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.cache.holdings import Exclusives, RunningTerms
 from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.cache.nodes import NodeTable
+from spread_scheduler.cache.pod_groups import PodGroups
 from spread_scheduler.cache.ranks import Ranks
 from spread_scheduler.cache.requested import Requested
 from spread_scheduler.cache.selecting import Selecting
@@ -39,6 +41,8 @@ class Cluster:
         self.budgets = Selecting()
         self.budget_status: dict[str, api.BudgetStatus] = {}
         self.storage = Storage()
+        self.device_classes = DeviceClasses()
+        self.pod_groups = PodGroups()
 
         self.pending: dict[str, Pod] = {}
         self.placed: dict[str, Pod] = {}

@@ -90,6 +90,10 @@ class EventHandlers:
                     key, namespace, label_selector(obj.spec.selector) if obj else ()
                 )
                 _store(cluster.budget_status, key, obj, lambda budget: budget.status)
+            case api.DeviceClass:
+                return cluster.device_classes.set(name, obj)
+            case api.PodGroup:
+                return cluster.pod_groups.set(key, obj)
             case _:
                 self._set_storage(wire, key, obj)
                 cluster.attachments.source_changed((wire, key))

@@ -10,7 +10,7 @@ from structlog.typing import EventDict
 
 from spread_scheduler.cli.text import warn
 from spread_scheduler.kube.client import ApiError, Client, LoginError, NoReply, connect, path
-from spread_scheduler.kube.listing import list_all
+from spread_scheduler.kube.listing import list_all, unserved
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Snapshot
 from spread_scheduler.model import api
@@ -52,6 +52,8 @@ class LiveCluster:
         try:
             self._runner.run(listing)
         except ApiError as error:
+            if kind.optional and unserved(error):
+                return True
             if error.status != 403:
                 raise BadInput(f"{self._client.server}: listing {kind.plural}: {error}") from None
             if optional:

@@ -92,6 +92,11 @@ def expired(error: BaseException) -> bool:
     return isinstance(error, ApiError) and error.status == 410
 
 
+def unserved(error: BaseException) -> bool:
+    """The server lacks the kind, or we may not list it. RBAC answers first, so 403 can be both."""
+    return isinstance(error, ApiError) and error.status in (403, 404)
+
+
 async def list_once(
     client: Client, path: str, field_selector: str, on_item: Callable[[msgspec.Raw], object]
 ) -> str:

@@ -28,6 +28,7 @@ from spread_scheduler.kube.listing import (
     list_once,
     names_of,
     resource_of,
+    unserved,
 )
 from spread_scheduler.kube.retry import retry
 
@@ -37,6 +38,8 @@ CATCH_UP_SECONDS = 1
 GRACE_SECONDS = 5.0
 # A list shows the moment of its first page, which after this long is no longer the present.
 SLOW_LIST_SECONDS = 5.0
+# How often to look for an optional kind, which an upgrade of the cluster may bring.
+ABSENT_SECONDS = 60.0
 
 log = structlog.get_logger()
 
@@ -62,7 +65,9 @@ class Watch(Generic[T]):
         on_state: Callable[[], None],
         *,
         field_selector: str = "",
+        optional: bool = False,
     ) -> None:
+        self._optional = optional
         self.synced = False
         self.fresh = False
         self.version = 0
@@ -106,12 +111,24 @@ class Watch(Generic[T]):
         self._set_state(synced=self.synced, fresh=False)
 
     async def _advance(self) -> None:
-        if self._must_list:
-            await self._list()
-        elif self.fresh:
-            await self._stream(random.randint(*STREAM_SECONDS))
-        else:
-            await self._catch_up()
+        try:
+            if self._must_list:
+                await self._list()
+            elif self.fresh:
+                await self._stream(random.randint(*STREAM_SECONDS))
+            else:
+                await self._catch_up()
+        except ApiError as error:
+            if not (self._optional and unserved(error)):
+                raise
+            await self._wait_while_absent(certainly=error.status == 404)
+
+    async def _wait_while_absent(self, certainly: bool) -> None:
+        for uid in list(self._uids) if certainly else ():
+            self._delete(uid)
+        self._must_list = True
+        self._set_state(synced=True, fresh=True)
+        await asyncio.sleep(ABSENT_SECONDS)
 
     async def _list(self) -> None:
         started = time.monotonic()

@@ -95,7 +95,7 @@ _POD_TERM = closed(
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _TOLERATION: dict[str, Rule] = {
     "key": text,
-    "operator": one_of("", "Equal", "Exists"),
+    "operator": one_of("", "Equal", "Exists", "Gt", "Lt"),
     "value": text,
     "effect": one_of("", *_EFFECTS),
 }

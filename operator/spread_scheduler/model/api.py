@@ -156,12 +156,22 @@ class Port(Wire):
     protocol: str = ""
 
 
+class RestartRule(Wire):
+    action: str = ""
+
+
+class VolumeMount(Wire):
+    bind_mount_options: tuple[str, ...] = ()
+
+
 class Container(Wire):
     name: str = ""
     image: str = ""
     resources: Resources = Resources()
     ports: tuple[Port, ...] = ()
     restart_policy: str = ""
+    restart_policy_rules: tuple[RestartRule, ...] = ()
+    volume_mounts: tuple[VolumeMount, ...] = ()
 
 
 class ClaimSource(Wire):
@@ -197,6 +207,10 @@ class Volume(DiskSources):
     ephemeral: Wire | None = None
 
 
+class SchedulingGroup(Wire):
+    pod_group_name: str = ""
+
+
 class PodSpec(Wire):
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
@@ -213,7 +227,9 @@ class PodSpec(Wire):
     volumes: tuple[Volume, ...] = ()
     scheduling_gates: tuple[Wire, ...] = ()
     resource_claims: tuple[Wire, ...] = ()
-    scheduling_group: Wire | None = None
+    host_network: bool = False
+    host_users: bool = True
+    scheduling_group: SchedulingGroup | None = None
     workload_ref: Wire | None = None  # the earlier name of schedulingGroup
 
 
@@ -237,6 +253,8 @@ class PodStatus(Wire):
     start_time: str | None = None
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
+    resources: Resources | None = None
+    allocated_resources: ResourceList = {}
 
 
 class Pod(Object):
@@ -257,6 +275,7 @@ class NodeSpec(Wire):
 class NodeStatus(Wire):
     allocatable: ResourceList = {}
     images: tuple[Image, ...] = ()
+    declared_features: tuple[str, ...] = ()
 
 
 class Node(Object):
@@ -386,6 +405,7 @@ class CSINode(Object):
 
 class CSIDriverSpec(Wire):
     storage_capacity: bool = False
+    prevent_pod_scheduling_if_missing: bool = False
 
 
 class CSIDriver(Object):
@@ -411,3 +431,24 @@ class AttachmentSpec(Wire):
 
 class VolumeAttachment(Object):
     spec: AttachmentSpec = AttachmentSpec()
+
+
+class DeviceClassSpec(Wire):
+    extended_resource_name: str = ""
+
+
+class DeviceClass(Object):
+    spec: DeviceClassSpec = DeviceClassSpec()
+
+
+class DisruptionMode(Wire):
+    all: Wire | None = None
+
+
+class PodGroupSpec(Wire):
+    disruption_mode: DisruptionMode = DisruptionMode()
+    parent_composite_pod_group_name: str = ""
+
+
+class PodGroup(Object):
+    spec: PodGroupSpec = PodGroupSpec()

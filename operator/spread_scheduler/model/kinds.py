@@ -12,6 +12,7 @@ class Kind:
     plural: str
     namespaced: bool
     field_selector: str = ""
+    optional: bool = False  # older servers lack it, and then there are none of it
 
     @property
     def name(self) -> str:
@@ -21,6 +22,7 @@ class Kind:
 PODS = Kind(api.Pod, "v1", "pods", True, "status.phase!=Succeeded,status.phase!=Failed")
 NODES = Kind(api.Node, "v1", "nodes", False)
 BUDGETS = Kind(api.PodDisruptionBudget, "policy/v1", "poddisruptionbudgets", True)
+POD_GROUPS = Kind(api.PodGroup, "scheduling.k8s.io/v1beta1", "podgroups", True, optional=True)
 
 KINDS = (
     NODES,
@@ -37,6 +39,9 @@ KINDS = (
     Kind(api.CSIDriver, "storage.k8s.io/v1", "csidrivers", False),
     Kind(api.CSIStorageCapacity, "storage.k8s.io/v1", "csistoragecapacities", True),
     Kind(api.VolumeAttachment, "storage.k8s.io/v1", "volumeattachments", False),
+    Kind(api.DeviceClass, "resource.k8s.io/v1", "deviceclasses", False, optional=True),
+    POD_GROUPS,
     PODS,
 )
+FOR_PREEMPTION = (BUDGETS, POD_GROUPS)
 KIND_NAMED = {kind.name: kind for kind in KINDS}

@@ -1,5 +1,6 @@
 """A node, without the parts of its status that change all the time."""
 
+import re
 from sys import intern
 
 from msgspec import Struct
@@ -18,6 +19,8 @@ OLDER_LABELS = {
 ZONE = ":zone"
 NO_ZONE = "(no zone)"
 
+_DECIMAL = re.compile("0|-?[1-9][0-9]{0,18}")
+
 
 class Node(Struct, frozen=True, gc=False):
     name: str
@@ -26,6 +29,7 @@ class Node(Struct, frozen=True, gc=False):
     cordoned: bool
     allocatable: dict[str, int]
     images: dict[str, int]  # bytes, by name
+    features: frozenset[str] = frozenset()  # those that its kubelet declares
 
     @property
     def zone(self) -> str:
@@ -52,6 +56,7 @@ def parse_node(node: api.Node) -> Node:
             for image in node.status.images
             for image_name in image.names or ()
         },
+        features=frozenset(map(intern, node.status.declared_features)),
     )
 
 
@@ -59,9 +64,24 @@ def tolerated(taint: api.Taint, tolerations: tuple[api.Toleration, ...]) -> bool
     return any(
         toleration.effect in ("", taint.effect)
         and toleration.key in ("", taint.key)
-        and (
-            toleration.operator == "Exists"
-            or (toleration.operator in ("", "Equal") and toleration.value == taint.value)
-        )
+        and _accepts(toleration, taint.value)
         for toleration in tolerations
     )
+
+
+def _accepts(toleration: api.Toleration, value: str) -> bool:
+    match toleration.operator:
+        case "Exists":
+            return True
+        case "" | "Equal":
+            return value == toleration.value
+        case "Gt" if _is_int64(value) and _is_int64(toleration.value):
+            return int(value) > int(toleration.value)
+        case "Lt" if _is_int64(value) and _is_int64(toleration.value):
+            return int(value) < int(toleration.value)
+    return False
+
+
+def _is_int64(text: str) -> bool:
+    """Kubernetes allows no plus sign and no leading zero here."""
+    return bool(_DECIMAL.fullmatch(text)) and -(2**63) <= int(text) < 2**63

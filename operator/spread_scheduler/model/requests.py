@@ -11,6 +11,7 @@ DEFAULT_REQUESTS: api.ResourceList = {"cpu": "100m", "memory": "200Mi"}
 
 # For each container, the request lists that the kubelet reports for it.
 Granted = Mapping[str, tuple[api.ResourceList, ...]]
+_WHOLE_POD = ":pod"  # in Granted, the pod-level lists; not a legal name for a container
 
 
 def is_sidecar(container: api.Container) -> bool:
@@ -18,11 +19,14 @@ def is_sidecar(container: api.Container) -> bool:
 
 
 def granted(status: api.PodStatus) -> Granted:
-    return {
+    lists: dict[str, tuple[api.ResourceList, ...]] = {
         container.name: (container.resources.requests, container.allocated_resources)
         for container in status.container_statuses + status.init_container_statuses
         if container.resources is not None
     }
+    if status.resources is not None:
+        lists[_WHOLE_POD] = status.resources.requests, status.allocated_resources
+    return lists
 
 
 def _exact(resources: api.ResourceList) -> Counter[str]:
@@ -36,13 +40,17 @@ def _missing(wanted: api.ResourceList, lists: Sequence[api.ResourceList]) -> api
 def pod_requests(
     spec: api.PodSpec, running: Granted, infeasible: bool, defaults: api.ResourceList
 ) -> dict[str, int]:
-    """While a resize is under way a container holds the larger of its old and new requests,
-    unless the kubelet has found the resize infeasible."""
+    """While a resize is under way a container, or the pod as a whole, holds the larger of its old
+    and new requests, unless the kubelet has found the resize infeasible."""
+
+    def in_force(
+        asked: api.Resources, reported: tuple[api.ResourceList, ...]
+    ) -> tuple[api.ResourceList, ...]:
+        return reported if reported and infeasible else (asked.requests, *reported)
 
     def lists(container: api.Container) -> tuple[api.ResourceList, ...]:
         resizable = is_sidecar(container) or container in spec.containers
-        reported = running.get(container.name, ()) if resizable else ()
-        return reported if reported and infeasible else (container.resources.requests, *reported)
+        return in_force(container.resources, running.get(container.name, ()) if resizable else ())
 
     def held(container: api.Container) -> Counter[str]:
         largest = _exact(_missing(defaults, lists(container)))
@@ -63,8 +71,9 @@ def pod_requests(
     for container in spec.containers:
         total += held(container)
     total |= starting
-    for name, quantity in spec.resources.requests.items():
+    pod_level = in_force(spec.resources, running.get(_WHOLE_POD, ()))
+    for name in spec.resources.requests:
         if name in ("cpu", "memory") or name.startswith("hugepages-"):
-            total[name] = nanos(quantity)
+            total[name] = max(nanos(resources.get(name, 0)) for resources in pod_level)
     total += _exact(spec.overhead)  # adding Counters also drops the zeros
     return {name: in_units(name, amount) for name, amount in total.items()}

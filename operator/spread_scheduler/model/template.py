@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from spread_scheduler.model import api
+from spread_scheduler.model.features import required_features
 from spread_scheduler.model.requests import DEFAULT_REQUESTS, Granted, is_sidecar, pod_requests
 from spread_scheduler.model.selectors import (
     Labels,
@@ -69,6 +70,9 @@ class Template(Struct, frozen=True, eq=False, weakref=True):
     soft_spread: tuple[Constraint, ...]
     claims_devices: bool
     in_gang: bool
+    pod_group: str  # the name of its PodGroup, if it has one
+    extended_resources: tuple[str, ...]  # those of its requests whose name has a domain
+    required_features: frozenset[str]
 
 
 _templates: WeakValueDictionary[bytes, Template] = WeakValueDictionary()
@@ -135,6 +139,9 @@ def _parse(
         soft_spread=tuple(constraint for soft, constraint in constraints if soft),
         claims_devices=bool(spec.resource_claims),
         in_gang=spec.scheduling_group is not None or spec.workload_ref is not None,
+        pod_group=spec.scheduling_group.pod_group_name if spec.scheduling_group else "",
+        extended_resources=tuple(name for name in requests if "/" in name),
+        required_features=required_features(spec),
     )
 
 

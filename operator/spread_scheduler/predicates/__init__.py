@@ -4,6 +4,7 @@ from spread_scheduler.predicates import (
     anti_affinity,
     claims,
     cordon,
+    declared_features,
     existing_anti_affinity,
     host_ports,
     node_affinity,
@@ -14,6 +15,7 @@ from spread_scheduler.predicates import (
     unsupported,
     volume_binding,
     volume_conflicts,
+    volume_drivers,
     volume_limits,
     volume_zone,
 )
@@ -26,9 +28,11 @@ PREDICATES = (
     taints.TAINTS_TOLERATED,
     node_affinity.NODE_AFFINITY,
     host_ports.PORTS_FREE,
+    unsupported.OFFERED_WITHOUT_DRA,
     resources.ENOUGH_RESOURCES,
     volume_conflicts.DISKS_FREE,
     volume_conflicts.CLAIMS_FREE,
+    volume_drivers.DRIVERS_INSTALLED,
     volume_limits.ATTACHABLE,
     volume_binding.VOLUMES_BINDABLE,
     volume_zone.VOLUME_ZONE,
@@ -36,4 +40,5 @@ PREDICATES = (
     pod_affinity.NEAR_WANTED_PODS,
     anti_affinity.APART_FROM_REPELLED_PODS,
     existing_anti_affinity.NOT_REPELLED,
+    declared_features.FEATURES_DECLARED,
 )

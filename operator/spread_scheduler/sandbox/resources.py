@@ -21,6 +21,7 @@ _STORAGE = "storage.k8s.io/v1"
 
 # Whatever makes or guards other objects comes before them: the order in which to delete.
 KINDS = {
+    "MutatingWebhookConfiguration": Kind(_ADMISSION, "mutatingwebhookconfigurations", False),
     "ValidatingWebhookConfiguration": Kind(_ADMISSION, "validatingwebhookconfigurations", False),
     "ValidatingAdmissionPolicyBinding": Kind(
         _ADMISSION, "validatingadmissionpolicybindings", False
@@ -43,6 +44,7 @@ KINDS = {
     "CSIStorageCapacity": Kind(_STORAGE, "csistoragecapacities", True),
     "VolumeAttachment": Kind(_STORAGE, "volumeattachments", False),
     "ResourceClaim": Kind("resource.k8s.io/v1", "resourceclaims", True),
+    "DeviceClass": Kind("resource.k8s.io/v1", "deviceclasses", False),
     "Node": Kind("v1", "nodes", False),
     "PriorityClass": Kind("scheduling.k8s.io/v1", "priorityclasses", False),
     "RuntimeClass": Kind("node.k8s.io/v1", "runtimeclasses", False),

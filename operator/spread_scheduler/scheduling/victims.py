@@ -58,7 +58,7 @@ class VictimSelector:
         cluster, priority = self._cluster, self._pod.priority
         row = cluster.nodes.row_of[node_name]
         lower = [p for p in cluster.pods_on(node_name) if p.template.priority < priority]
-        lower.sort(key=_importance)
+        lower = sorted(filter(cluster.pod_groups.may_go_alone, lower), key=_importance)
         spare = self._spare(node_name, row, nominated_pods, lower)
         short = [shortage(resource) for resource, amount in spare.items() if amount < 0]
         away = {p.uid: p for p in lower if p.uid in self._depended_on} if ask_all else {}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from spread_scheduler.kube.client import Client, path
 from spread_scheduler.kube.watch import Watch
 from spread_scheduler.model import api
-from spread_scheduler.model.kinds import BUDGETS, KINDS, NODES, PODS
+from spread_scheduler.model.kinds import FOR_PREEMPTION, KINDS, NODES, PODS
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.wakeup import Wakeup
@@ -26,9 +26,10 @@ class Informers:
                 self._deleted,
                 wakeup.wake,
                 field_selector=kind.field_selector,
+                optional=kind.optional,
             )
             for kind in KINDS
-            if scheduler.settings.preemption or kind is not BUDGETS
+            if scheduler.settings.preemption or kind not in FOR_PREEMPTION
         }
         self.pods, self._nodes = self.watches[PODS], self.watches[NODES]
         self._synced = False

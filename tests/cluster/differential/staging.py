@@ -9,12 +9,13 @@ from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.event_handlers import EventHandlers
 from spread_scheduler.kube.client import path
 from spread_scheduler.kube.listing import list_all
-from spread_scheduler.model.kinds import KINDS as WATCHED
+from spread_scheduler.model.kinds import KINDS as ALL_WATCHED
 from spread_scheduler.sandbox.api import MERGE_PATCH
 from spread_scheduler.sandbox.resources import KINDS
 
 IN_FLIGHT = 8
 TIMEOUT = 120
+WATCHED = [kind for kind in ALL_WATCHED if not kind.optional]
 # To etcd, nodes are minions.
 ETCD_FOLDERS = ["minions", *(kind.plural for kind in WATCHED if kind.name != "Namespace")]
 

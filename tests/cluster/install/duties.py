@@ -2,6 +2,7 @@
 
 import itertools
 
+from spread_scheduler.model.kinds import KINDS
 from tests.chart.rendering import rights
 from tests.cluster.observe import bound, events_of, eventually, refused
 from tests.cluster.provisioner import selected_node
@@ -65,4 +66,15 @@ def does_all_its_work_with_just_its_rights(release, leader, standby, audit):
     assert leader.stop() == 0
     binds_a_pod(api, "after-the-handover")
     assert audit.refused() == set()
-    assert audit.rights_used() == rights(release.objects())
+    used_every_right(release, audit)
+
+
+def used_every_right(release, audit):
+    """A kind that this server lacks is listed, in vain, and never watched."""
+    lacking = [kind.plural for kind in KINDS if kind.optional and not serves(release.plane, kind)]
+    unused = {right for right in rights(release.objects()) if right[1] in lacking}
+    assert audit.rights_used() | unused == rights(release.objects())
+
+
+def serves(plane, kind):
+    return f"/apis/{kind.api_version}" in plane.api.request("GET", "/")["paths"]

@@ -1,4 +1,3 @@
-from tests.chart.rendering import rights
 from tests.cluster.install import duties
 from tests.cluster.install.release import Release
 from tests.cluster.observe import bound, refused
@@ -21,7 +20,7 @@ def test_with_preemption_off_nothing_is_evicted_and_nothing_refused(plane, api, 
 
     assert not [p for p in api.list("Pod") if "deletionTimestamp" in p["metadata"]]
     assert audit.refused() == set()
-    assert audit.rights_used() == rights(release.objects())
+    duties.used_every_right(release, audit)
 
 
 def test_two_releases_in_one_namespace_each_place_their_own_pods(plane, api, start, audit):
