@@ -238,9 +238,8 @@ class Client:
 
 def _request_options(credentials: Credentials) -> dict[str, Any]:
     """What aiohttp needs on each request to act with these credentials."""
-    authorization = credentials.authorization
     return {
-        "headers": {"Authorization": authorization} if authorization else None,
+        "headers": credentials.headers,
         "ssl": credentials.tls,
         "server_hostname": credentials.tls_server_name,
         "proxy": credentials.proxy,

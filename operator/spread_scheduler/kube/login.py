@@ -5,29 +5,28 @@ scheduler to another cluster. Token files, certificates and exec plugins are rea
 """
 
 import asyncio
-import math
 import os
 import ssl
 import time
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from kubernetes.aio import config
 from kubernetes.aio.client import Configuration
-from kubernetes.aio.client.rest import RESTClientObject
-from kubernetes.aio.config import exec_provider, incluster_config, kube_config
+from kubernetes.aio.config import incluster_config
 from requests.utils import get_environ_proxies
 from yarl import URL
+
+from spread_scheduler.kube.exec_plugin import run_plugin
+from spread_scheduler.kube.kubeconfig import Context, Fields, impersonation_headers, read_context
 
 REREAD_SECONDS = 60.0
 # Long enough for a person to finish a plugin's login in the browser.
 LOGIN_TIMEOUT_SECONDS = 180.0
 
 # The library's loaders have no annotations.
-_kubeconfig: Any = kube_config
-_in_cluster: Any = incluster_config
-_exec: Any = exec_provider
+_config: Any = config
 
 
 class LoginError(Exception):
@@ -41,78 +40,98 @@ class Credentials:
     authorization: str = field(repr=False)
     tls: ssl.SSLContext
     tls_server_name: str | None
-    proxy: str | None
     renew_at: float  # on time.monotonic()
+    proxy: str | None = None
+    impersonation: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def headers(self) -> tuple[tuple[str, str], ...]:
+        """A name can be there more than once."""
+        authorization = (("Authorization", self.authorization),) if self.authorization else ()
+        return authorization + self.impersonation
 
 
 class Login:
     def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
         wanted = str(kubeconfig or os.environ.get("KUBECONFIG") or "~/.kube/config")
         paths = [Path(name).expanduser() for name in wanted.split(os.pathsep) if name]
-        self._files = [str(p) for p in paths if os.access(p, os.F_OK) and p.stat().st_size]
+        self._files = [p for p in paths if os.access(p, os.F_OK) and p.stat().st_size]
         in_cluster = not (kubeconfig or context) and "KUBERNETES_SERVICE_HOST" in os.environ
         if not self._files and not in_cluster:
             raise LoginError(f"kubeconfig {wanted} is missing or empty")
         self._source = f"kubeconfig {wanted}" if self._files else "the pod's service account"
-        self._context = context
-        self._merged: Any = None
+        self._context_name = context
+        self._context: Context | None = None
         self._tls: tuple[list[bytes], ssl.SSLContext] | None = None
 
     async def credentials(self) -> Credentials:
         """Reads the credentials afresh."""
-        settings = Configuration()
         try:
             async with asyncio.timeout(LOGIN_TIMEOUT_SECONDS):
-                load = self._load_kubeconfig if self._files else self._load_service_account
-                namespace, proxy, lifetime = await load(settings)
-            tls = self._tls_context(settings)
+                return await self._from_kubeconfig() if self._files else self._from_pod()
         except Exception as error:  # On a malformed file the loaders raise nearly anything.
             cause = " ".join(str(error).split()) or type(error).__name__
             raise LoginError(f"cannot log in with {self._source}: {cause}") from error
+
+    def _from_pod(self) -> Credentials:
+        settings = Configuration()
+        _config.load_incluster_config(settings, try_refresh_token=False)
+        namespace = Path(incluster_config.SERVICE_TOKEN_FILENAME).with_name("namespace")
+        return self._credentials(settings, namespace.read_text().strip(), REREAD_SECONDS)
+
+    async def _from_kubeconfig(self) -> Credentials:
+        context = self._context = self._context or read_context(self._files, self._context_name)
+        server = context.cluster.get("server", "")
+        if not server.startswith(("https://", "http://")):
+            raise ValueError("its cluster's server must be an http:// or https:// URL")
+        proxy = context.cluster.get("proxy-url") or _proxy_of_environment(server)
+        if proxy and not proxy.startswith(("https://", "http://")):
+            raise ValueError("the proxy in proxy-url or HTTPS_PROXY must be http:// or https://")
+        impersonation = tuple(impersonation_headers(context.user))
+
+        user = {key: value for key, value in context.user.items() if key != "exec"}
+        lifetime = REREAD_SECONDS
+        if "exec" in context.user:
+            from_plugin, lifetime = await run_plugin(context)
+            user |= from_plugin
+        settings = Configuration()
+        await _config.load_kube_config_from_dict(_alone(context.cluster, user), "it", settings)
+        credentials = self._credentials(settings, context.namespace, lifetime)
+        return replace(credentials, proxy=proxy, impersonation=impersonation)
+
+    def _credentials(self, settings: Configuration, namespace: str, lifetime: float) -> Credentials:
         return Credentials(
             server=settings.host,
             namespace=namespace,
             authorization=settings.api_key.get("BearerToken", "").strip(),
-            tls=tls,
+            tls=self._tls_context(settings),
             tls_server_name=settings.tls_server_name,
-            proxy=proxy,
             renew_at=time.monotonic() + lifetime,
         )
-
-    async def _load_service_account(self, settings: Configuration) -> tuple[str, None, float]:
-        _in_cluster.load_incluster_config(settings, try_refresh_token=False)
-        namespace = Path(_in_cluster.SERVICE_TOKEN_FILENAME).with_name("namespace")
-        return namespace.read_text().strip(), None, REREAD_SECONDS
-
-    async def _load_kubeconfig(self, settings: Configuration) -> tuple[str, str | None, float]:
-        if self._merged is None:
-            self._merged = _kubeconfig.KubeConfigMerger(os.pathsep.join(self._files))
-        # The library lets the last file choose the context; kubectl lets the first.
-        chosen = (file.get("current-context") for file in self._merged.config_files.values())
-        context = self._context or next(filter(None, chosen), None)
-        if context is None:
-            raise ValueError("it has no current-context")
-        loader = _kubeconfig.KubeConfigLoader(self._merged.config, context, config_base_path=None)
-        loader._user = loader._user or _kubeconfig.ConfigNode("user", {})
-        lifetime = await _run_plugin(loader) if "exec" in loader._user else REREAD_SECONDS
-        await loader.load_and_set(settings)
-        if not getattr(loader, "host", "").startswith(("https://", "http://")):
-            raise ValueError("its cluster's server must be an http:// or https:// URL")
-        namespace = loader.current_context["context"].get("namespace") or "default"
-        proxy = getattr(loader, "proxy", None) or _proxy_of_environment(loader.host)
-        if proxy and not proxy.startswith(("https://", "http://")):
-            raise ValueError("the proxy in proxy-url or HTTPS_PROXY must be http:// or https://")
-        return namespace, proxy, lifetime
 
     def _tls_context(self, settings: Configuration) -> ssl.SSLContext:
         """Connections are pooled by context, so it changes only when a certificate does."""
         files = settings.ssl_ca_cert, settings.cert_file, settings.key_file
         contents = [Path(file).read_bytes() for file in files if file]
         if self._tls is None or self._tls[0] != contents:
+            tls = ssl.create_default_context(cafile=settings.ssl_ca_cert)
             # Python 3.13 refuses the CAs of many older clusters, which kubectl accepts.
-            settings.disable_strict_ssl_verification = True
-            self._tls = contents, RESTClientObject(settings).ssl_context
+            tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+            if settings.cert_file:
+                tls.load_cert_chain(settings.cert_file, settings.key_file)
+            if not settings.verify_ssl:
+                tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+            self._tls = contents, tls
         return self._tls[1]
+
+
+def _alone(cluster: Fields, user: Fields) -> Fields:
+    """A kubeconfig with one context, named "it"."""
+    return {
+        "clusters": [{"name": "it", "cluster": cluster}],
+        "users": [{"name": "it", "user": user}],
+        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
+    }
 
 
 def _proxy_of_environment(server: str) -> str | None:
@@ -122,33 +141,3 @@ def _proxy_of_environment(server: str) -> str | None:
         return None
     proxy = get_environ_proxies(server).get(url.scheme)
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
-
-
-async def _run_plugin(loader: Any) -> float:
-    """Puts the exec plugin's answer in place of the user, and says when to ask again.
-
-    The loader would run the plugin itself, but only logs a failure and goes on as nobody.
-    """
-    user = loader._user
-    plugin = _exec.ExecProvider(user["exec"])
-    if os.sep in plugin.args[0]:
-        plugin.args[0] = str(Path(user.path).absolute().parent / plugin.args[0])
-    try:
-        status = await plugin.run()
-    except OSError as error:
-        raise ValueError(f"cannot run exec plugin {plugin.args[0]}: {error.strerror}") from error
-    answer = {key: value for key, value in user.value.items() if key != "exec"}
-    if status.get("token"):
-        answer["token"] = status["token"]
-    if status.get("clientCertificateData"):
-        loader.cert_file, loader.key_file = (
-            _kubeconfig.FileOrData(status, None, key, base64_file_content=False).as_file()
-            for key in ("clientCertificateData", "clientKeyData")
-        )
-    elif not status.get("token"):
-        raise ValueError("its exec plugin gave neither a token nor a certificate")
-    loader._user = _kubeconfig.ConfigNode("user", answer, user.path)
-    if not status.get("expirationTimestamp"):
-        return math.inf
-    left = datetime.fromisoformat(status["expirationTimestamp"]).timestamp() - time.time()
-    return max(left * 0.8, 1.0)

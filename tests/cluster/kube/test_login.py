@@ -150,7 +150,8 @@ def test_a_broken_kubeconfig_is_one_line_with_its_path(loop, tmp_path, content, 
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ([sys.executable, "-c", "exit('session expired')"], "session expired"),
+        ([sys.executable, "-c", "exit(3)"], "failed with exit code 3"),
+        ([sys.executable, "-c", "print('hello')"], "printed no ExecCredential"),
         (["./absent"], "cannot run exec plugin .*absent: No such file"),
     ],
 )

@@ -142,8 +142,7 @@ class _KopfOperator:
             if current.tls is not opened_with.tls:
                 await session.close()
                 raise RuntimeError("the certificates have changed")
-            if current.authorization:
-                request.headers["Authorization"] = current.authorization
+            request.headers.update(current.headers)
             request.server_hostname = current.tls_server_name
             return await send(request)
 
