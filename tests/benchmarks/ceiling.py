@@ -9,14 +9,15 @@ from pathlib import Path
 import msgspec
 import uvloop
 
-from spread_scheduler.kube.client import MAX_IN_FLIGHT, connect, path
+from spread_scheduler.kube.client import connect, path
+from spread_scheduler.kube.limits import FLOW_SEATS
 
 
 async def main(kubeconfig):
     async with connect(kubeconfig) as client:
         nodes, pods = await _list(client, "nodes"), await _list(client, "pods")
         work = zip(pods, itertools.cycle(nodes))
-        await asyncio.gather(*(_place(client, work) for _ in range(MAX_IN_FLIGHT)))
+        await asyncio.gather(*(_place(client, work) for _ in range(FLOW_SEATS)))
     # What it has used is read from the running process.
     await asyncio.Future()
 

@@ -10,7 +10,7 @@ from spread_scheduler.kube.client import ApiError
 from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.rollouts import settle
 from spread_scheduler.service.intake.offers import BACKLOG
-from tests.cluster.faults.burst import BINDS, NODE_READS, POD_READS
+from tests.cluster.faults.burst import NODE_READS, POD_READS
 from tests.cluster.observe import bound, condition_of, events_of, eventually, node_of, refused
 from tests.cluster.proxy import WATCH
 from tests.objects import (
@@ -246,7 +246,9 @@ def test_pods_are_bound_while_kopf_rests_in_a_backlog_and_once_it_is_back(api, p
     api.create(node("n", pods=1000), priority_class("high", 1000))
     operator = scheduler(kubeconfig=proxy.kubeconfig())
     eventually(lambda: proxy.open_watches(KOPF_READS))
-    slow_binds = proxy.hold(BINDS, times=None)
+    no_deciding = proxy.drop(NODE_READS)
+    proxy.cut_watches(NODE_READS)
+    operator.wait_for("watch broken", resource="nodes")
     api.create_many(pods(2 * BACKLOG, "burst"))
     # The proxy learns that a watch was closed only when it has something to pass on.
     touches = count()
@@ -259,7 +261,7 @@ def test_pods_are_bound_while_kopf_rests_in_a_backlog_and_once_it_is_back(api, p
     before_rest = len(proxy.seen(KOPF_READS))
 
     api.create(pod("during", priorityClassName="high"))
-    slow_binds.end()
+    no_deciding.end()
 
     eventually(lambda: not api.list("Pod", fields="spec.nodeName="))
     eventually(lambda: proxy.open_watches(KOPF_READS))

@@ -12,8 +12,6 @@ from typing import NamedTuple
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent, path
 from spread_scheduler.kube.retry import retry, transient
 
-TIMEOUT_SECONDS = 10.0
-
 # Admission comes before storage, and a webhook picks its own status code.
 _DENIED = re.compile(
     r'admission webhook ".*" denied the request|failed calling webhook "'
@@ -62,9 +60,7 @@ async def bind(
     async def send() -> None:
         while True:
             try:
-                await client.request(
-                    "POST", target, body=body, timeout=TIMEOUT_SECONDS, guard=guard
-                )
+                await client.request("POST", target, body=body, guard=guard)
                 return
             except NotSent:
                 await wait_for_guard()

@@ -1,7 +1,7 @@
 """Requests to the API server: bytes in, bytes out, and three kinds of failure.
 
-Ordinary requests share a bounded pool of connections. Watches, lists and the lease have a pool
-of their own, so that a burst of binds can never cost us the lease or our view of the cluster.
+Ordinary requests wait for a seat of their own namespace (see `limits`). Watches, lists and the
+lease do not, so that a burst of binds can never cost us the lease or our view of the cluster.
 """
 
 import asyncio
@@ -18,11 +18,15 @@ import structlog
 from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
+from spread_scheduler.kube.limits import Limits, flow_of
 from spread_scheduler.kube.login import Credentials, Login, LoginError
 
 __all__ = ["ApiError", "Client", "LoginError", "NoReply", "NotSent", "connect", "path"]
 
-MAX_IN_FLIGHT = 64
+# The API server gives up after 60 s. Hanging up sooner would cancel a request that is only waiting
+# for a webhook to fail open.
+TIMEOUT_SECONDS = 65.0
+CONNECT_SECONDS = 10.0
 LOGIN_PAUSE_SECONDS = 1.0
 FORBIDDEN_LOG_SECONDS = 30.0
 
@@ -100,7 +104,7 @@ class Client:
         self._renewal: asyncio.Task[None] | None = None
         self._next_login = 0.0
         self._forbidden_logged: dict[str, float] = {}
-        self._slots = asyncio.Semaphore(MAX_IN_FLIGHT)
+        self._limits = Limits()
         self._ordinary = _session()
         self._urgent = _session()
 
@@ -112,14 +116,16 @@ class Client:
         params: Mapping[str, str] | None = None,
         body: object = None,
         content_type: str = "application/json",
-        timeout: float = 10.0,
+        timeout: float | None = None,
         guard: Callable[[], bool] | None = None,
         urgent: bool = False,
+        on_behalf_of: str = "",
     ) -> bytes:
         """Returns the reply's body. `body` is bytes, or anything that msgspec can encode.
 
         `guard` is asked with the connection in hand, just before the write. The time-out starts
-        when it is the request's turn; an `urgent` one does not wait for a turn.
+        when it is the request's turn; an `urgent` one does not wait for a turn. A request for a
+        cluster-wide object takes its turn with those of the namespace `on_behalf_of`.
         """
         if body is not None and not isinstance(body, bytes):
             body = msgspec.json.encode(body)
@@ -128,10 +134,11 @@ class Client:
             payload = _Body(body or b"{}", content_type=content_type)
             payload.guard = guard
         session = self._urgent if urgent else self._ordinary
+        flow = flow_of(method, path, on_behalf_of)
         if not urgent:
-            await self._slots.acquire()
+            await self._limits.acquire(flow)
         try:
-            async with asyncio.timeout(timeout):
+            async with asyncio.timeout(timeout or TIMEOUT_SECONDS):
                 async with await self._send(session, method, path, params, payload) as response:
                     return await response.read()
         except (aiohttp.ClientError, OSError) as error:
@@ -140,7 +147,7 @@ class Client:
             raise self._no_reply(method, error, sent=payload is None or payload.sent) from error
         finally:
             if not urgent:
-                self._slots.release()
+                self._limits.release(flow)
 
     @asynccontextmanager
     async def stream(
@@ -250,7 +257,7 @@ def _session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(total=None),
+        timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
         headers={
             "Accept": "application/json",
             "Accept-Encoding": "identity",

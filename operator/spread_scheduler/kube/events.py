@@ -18,8 +18,9 @@ import structlog
 from spread_scheduler.kube.client import ApiError, Client, NoReply, path
 from spread_scheduler.kube.retry import persist
 from spread_scheduler.kube.timestamps import micro_time
+from spread_scheduler.kube.work_queues import WorkQueues
 
-IN_FLIGHT = 8
+IN_FLIGHT = 8  # for each namespace
 MAX_WAITING = 50_000
 MAX_PODS = 20_000
 # The pause after a pod's first, second and later writes for one reason.
@@ -66,7 +67,7 @@ class Recorder:
         self._controller = controller[:63].rstrip(".-")
         self._instance = instance[:128]
         self._on_drop = on_drop
-        self._waiting: asyncio.Queue[_Event] = asyncio.Queue(MAX_WAITING)
+        self._waiting = WorkQueues(self._post, IN_FLIGHT)
         self._series: OrderedDict[str, dict[str, _Series]] = OrderedDict()  # by uid, then reason
         self._stamp = 0
         self._next_drop_log = 0.0
@@ -98,9 +99,7 @@ class Recorder:
                 series.timer.cancel()
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as group:
-            for _ in range(IN_FLIGHT):
-                group.create_task(self._write_for_ever())
+        await self._waiting.run()
 
     async def flush(self, timeout: float = 2.0) -> None:
         """Gives what is waiting this long to get out, while `run` is still running."""
@@ -136,10 +135,9 @@ class Recorder:
         self._enqueue(series.told)
 
     def _enqueue(self, event: _Event) -> None:
-        try:
-            self._waiting.put_nowait(event)
-        except asyncio.QueueFull:
-            self._drop(event, "too many events are waiting")
+        self._waiting.add(event.namespace, event)
+        if len(self._waiting) > MAX_WAITING:
+            self._drop(self._waiting.shed(), "too many events are waiting")
 
     def _drop(self, event: _Event, cause: str) -> None:
         self._on_drop()
@@ -147,15 +145,11 @@ class Recorder:
             self._next_drop_log = now + DROP_LOG_SECONDS
             log.warning("event dropped", pod=f"{event.namespace}/{event.pod}", error=cause)
 
-    async def _write_for_ever(self) -> None:
-        while True:
-            event = await self._waiting.get()
-            try:
-                await self._outlast_outage(event)
-            except ApiError as error:
-                self._drop(event, str(error))
-            finally:
-                self._waiting.task_done()
+    async def _post(self, event: _Event) -> None:
+        try:
+            await self._outlast_outage(event)
+        except ApiError as error:
+            self._drop(event, str(error))
 
     async def _outlast_outage(self, event: _Event) -> None:
         # While the server is away no other event would fare better.

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Coroutine
 
 from spread_scheduler.kube.binding import Outcome, Result, bind
@@ -15,14 +16,13 @@ from spread_scheduler.service.intake.offers import Intake
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.wakeup import TICK, Wakeup
+from spread_scheduler.service.window import Window
 
 # Enough to keep the API server busy. Deciding further ahead would only lengthen the time in
 # which another scheduler can pick the same room.
 IN_FLIGHT = 32
-# Binds that are being resent have their own limit, so that a few cannot stall the rest.
-RESENDING = 256
-SLOW_WRITE = 1.0  # after which a write to a claim or a volume gives up its turn to other pods
 VOLUME_PATIENCE = 600.0
+VOLUME_CHECKS_A_SECOND = 1000  # for each namespace
 
 
 class _Overtaken(Exception):
@@ -46,36 +46,35 @@ class Binder:
         self._wakeup = wakeup
         self._leadership = leadership
         self._outcomes = outcomes
-        self._sending: set[str] = set()
-        self._resending: set[str] = set()
+        self._window = Window()
+        self._awaiting_volumes: Counter[str] = Counter()  # pods, by namespace
 
     @property
     def has_capacity(self) -> bool:
-        return len(self._sending) < IN_FLIGHT and len(self._resending) < RESENDING
+        return self._window.holds_fewer_than(IN_FLIGHT)
 
     @property
     def wants_more(self) -> bool:
         """Deciding in runs, and not once for each reply, keeps the columns in the CPU's cache."""
-        return self.has_capacity and len(self._sending) <= IN_FLIGHT // 2
+        return self._window.holds_fewer_than(IN_FLIGHT // 2 + 1)
 
     def start(self, action: Bind) -> Coroutine[None, None, None]:
         """Counts the bind as in flight at once, and returns the work that carries it out."""
-        self._sending.add(action.attempt.pod.uid)
+        self._window.enter(action.attempt.pod.uid, action.attempt.pod.namespace)
         return self._contained(action)
 
     def _step_aside(self, uid: str) -> None:
-        self._sending.discard(uid)
-        self._resending.discard(uid)
+        self._window.leave(uid)
         if self.wants_more:
             self._wakeup.wake()
 
     def _may_write(self, attempt: Attempt) -> bool:
         return self._leadership.holds(attempt.epoch) and attempt.pod.uid in self._scheduler.queue
 
-    async def _pause(self, attempt: Attempt) -> None:
+    async def _pause(self, attempt: Attempt, seconds: float = TICK) -> None:
         if self._leadership.is_over(attempt.epoch) or attempt.pod.uid not in self._scheduler.queue:
             raise _Overtaken
-        await asyncio.sleep(TICK)
+        await asyncio.sleep(seconds)
 
     async def _contained(self, action: Bind) -> None:
         try:
@@ -119,13 +118,13 @@ class Binder:
             self._outcomes.abandoned(attempt, node, outcome.message)
 
     async def _bind(self, attempt: Attempt, placement: Placement) -> Outcome:
-        pod = attempt.pod
+        pod, logged = attempt.pod, False
 
         def on_retry(error: Exception) -> None:
-            if pod.uid not in self._resending:
+            nonlocal logged
+            if not logged:
                 self._outcomes.resending(pod, placement.node, error)
-            self._step_aside(pod.uid)
-            self._resending.add(pod.uid)
+            logged = True
 
         async def wait_for_guard() -> None:
             while not self._may_write(attempt):
@@ -144,18 +143,21 @@ class Binder:
         )
 
     async def _bind_volumes(self, attempt: Attempt, placement: Placement) -> None:
-        uid, node = attempt.pod.uid, placement.node
-        slow = asyncio.get_running_loop().call_later(SLOW_WRITE, self._step_aside, uid)
-        try:
-            for choice in placement.volumes:
-                await request_volume(self._client, choice, node, lambda: self._may_write(attempt))
-        finally:
-            slow.cancel()
-        self._step_aside(uid)
+        pod, node = attempt.pod, placement.node
+        for choice in placement.volumes:
+            await request_volume(self._client, choice, node, lambda: self._may_write(attempt))
+        self._step_aside(pod.uid)
         deadline = time.monotonic() + VOLUME_PATIENCE
-        while waiting := [c for c in placement.volumes if not is_bound(c, node, self._cluster)]:
-            if self._leadership.stopping:  # the successor finds the node written on the claim
-                raise _Overtaken
-            if time.monotonic() >= deadline:
-                raise VolumeFailed(f"timed out waiting for claim {waiting[0].claim.key}")
-            await self._pause(attempt)
+        self._awaiting_volumes[pod.namespace] += 1
+        try:
+            while waiting := [c for c in placement.volumes if not is_bound(c, node, self._cluster)]:
+                if self._leadership.stopping:  # the successor finds the node written on the claim
+                    raise _Overtaken
+                if time.monotonic() >= deadline:
+                    raise VolumeFailed(f"timed out waiting for claim {waiting[0].claim.key}")
+                share = self._awaiting_volumes[pod.namespace] / VOLUME_CHECKS_A_SECOND
+                await self._pause(attempt, max(TICK, share))
+        finally:
+            self._awaiting_volumes[pod.namespace] -= 1
+            if not self._awaiting_volumes[pod.namespace]:
+                del self._awaiting_volumes[pod.namespace]

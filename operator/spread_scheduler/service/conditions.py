@@ -8,13 +8,15 @@ import structlog
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.kube.client import ApiError, Client, NoReply
 from spread_scheduler.kube.pods import mark_unscheduled
+from spread_scheduler.kube.work_queues import WorkQueues
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.service.leadership import Leadership
 
-IN_FLIGHT = 4
+IN_FLIGHT = 4  # for each namespace
 REWORDING_PAUSE = 2.0  # a message's counts can change with every attempt
 CONFLICT_PAUSE = 0.2
 ERROR_PAUSE = 5.0
+NAMESPACE_ERROR_PAUSE = 0.1  # keeps a namespace that refuses every write from using up our CPU
 
 log = structlog.get_logger()
 
@@ -36,7 +38,7 @@ class Conditions:
         self._cluster = cluster
         self._leadership = leadership
         self._wanted: dict[str, tuple[Status, int]] = {}  # with the epoch that wanted it
-        self._due: asyncio.Queue[str] = asyncio.Queue()
+        self._due = WorkQueues(self._write, IN_FLIGHT)
         self._coming: set[str] = set()
 
     def set(self, pod: Pod, reason: str, message: str) -> None:
@@ -45,24 +47,20 @@ class Conditions:
         self._wanted[pod.uid] = status, self._leadership.epoch
         if previous is None or previous._replace(message=message) != status:
             self._coming.add(pod.uid)
-            self._due.put_nowait(pod.uid)
+            self._due.add(pod.namespace, pod.uid)
         elif _shown(pod) != status:
-            self._later(pod.uid, REWORDING_PAUSE)
+            self._later(pod, REWORDING_PAUSE)
 
     def forget(self, uid: str) -> None:
         self._wanted.pop(uid, None)
 
-    def _later(self, uid: str, seconds: float) -> None:
-        if uid not in self._coming:
-            self._coming.add(uid)
-            asyncio.get_running_loop().call_later(seconds, self._due.put_nowait, uid)
+    def _later(self, pod: Pod, seconds: float) -> None:
+        if pod.uid not in self._coming:
+            self._coming.add(pod.uid)
+            asyncio.get_running_loop().call_later(seconds, self._due.add, pod.namespace, pod.uid)
 
     async def run(self) -> None:
-        async def write_for_ever() -> None:
-            while True:
-                await self._write(await self._due.get())
-
-        await asyncio.gather(*(write_for_ever() for _ in range(IN_FLIGHT)))
+        await self._due.run()
 
     async def _write(self, uid: str) -> None:
         self._coming.discard(uid)
@@ -73,12 +71,13 @@ class Conditions:
         if self._leadership.is_over(epoch):
             self.forget(uid)
         elif not self._leadership.held():
-            self._later(uid, REWORDING_PAUSE)
+            self._later(pod, REWORDING_PAUSE)
         elif _shown(pod) != status:
             try:
                 await mark_unscheduled(self._client, pod, *status)
             except (ApiError, NoReply) as error:
                 outdated = isinstance(error, ApiError) and error.status in (404, 409)
-                self._later(uid, CONFLICT_PAUSE if outdated else ERROR_PAUSE)
+                self._later(pod, CONFLICT_PAUSE if outdated else ERROR_PAUSE)
                 if not outdated:
                     log.warning("condition not set", pod=pod.key, error=str(error))
+                    await asyncio.sleep(NAMESPACE_ERROR_PAUSE)

@@ -11,6 +11,7 @@ from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.wakeup import Wakeup
+from spread_scheduler.service.window import Window
 
 IN_FLIGHT = 16
 
@@ -29,15 +30,15 @@ class Preemptor:
         self._wakeup = wakeup
         self._leadership = leadership
         self._outcomes = outcomes
-        self._in_flight = 0
+        self._window = Window()
 
     @property
     def has_capacity(self) -> bool:
-        return self._in_flight < IN_FLIGHT
+        return self._window.holds_fewer_than(IN_FLIGHT)
 
     def start(self, action: Preempt) -> Coroutine[None, None, None]:
         """Counts the preemption as in flight at once, and returns the work that carries it out."""
-        self._in_flight += 1
+        self._window.enter(action.attempt.pod.uid, action.attempt.pod.namespace)
         return self._carry_out(action)
 
     async def _carry_out(self, action: Preempt) -> None:
@@ -62,7 +63,7 @@ class Preemptor:
         except Exception as error:  # one pod, or one odd reply, must not stop the others
             errors = [error]
         finally:
-            self._in_flight -= 1
+            self._window.leave(attempt.pod.uid)
             self._wakeup.wake()
 
         scheduler.preemption_ended(action, not_deleted)

@@ -4,7 +4,6 @@ import time
 
 import pytest
 
-from spread_scheduler.kube.binding import TIMEOUT_SECONDS
 from tests.cluster.faults.burst import (
     BINDS,
     LATE_BINDS,
@@ -38,7 +37,7 @@ def test_it_is_killed_and_restarted(plane, api, proxy, burst, leader, standby):
     assert (leader.returncode, standby.returncode) == (None, None)
 
 
-def test_it_is_paused_until_binds_time_out_and_then_applies_them(
+def test_it_is_paused_until_the_lease_lapses_and_then_applies_the_binds(
     plane, api, proxy, burst, leader, standby
 ):
     burst.run_to_the_middle()
@@ -46,7 +45,6 @@ def test_it_is_paused_until_binds_time_out_and_then_applies_them(
 
     plane.apiserver.pause()
     burst.go_on()
-    time.sleep(TIMEOUT_SECONDS + 2)
     leader.wait_for("not leading")
     assert not any(request.status for request in in_flight)
     plane.apiserver.resume()

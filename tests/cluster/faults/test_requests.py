@@ -1,13 +1,11 @@
 """Binds are lost, refused, delayed or overtaken in the middle of a burst."""
 
 import json
-import time
 from itertools import pairwise
 
 import pytest
 
-from spread_scheduler.kube.binding import TIMEOUT_SECONDS
-from tests.cluster.faults.burst import BINDS, LATE_BINDS, POD_READS, assert_all_is_well
+from tests.cluster.faults.burst import BINDS, LATE_BINDS, NODES, POD_READS, assert_all_is_well
 from tests.cluster.observe import eventually, refused
 from tests.objects import pod
 
@@ -70,12 +68,12 @@ def test_binds_are_answered_504_and_403_and_applied_when_all_else_is_bound(api, 
     assert_all_is_well(api)
 
 
-def test_binds_time_out_and_are_applied_when_all_else_is_bound(api, proxy, burst):
+def test_binds_hang_and_are_applied_when_all_else_is_bound(api, proxy, burst):
     stuck = proxy.hold(A_FEW_BINDS, times=None)
     burst.run_to_the_middle()
     burst.go_on()
-    time.sleep(TIMEOUT_SECONDS + 3)
-    assert stuck.hits >= 8
+    eventually(lambda: len(api.list("Pod", fields="spec.nodeName!=")) == 2 * NODES - 8)
+    assert stuck.hits == 8
 
     stuck.end()
     eventually(lambda: all(request.status for request in proxy.seen(A_FEW_BINDS)))

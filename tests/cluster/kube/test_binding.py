@@ -7,7 +7,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from spread_scheduler.kube import binding
 from spread_scheduler.kube.binding import Outcome, Result, bind
 from spread_scheduler.kube.client import ApiError
 from spread_scheduler.sandbox.manifests import manifest, pod
@@ -239,7 +238,7 @@ def test_a_bind_that_went_through_unheard_is_found_out_despite_403s(binder, prox
 
 
 def test_a_bind_that_timed_out_is_not_given_up_and_may_land_late(api, binder, proxy, monkeypatch):
-    monkeypatch.setattr(binding, "TIMEOUT_SECONDS", 1.0)
+    monkeypatch.setattr("spread_scheduler.kube.client.TIMEOUT_SECONDS", 1.0)
     binder.create()
     late = proxy.hold(BINDS)
     forbidden = proxy.answer(403, BINDS, times=None)

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from spread_scheduler.kube.client import MAX_IN_FLIGHT, ApiError, NoReply, NotSent, path
+from spread_scheduler.kube.client import ApiError, NoReply, NotSent, path
+from spread_scheduler.kube.limits import FLOW_SEATS
 from spread_scheduler.kube.retry import persist
 from spread_scheduler.sandbox.manifests import pod
 from spread_scheduler.sandbox.ports import reserved_port
@@ -56,10 +57,10 @@ def test_a_missing_right_is_named_once(loop, tester, logged):
 
 
 def test_the_guard_is_asked_after_the_wait_for_a_connection(loop, client, proxy):
-    held = proxy.hold("GET", times=None)
-    for _ in range(MAX_IN_FLIGHT):
-        loop.start(client.request("GET", PODS, timeout=60))
-    eventually(lambda: held.hits == MAX_IN_FLIGHT)
+    held = proxy.hold("dryRun", times=None)
+    for _ in range(FLOW_SEATS):
+        loop.start(client.request("POST", PODS, params={"dryRun": "All"}, body=pod("dry")))
+    eventually(lambda: held.hits == FLOW_SEATS)
     leading = True
     create = loop.start(client.request("POST", PODS, body=pod("web"), guard=lambda: leading))
     loop.run(client.request("POST", PODS, body=pod("urgent"), urgent=True))
@@ -69,7 +70,8 @@ def test_the_guard_is_asked_after_the_wait_for_a_connection(loop, client, proxy)
 
     with pytest.raises(NotSent):
         create.result(timeout=60)
-    assert [json.loads(sent.body)["metadata"]["name"] for sent in proxy.seen("POST")] == ["urgent"]
+    sent = proxy.seen("POST [^?]*$")
+    assert [json.loads(request.body)["metadata"]["name"] for request in sent] == ["urgent"]
 
 
 def test_persist_waits_as_long_as_it_is_told_to(loop, client, proxy):

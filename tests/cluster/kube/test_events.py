@@ -15,9 +15,9 @@ class Reporter:
         self.recorder = Recorder(client, "spread-scheduler", "x" * 200, self._drop)
         loop.start(self.recorder.run())
 
-    def fail(self, *notes, name="web"):
+    def fail(self, *notes, name="web", namespace="default"):
         def record():
-            about = "default", name, f"uid-{name[:9]}"
+            about = namespace, name, f"uid-{name[:9]}"
             for note in notes:
                 self.recorder.record(*about, "Warning", "FailedScheduling", "Scheduling", note)
 
@@ -123,15 +123,20 @@ def test_a_refused_event_is_counted_and_stops_no_other(api, reporter, proxy):
     assert (len(notes(api)), len(reporter.dropped)) == (1, events.IN_FLIGHT)
 
 
-def test_while_the_server_hangs_only_so_many_events_wait(api, loop, client, proxy, monkeypatch):
+def test_of_too_many_events_those_of_the_namespace_that_hangs_are_dropped(
+    api, loop, client, proxy, monkeypatch
+):
     monkeypatch.setattr(events, "MAX_WAITING", 5)
-    hanging = proxy.hold(WRITES, times=None)
+    hanging = proxy.hold("/default/events", times=None)
     reporter = Reporter(loop, client)
     for number in range(events.IN_FLIGHT + 5 + 7):
         reporter.fail("no room", name=f"web-{number}")
+        eventually(lambda number=number: hanging.hits == min(number + 1, events.IN_FLIGHT))
+    reporter.fail("no room", name="bystander", namespace="kube-public")
+    eventually(lambda: events_of(api, "bystander", namespace="kube-public"))
     hanging.end()
     reporter.flush()
-    assert (len(notes(api)), len(reporter.dropped)) == (events.IN_FLIGHT + 5, 7)
+    assert (len(notes(api)), len(reporter.dropped)) == (events.IN_FLIGHT + 4, 8)
 
 
 def test_only_so_many_pods_are_remembered(api, reporter, monkeypatch):
