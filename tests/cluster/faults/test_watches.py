@@ -31,7 +31,7 @@ def test_a_list_token_expires(api, proxy, burst, leader):
     burst.go_on()
 
     assert_all_is_well(api)
-    assert expired.hits == 2
+    eventually(lambda: expired.hits == 2)
 
 
 def test_pods_and_nodes_are_deleted_while_the_watches_are_down_for_too_long(
