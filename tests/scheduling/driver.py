@@ -13,9 +13,14 @@ from tests.situations import wire
 class Driver:
     def __init__(self, *objects, **settings):
         self.now = 0.0
-        self.scheduler = Scheduler(parse_settings(settings), lambda: self.now)
+        self.tick = 0.0  # by which the clock moves on whenever it is read
+        self.scheduler = Scheduler(parse_settings(settings), self._clock)
         self.cluster = self.scheduler.cluster
         self.apply(*objects)
+
+    def _clock(self):
+        self.now += self.tick
+        return self.now
 
     def apply(self, *objects):
         for obj in flatten(objects):

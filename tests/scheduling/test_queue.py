@@ -82,7 +82,7 @@ def test_churn_costs_one_attempt_in_each_interval():
     for tick in range(1024):
         queue.on_event(ClusterEvent.DEPARTURE)
         turns += fail_all(queue, tick / 1024)
-    assert len(turns) == 1 / WAKE_INTERVAL
+    assert len(turns) == 1 + 1 / WAKE_INTERVAL  # the first retry comes at once
 
 
 def test_the_next_due_time_is_one_at_which_a_pod_comes_up():
@@ -90,7 +90,10 @@ def test_the_next_due_time_is_one_at_which_a_pod_comes_up():
     fail_all(queue, 0)
     queue.on_event(ClusterEvent.DEPARTURE)
     assert fail_all(queue, queue.next_due(now)) == ["p"]
-    assert fail_all(queue, queue.next_due(now)) == ["p"]
+    queue.on_event(ClusterEvent.DEPARTURE)
+    assert fail_all(queue, now) == []
+    assert fail_all(queue, RETRY_ANYWAY) == []
+    assert fail_all(queue, queue.next_due(RETRY_ANYWAY)) == ["p"]
 
 
 def test_the_back_off_after_errors_doubles_to_ten_seconds_whatever_changes():
@@ -146,5 +149,5 @@ def test_a_queue_that_is_never_popped_does_not_grow():
     for n in range(1000):
         queue.add(waiting(f"p{n}"), 0)
         queue.discard(f"p{n}")
-    assert len(queue._heaps["active"]) < 100
+    assert len(queue._active._items) < 100
     assert fail_all(queue, 0) == ["stays"]

@@ -5,7 +5,7 @@ from unittest.mock import patch
 import pytest
 
 from spread_scheduler.scheduling import algorithm, victims
-from spread_scheduler.scheduling.queue import RETRY_ANYWAY, WAKE_INTERVAL
+from spread_scheduler.scheduling.queue import RETRY_ANYWAY
 from tests.objects import node, pod, taint, toleration, uid_of
 from tests.scheduling.driver import Driver, outline
 
@@ -27,7 +27,7 @@ def test_a_refused_bind_frees_its_room_for_a_pod_that_waits():
     driver = Driver(A, URGENT, WAITING)
     bind, _ = driver.run()
     driver.scheduler.bind_failed(bind)
-    assert driver.binds(WAKE_INTERVAL) == {"waiting": "a"}
+    assert driver.binds() == {"waiting": "a"}
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_an_overtaken_bind_keeps_its_room_until_the_watch_shows_why():
     driver.apply(pod("other", cpu="2", nodeSelector=A["metadata"]["labels"]))
     assert outline(driver.run(30)) == ["Unschedulable other"]
     driver.apply(pod("urgent", on="b", cpu="2", priority=10))
-    assert driver.binds(WAKE_INTERVAL) == {"other": "a"}
+    assert driver.binds() == {"other": "a"}
 
 
 def test_the_room_that_victims_leave_is_kept_for_the_preemptor():
@@ -101,9 +101,9 @@ def test_the_room_that_victims_leave_is_kept_for_the_preemptor():
     assert [victim.name for victim in preempt.victims] == ["low"]
     driver.delete(LOW)
     driver.apply(pod("equal", cpu="2", priority=10))
-    assert set(outline(driver.run(5))) == {"Unschedulable equal"}
+    assert outline(driver.run(5)) == ["Unschedulable equal"]
     driver.scheduler.preemption_ended(preempt)
-    assert driver.binds(WAKE_INTERVAL) == {"urgent": "a"}
+    assert driver.binds() == {"urgent": "a"}
 
 
 def test_a_preemptor_takes_no_more_victims_while_its_first_are_leaving():
@@ -152,7 +152,7 @@ def test_a_search_for_victims_starts_afresh_in_a_new_leadership():
     driver = Driver(A, B, LOW, pod("next", on="b", cpu="2", priority=2), URGENT)
     assert driver.scheduler.step() is None
     driver.scheduler.start_leading(7)
-    preempt = driver.next(within=WAKE_INTERVAL)
+    preempt = driver.next()
     assert (preempt.attempt.epoch, preempt.attempt.entry.attempts) == (7, 2)
 
 

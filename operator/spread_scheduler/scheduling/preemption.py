@@ -1,18 +1,19 @@
 """Chooses the node where preempting does the least harm.
 
 Arrays shortlist the nodes, and only those are tried one by one. The search is a generator that
-pauses between nodes, so that the operator can serve its lease and probes meanwhile. The cluster
+pauses between nodes, so that other pods, the lease and the probes get their turns. The cluster
 may change in a pause, so the winner is tried once more, with no pause before the result.
 """
 
 from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from spread_scheduler.cache.arrays import Amounts
+from spread_scheduler.cache.arrays import Amounts, Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.predicate import Refusal, Unplaceable
@@ -54,13 +55,15 @@ def preempt_now(pod: Pod, failure: Failure, algorithm: Algorithm) -> Preemption:
     return next(filter(None, preempt(pod, failure, algorithm)))
 
 
-def _search(pod: Pod, failure: Failure, algorithm: Algorithm) -> Generator[None, None, Preemption]:
+def _message(failure: Failure, outcome: str = "") -> str:
+    parts = failure.message, outcome and f"preemption: {outcome}", failure.advice
+    return " ".join(filter(None, parts))
+
+
+def without_search(pod: Pod, failure: Failure, algorithm: Algorithm) -> Preemption | None:
+    """The result, if it can be given without a look at any node's pods."""
     cluster, filtered = algorithm.cluster, failure.filtered
-
-    def says(outcome: str = "") -> str:
-        parts = failure.message, outcome and f"preemption: {outcome}", failure.advice
-        return " ".join(filter(None, parts))
-
+    says = partial(_message, failure)
     if not algorithm.settings.preemption or failure.unsupported or not cluster.nodes:
         return Preemption(says())
     if not pod.template.may_preempt:
@@ -71,7 +74,16 @@ def _search(pod: Pod, failure: Failure, algorithm: Algorithm) -> Generator[None,
         return Preemption(
             says("not eligible due to a terminating pod on the nominated node."), nominated
         )
+    helpable, reasons = _helpable(pod, cluster, filtered)
+    return None if helpable.any() else Preemption(says(unavailable(cluster, listed(+reasons))))
 
+
+def _search(pod: Pod, failure: Failure, algorithm: Algorithm) -> Generator[None, None, Preemption]:
+    if result := without_search(pod, failure, algorithm):
+        return result
+    cluster, filtered = algorithm.cluster, failure.filtered
+    assert filtered is not None
+    says = partial(_message, failure)
     state = CycleState(pod, cluster, algorithm.settings)
     reasons: Counter[str] = Counter()
     try:
@@ -86,6 +98,15 @@ def _search(pod: Pod, failure: Failure, algorithm: Algorithm) -> Generator[None,
     except Unplaceable:  # a claim went during a pause
         pass
     return Preemption(says(), cluster.nominations.get(pod.uid, ""), outdated=True)
+
+
+def _helpable(pod: Pod, cluster: Cluster, filtered: FilterResult) -> tuple[Mask, Counter[str]]:
+    """The nodes where removing a pod of lower priority might help, and why not on the others."""
+    has_lower_pods = cluster.requested.below(pod.priority, "pods") > 0
+    reasons: Counter[str] = Counter()
+    reasons[_UNHELPFUL] = len(cluster.nodes) - int(np.count_nonzero(filtered.resolvable))
+    reasons[_NO_VICTIMS] = int(np.count_nonzero(filtered.resolvable & ~has_lower_pods))
+    return filtered.resolvable & has_lower_pods, reasons
 
 
 def _awaited_node(pod: Pod, cluster: Cluster, filtered: FilterResult) -> str:
@@ -136,13 +157,7 @@ def _shortlist(
     state: CycleState, cluster: Cluster, filtered: FilterResult, depended_on: set[str]
 ) -> _Shortlist:
     nodes = cluster.nodes
-    has_lower_pods = cluster.requested.below(state.pod.priority, "pods") > 0
-    helpable = filtered.resolvable & has_lower_pods
-    reasons: Counter[str] = Counter()
-    reasons[_UNHELPFUL] = len(nodes) - int(np.count_nonzero(filtered.resolvable))
-    reasons[_NO_VICTIMS] = int(np.count_nonzero(filtered.resolvable & ~has_lower_pods))
-    if not helpable.any():
-        return _Shortlist([], reasons)
+    helpable, reasons = _helpable(state.pod, cluster, filtered)
 
     # On most nodes, removing pods changes what is free and nothing else, so arrays can answer.
     shortages, priorities_needed = _free_lower_priorities(state, cluster)

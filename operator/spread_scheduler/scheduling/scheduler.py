@@ -24,9 +24,17 @@ from spread_scheduler.scheduling.actions import (
     Unschedulable,
 )
 from spread_scheduler.scheduling.algorithm import Algorithm, Failure, Placement
-from spread_scheduler.scheduling.preemption import Preemption, Search, outranked, preempt
+from spread_scheduler.scheduling.precedence import Precedence
+from spread_scheduler.scheduling.preemption import (
+    Preemption,
+    Search,
+    outranked,
+    preempt,
+    without_search,
+)
 from spread_scheduler.scheduling.queue import Entry, Queue
 from spread_scheduler.scheduling.revalidation import revalidate
+from spread_scheduler.scheduling.turns import Turns
 
 
 class _VictimSearch(NamedTuple):
@@ -54,6 +62,8 @@ class Scheduler:
         self._ours = Algorithm(self.cluster, settings)
         self._theirs = Algorithm(self.cluster, other_schedulers) if other_schedulers else None
         self._search: _VictimSearch | None = None
+        self._turns = Turns()
+        self._precedence = Precedence(self.cluster, lambda pod: self._algorithm_for(pod).settings)
         self._in_doubt: dict[str, Placement] = {}  # binds to send again, by the pod's uid
         for uid in self.cluster.pending:
             self.admit(uid)
@@ -119,9 +129,13 @@ class Scheduler:
     def _on_event(self, event: ClusterEvent) -> None:
         if event:
             self.queue.on_event(event)
+            if event is not ClusterEvent.ARRIVAL:
+                self._precedence.forget()
 
     def _forget(self, uid: str) -> None:
         self.queue.discard(uid)
+        if self._search and self._search.attempt.pod.uid == uid:
+            self._search = None
         self._in_doubt.pop(uid, None)
 
     # The cycle.
@@ -129,17 +143,33 @@ class Scheduler:
     def next_due(self) -> float:
         """When `step` may next have work, unless something happens before then."""
         now = self._clock()
-        return now if self._search else self.queue.next_due(now)
+        due = self.queue.next_due(now)
+        return min(due, max(now, self._turns.rest_ends)) if self._has_costly_work else due
+
+    @property
+    def _has_costly_work(self) -> bool:
+        return self._search is not None or self.queue.has_deferred
 
     def step(self) -> Action | None:
         """Does one short piece of work. If it gives no action, `next_due` says when to go on."""
-        if self._search:
-            return self._go_on_searching(self._search)
-        now = self._clock()
-        entry = self.queue.pop(now)
-        return self._try(entry, now) if entry else None
+        now, turns = self._clock(), self._turns
+        may_be_costly = self._has_costly_work and now >= turns.rest_ends
+        entry = None if may_be_costly and turns.is_costly_next else self.queue.pop(now)
+        if entry and turns.is_slow(entry.namespace):
+            self.queue.defer(entry)
+            return None
+        if entry:
+            action = self._try(entry, now, may_search=not self._has_costly_work)
+        elif not may_be_costly:
+            return None
+        elif self._search:
+            action = self._go_on_searching(self._search)
+        else:
+            action = self._try(self.queue.pop_deferred(now), now, may_search=True)
+        turns.stepped(now, self._clock(), costly=entry is None)
+        return action
 
-    def _try(self, entry: Entry, started: float) -> Action | None:
+    def _try(self, entry: Entry, started: float, may_search: bool) -> Action | None:
         pod = self.cluster.pending[entry.uid]
 
         def attempt() -> Attempt:
@@ -154,12 +184,35 @@ class Scheduler:
         algorithm = self._algorithm_for(pod)
         try:
             decision = algorithm.decide(pod)
+            self._turns.decided(entry.namespace, self._clock() - started)
             if isinstance(decision, Placement):
-                return self._reserve(attempt(), decision)
+                ahead = self._more_important_for(decision.node, entry)
+                if ahead is None:
+                    return self._reserve(attempt(), decision)
+            elif preemption := without_search(pod, decision, algorithm):
+                return self._fail(attempt(), decision, preemption)
         except Exception as error:  # one pod must not stop the others
             return self._contain(attempt(), error)
-        self._search = _VictimSearch(attempt(), decision, preempt(pod, decision, algorithm))
-        return self._go_on_searching(self._search)
+        if isinstance(decision, Placement):
+            assert ahead is not None
+            self.queue.put_back(entry, started)
+            return self._try(self.queue.take(ahead), self._clock(), may_search=False)
+        if not may_search:  # two searches at once would find the same victims
+            self.queue.defer(entry)
+            return None
+        search = _VictimSearch(attempt(), decision, preempt(pod, decision, algorithm))
+        return self._go_on_searching(search)
+
+    def _more_important_for(self, node_name: str, entry: Entry) -> Entry | None:
+        """A more important pod that fits the node, and so must be decided before this one."""
+        searching = self._search and self._search.attempt.entry
+        if (
+            searching
+            and searching.priority > entry.priority
+            and self._precedence.first_that_fits([searching], node_name)
+        ):
+            self.interrupt()
+        return self._precedence.first_that_fits(self.queue.owed_a_turn(entry.priority), node_name)
 
     def _contain(self, attempt: Attempt, error: Exception) -> InternalError:
         self.queue.back_off(attempt.entry, self._clock())
@@ -174,8 +227,6 @@ class Scheduler:
     def _go_on_searching(self, search: _VictimSearch) -> Action | None:
         attempt, failure, steps = search
         self._search = None
-        if attempt.pod.uid not in self.queue:
-            return None
         try:
             preemption = next(steps)
         except Exception as error:
