@@ -11,7 +11,7 @@ import click
 from rich.console import Console
 
 from tests.benchmarks import plot
-from tests.benchmarks.contenders import CEILING, KUBE, OURS
+from tests.benchmarks.contenders import CEILING, KUBE, OURS, RELEASED
 from tests.benchmarks.results import Results
 from tests.benchmarks.tables import figures_table, number, targets_table
 
@@ -26,6 +26,7 @@ NAMES = (
     "churn",
     "race",
     "failover",
+    "commands",
 )
 SCENARIOS = {name: import_module(f"tests.benchmarks.scenarios.{name}") for name in NAMES}
 CASES = [f"{name}/{case}" for name, scenario in SCENARIOS.items() for case in scenario.CASES]
@@ -38,7 +39,7 @@ CASES = [f"{name}/{case}" for name, scenario in SCENARIOS.items() for case in sc
 @click.option(
     "--only",
     multiple=True,
-    type=click.Choice([OURS, KUBE, CEILING]),
+    type=click.Choice([OURS, KUBE, CEILING, RELEASED]),
     help="Run just this contender; may be repeated.",
 )
 @click.option(

@@ -21,6 +21,7 @@ def test_json_has_every_node_with_its_reasons_or_its_scores():
         "message": "",
         "boundTo": None,
         "gated": False,
+        "noLeader": None,
         "nominated": None,
         "victims": [],
         "notices": [],

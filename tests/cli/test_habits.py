@@ -37,7 +37,7 @@ def test_the_shell_completes_flags():
 def test_a_closed_pipe_is_met_in_silence():
     reading, writing = os.pipe()
     os.close(reading)
-    command = [*PROGRAM, "report", "-f", EXAMPLE]
+    command = [*PROGRAM, "report", "-f", EXAMPLE, "-o", "json"]
     result = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, timeout=120)
     os.close(writing)
     assert (result.returncode, result.stderr) == (141, b"")

@@ -73,6 +73,11 @@ def documented_kinds():
     return re.search(r"kubectl get -A -o json (\S+)", page)[1]
 
 
+def decisions(explained):
+    """Without what only a live cluster can tell."""
+    return [item | {"noLeader": None} for item in explained["items"]]
+
+
 def test_hand_written_files_and_dumps_give_the_live_answer(plane, api, tmp_path):
     objects = o.flatten(hand_written())
     api.create([obj for obj in objects if obj["kind"] != "Pod"])
@@ -85,14 +90,18 @@ def test_hand_written_files_and_dumps_give_the_live_answer(plane, api, tmp_path)
 
     eventually(admission_has_seen_the_classes)
     api.create([obj for obj in objects if obj["kind"] == "Pod"])
-    expected = live(plane, "explain", "-A")
-    assert len(expected["items"]) == 10
-    assert answer("explain", on=objects) == expected
+    expected = decisions(live(plane, "explain", "-A"))
+    assert len(expected) == 10
+    assert decisions(answer("explain", on=objects)) == expected
     for form in ("json", "yaml"):
         command = [binary("kubectl"), "--kubeconfig", plane.kubeconfig, "--cache-dir", tmp_path]
         command += ["get", documented_kinds(), "-A", "-o", form]
         dumped = subprocess.run(command, check=True, capture_output=True).stdout
-        assert answer("explain", "-f", "-", input=dumped) == expected
+        assert decisions(answer("explain", "-f", "-", input=dumped)) == expected
+
+    command = [*command[:5], "cluster-info", "dump", "-A", "--output-directory", tmp_path / "dump"]
+    subprocess.run(command, check=True, capture_output=True)
+    assert decisions(answer("explain", "-f", tmp_path / "dump")) == expected
 
 
 def test_a_deployment_without_pods_is_explained_from_its_template(plane, api):

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from spread_scheduler.cli.config import load_settings
 from spread_scheduler.cli.options import Options
-from spread_scheduler.cli.source import Source, opened
+from spread_scheduler.cli.source import Names, Source, opened
 from spread_scheduler.cli.text import (
     Line,
     Span,
@@ -20,7 +19,7 @@ from spread_scheduler.cli.text import (
 )
 from spread_scheduler.manifests import workload_api
 from spread_scheduler.manifests.snapshot import Name
-from spread_scheduler.manifests.targets import parse_name, parse_selector
+from spread_scheduler.manifests.targets import parse_name, parse_names, parse_selector
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import matches
 from spread_scheduler.scheduling.algorithm import Algorithm, Placement
@@ -34,59 +33,60 @@ _ROOM_FOR_NAMES = 40
 
 
 def answer(options: Options, names: tuple[str, ...]) -> None:
-    settings, selector = load_settings(options.config), parse_selector(options.selector)
+    selector = parse_selector(options.selector)
     with opened(options) as source:
         source.need(workload_api.FOR_PLACING)
         cluster = source.snapshot.cluster
         if names:
-            replicas = Replicas(source.snapshot)
-            named = (pod for name in dict.fromkeys(names) for pod in _named(name, source, replicas))
-            pods = list({pod.uid: pod for pod in named}.values())
+            pods = list({pod.uid: pod for pod in _named(names, source)}.values())
         else:
             pods = [
                 pod
                 for pod in sorted(cluster.pending.values(), key=lambda pod: pod.key)
                 if source.scope in ("", pod.namespace) and not pod.terminating
             ]
-    pods = [pod for pod in pods if matches(selector, pod.label_set.labels)]
-    algorithm = Algorithm(cluster, settings)
+        pods = [pod for pod in pods if matches(selector, pod.label_set.labels)]
+        algorithm = Algorithm(cluster, source.settings(pods))
+        waiting = [pod for pod in pods if pod.uid in cluster.pending]
+        missing = source.missing_leaders(waiting)
+    no_leader = {pod.uid: missing.get(pod.template.scheduler_name, "") for pod in waiting}
     if options.output:
-        show_json({"items": (_item(explain(pod, algorithm)) for pod in pods)})
+        items = (_item(explain(pod, algorithm), no_leader.get(pod.uid)) for pod in pods)
+        show_json({"items": items, "settings": source.settings_used})
     elif pods:
-        show(_lines(pods, algorithm))
+        show(_lines(pods, algorithm, no_leader))
     else:
         where = f" in the namespace {source.scope}" if source.scope else ""
         what = "pod matches" if names else "unbound pod"
         warn(f"No {what}{where}. Name a pod, or a workload such as deploy/web, to explain it.")
 
 
-def _named(text: str, source: Source, replicas: Replicas) -> list[Pod]:
+def _named(words: tuple[str, ...], source: Source) -> Iterator[Pod]:
     """A workload stands for its pods or, while it has none, for the first that it would make."""
-    wanted, snapshot = parse_name(text), source.snapshot
-    if wanted.kind == "Pod":
-        pods = {
-            Name(p.namespace, "Pod", p.name): p for p in snapshot.pods() if p.name == wanted.name
-        }
-        if name := source.locate(wanted, pods):
-            return [pods[name]]
-        raise source.not_found(wanted)
-    owned = defaultdict(list)
+    snapshot = source.snapshot
+    pods_of: defaultdict[Name, list[Pod]] = defaultdict(list)
     for pod in snapshot.pods():
+        pods_of[Name(pod.namespace, "Pod", pod.name)] = [pod]
         if (owner := pod.label_set.owner) and not pod.terminating:
             for name in {snapshot.workload_of(pod), Name(pod.namespace, owner.kind, owner.name)}:
-                owned[name].append(pod)
-    if not source.locate(wanted, owned):
+                pods_of[name].append(pod)
+    known = Names(source, pods_of)
+    is_pod = known.locate(Name("", "Pod", words[0]))  # a pod may well be called `job`
+    wanted = list(map(parse_name, words)) if is_pod else parse_names(words)
+    if any(each.kind != "Pod" and not known.locate(each) for each in wanted):
         source.need(workload_api.FOR_MAKING, source.scope)
-    name = source.locate(wanted, [*owned, *snapshot.controllers])
-    if name is None:
-        raise source.not_found(wanted)
-    if found := owned[name] or snapshot.pods_of(name):
-        return sorted(found, key=lambda pod: (bool(pod.node_name), pod.name))
-    controller = snapshot.controllers[name]
-    return [replicas.make(controller, replicas.revision(), controller.spec.ordinals.start)]
+    known, replicas = Names(source, [*pods_of, *snapshot.controllers]), Replicas(snapshot)
+    for each in known.expand(wanted):
+        if (name := known.locate(each) or each) not in pods_of and name not in snapshot.controllers:
+            raise source.not_found(each)
+        if found := pods_of.get(name) or snapshot.pods_of(name):
+            yield from sorted(found, key=lambda pod: (bool(pod.node_name), pod.name))
+        else:
+            controller = snapshot.controllers[name]
+            yield replicas.make(controller, replicas.revision(), controller.spec.ordinals.start)
 
 
-def _item(explanation: Explanation) -> dict[str, Any]:
+def _item(explanation: Explanation, no_leader: str | None) -> dict[str, Any]:
     pod = explanation.pod
     return {
         "pod": pod.key,
@@ -95,6 +95,7 @@ def _item(explanation: Explanation) -> dict[str, Any]:
         "message": explanation.message,
         "boundTo": pod.node_name or None,
         "gated": pod.gated,
+        "noLeader": no_leader or None,
         "nominated": explanation.nominated,
         "victims": [victim.key for victim in explanation.victims],
         "notices": [{"reason": reason, "message": note} for reason, note in explanation.warnings],
@@ -105,7 +106,7 @@ def _item(explanation: Explanation) -> dict[str, Any]:
     }
 
 
-def _lines(pods: list[Pod], algorithm: Algorithm) -> Iterator[Line]:
+def _lines(pods: list[Pod], algorithm: Algorithm, no_leader: dict[str, str]) -> Iterator[Line]:
     """Replicas that wait alike share one answer, and several bound pods get a row each."""
     bound = [pod for pod in pods if pod.node_name]
     brief = bound if len(bound) > 1 else []
@@ -121,7 +122,7 @@ def _lines(pods: list[Pod], algorithm: Algorithm) -> Iterator[Line]:
     for number, (pod, *twins) in enumerate(alike.values()):
         if number:
             yield []
-        yield from _account(explain(pod, algorithm), twins, algorithm)
+        yield from _account(explain(pod, algorithm), twins, algorithm, no_leader.get(pod.uid, ""))
     if brief:
         if alike:
             yield []
@@ -137,11 +138,15 @@ def _brief(pod: Pod, algorithm: Algorithm) -> Line:
     return [pod.key, pod.node_name, Span("nowhere", "red"), decision.message]
 
 
-def _account(explanation: Explanation, twins: list[Pod], algorithm: Algorithm) -> Iterator[Line]:
+def _account(
+    explanation: Explanation, twins: list[Pod], algorithm: Algorithm, no_leader: str
+) -> Iterator[Line]:
     pod = explanation.pod
     yield [Span(pod.key, "bold"), *_verdict(explanation)]
     if twins:
         yield from wrapped(f"So would {some([twin.name for twin in twins])}, each alone.", "dim")
+    if no_leader:
+        yield from wrapped(no_leader, "red")
     if pod.gated:
         yield from wrapped("It is gated: nothing happens until its schedulingGates go.", "yellow")
     if pod.template.scheduler_name != algorithm.settings.scheduler_name:

@@ -1,16 +1,20 @@
 """Lists a running cluster into a snapshot."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
+import msgspec
 import structlog
 from structlog.typing import EventDict
 
 from spread_scheduler.cli.text import warn
 from spread_scheduler.kube.client import ApiError, Client, LoginError, NoReply, connect, path
 from spread_scheduler.kube.listing import list_all, unserved
+from spread_scheduler.kube.retry import retry, transient
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Snapshot
 from spread_scheduler.model import api
@@ -18,6 +22,16 @@ from spread_scheduler.model.kinds import Kind
 from spread_scheduler.service.logs import configure_logs
 
 _PROGRESS_EVERY = 1000
+
+T = TypeVar("T")
+
+
+class Unreadable(Exception):
+    """Something that the answer can do without could not be read."""
+
+
+class _Items(msgspec.Struct):
+    items: list[msgspec.Raw] | None = None
 
 
 class LiveCluster:
@@ -66,6 +80,24 @@ class LiveCluster:
             raise BadInput(str(error)) from None
         self._listed.add((kind.plural, namespace))
         return True
+
+    def get(self, where: str, wire: type[T], params: Mapping[str, str] | None = None) -> T | None:
+        """None if there is no such object."""
+        request = partial(self._client.request, "GET", where, params=params)
+        try:
+            reply = self._runner.run(retry(request, when=transient, attempts=3))
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise Unreadable(error.message) from None
+        except NoReply as error:
+            raise Unreadable(str(error)) from None
+        return msgspec.json.decode(reply, type=wire)
+
+    def find(self, where: str, wire: type[T], selectors: Mapping[str, str]) -> list[T]:
+        """For a list that the selectors keep short."""
+        found = self.get(where, _Items, selectors) or _Items()
+        return [msgspec.json.decode(item, type=wire) for item in found.items or ()]
 
 
 def _as_warning(_logger: object, _level: str, fields: EventDict) -> EventDict:

@@ -1,5 +1,6 @@
 """The flags that `explain`, `report` and `simulate` share with kubectl."""
 
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import wraps
@@ -9,6 +10,7 @@ from typing import Any
 import click
 
 from spread_scheduler.cli.config import BadInput
+from spread_scheduler.cli.text import warn
 
 
 @dataclass(frozen=True)
@@ -64,21 +66,22 @@ _FLAGS = (
         "--filename",
         type=Files(),
         multiple=True,
-        help="Read the cluster from a file, a folder or - for standard input. Repeatable.",
+        help="Read the cluster from files, folders, archives or - for standard input.",
     ),
     click.option("-R", "--recursive", is_flag=True, help="Read folders within folders too."),
     click.option("--kubeconfig", type=_PATH, help="The kubeconfig file to use."),
     click.option("--context", metavar="NAME", help="The kubeconfig's context to use."),
-    click.option("--config", type=_PATH, help="The scheduler's settings file."),
+    click.option(
+        "--config", type=_PATH, help="A settings file, in place of the running scheduler's."
+    ),
     click.option("-o", "--output", type=_Format(["json"]), help="Write for a program."),
 )
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Passes the shared flags as one argument, and gives bad input its one line and status."""
+    """Passes the shared flags as one argument, and keeps the status 1 for a gate that failed."""
 
-    @wraps(command)
-    def call(**given: Any) -> None:
+    def answer(given: dict[str, Any]) -> None:
         from spread_scheduler.manifests import documents
 
         options = Options(**{field.name: given.pop(field.name) for field in fields(Options)})
@@ -88,8 +91,21 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
             command(options, **given)
         except documents.BadInput as error:
             raise BadInput(str(error)) from None
+
+    @wraps(command)
+    def call(**given: Any) -> None:
+        try:
+            answer(given)
         except KeyboardInterrupt:
             raise SystemExit(130) from None
+        except BadInput as error:
+            warn(f"Error: {error.message}")
+            raise SystemExit(error.exit_code) from None
+        except Exception:
+            for line in traceback.format_exc().splitlines():
+                warn(line)
+            warn("Error: there is no answer, because of the failure above.")
+            raise SystemExit(BadInput.exit_code) from None
 
     decorated: Callable[..., None] = call
     for flag in reversed(_FLAGS):

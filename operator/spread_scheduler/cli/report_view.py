@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from spread_scheduler.cli.bars import Bars, colour_of
-from spread_scheduler.cli.config import load_settings
+from spread_scheduler.cli.gates import Gates
 from spread_scheduler.cli.options import Options
-from spread_scheduler.cli.source import Source, opened
+from spread_scheduler.cli.source import Names, Source, opened
 from spread_scheduler.cli.text import Line, Span, counted, show, show_json, table, warn, wrapped
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Name
-from spread_scheduler.manifests.targets import parse_name, parse_selector, short_name
+from spread_scheduler.manifests.targets import parse_names, parse_selector, short_name
 from spread_scheduler.model.kinds import KIND_NAMED, NODES, PODS
 from spread_scheduler.model.selectors import matches
 from spread_scheduler.reporting.advice import advice
@@ -36,7 +36,7 @@ class Row(NamedTuple):
 
 
 def answer(options: Options, names: tuple[str, ...], max_skew: int | None) -> None:
-    settings, selector = load_settings(options.config), parse_selector(options.selector)
+    selector = parse_selector(options.selector)
     with opened(options) as source:
         source.need([NODES, PODS], source.scope)
         snapshot = source.snapshot
@@ -50,13 +50,14 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None) -> No
         sees_all = not uneven or source.need([PODS], optional=True)
         if any(pod.mounts for workload in uneven for pod in workload.pods):
             source.need(_VOLUMES, source.scope, optional=True)
+        settings = source.settings(pod for workload in uneven for pod in workload.pods)
         source.progress("Looking for cures")
         rows = [
             Row(snapshot.workload_of(w.pods[0]), w, advice(w, snapshot, settings)) for w in found
         ]
     rows.sort(key=lambda row: (-row.workload.skew, -row.zone_loss, row.name, row.workload.name))
     if options.output:
-        show_json({"items": map(_item, rows)})
+        show_json({"items": map(_item, rows), "settings": source.settings_used})
     elif rows:
         show(_lines(rows, with_namespace=not source.scope))
     else:
@@ -64,9 +65,11 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None) -> No
         warn(f"No workload with bound pods{where}.")
     if not sees_all:
         warn("Warning: you may not list other namespaces' pods, so a full zone may look free.")
-    if max_skew is not None and (over := sum(row.workload.skew > max_skew for row in rows)):
-        warn(f"{counted(over, 'workload')} with a skew above {max_skew}.")
-        raise SystemExit(1)
+    if max_skew is not None:
+        gates = Gates()
+        skews = [(row.name, row.workload.skew) for row in rows]
+        gates.max_skew(max_skew, skews, "no workload with bound pods is selected")
+        gates.close()
 
 
 def _workloads(source: Source, names: tuple[str, ...]) -> list[Workload]:
@@ -81,10 +84,11 @@ def _workloads(source: Source, names: tuple[str, ...]) -> list[Workload]:
         for w in workloads(cluster, pods)
     ]
     chosen = set()
-    for wanted in map(parse_name, names):
+    known = Names(source, (name for _, known_as in found for name in known_as))
+    for wanted in known.expand(parse_names(names)):
         if wanted.kind == "Pod":
             raise BadInput(f"{wanted.name!r} is not a workload, such as deploy/web or sts/db")
-        name = source.locate(wanted, (name for _, known_as in found for name in known_as))
+        name = known.locate(wanted)
         if name is None:
             raise BadInput(f"{source.not_found(wanted)}, or it has no bound pods")
         chosen.add(name)

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+from spread_scheduler.cli import files
 from spread_scheduler.cli.bars import Bars, colour_of
-from spread_scheduler.cli.config import load_settings
+from spread_scheduler.cli.gates import Gates
 from spread_scheduler.cli.options import Options
-from spread_scheduler.cli.source import Source, opened
+from spread_scheduler.cli.source import Names, Source, opened
 from spread_scheduler.cli.text import Line, Span, counted, show, show_json, some, table, wrapped
 from spread_scheduler.manifests import workload_api
 from spread_scheduler.manifests.documents import BadInput
@@ -25,44 +25,79 @@ _SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController",
 _RESTARTABLE = ("Deployment", "StatefulSet", "DaemonSet")
 
 
-def answer(
-    options: Options, apply: Given, scale: Given, restart: Given, drain: Given, lose_zone: Given
-) -> None:
-    settings, selector = load_settings(options.config), parse_selector(options.selector)
-    if "-" in apply and "-" in options.filename:
+class Flags(NamedTuple):
+    apply: Given
+    scale: Given
+    restart: Given
+    drain: Given
+    lose_zone: Given
+    fail_zone: Given
+    max_skew: int | None
+    max_pending: int | None
+
+
+def answer(options: Options, flags: Flags) -> None:
+    selector = parse_selector(options.selector)
+    if "-" in files.split(flags.apply) and "-" in files.split(options.filename):
         raise BadInput("standard input can serve -f or --apply, not both")
     with opened(options) as source:
-        manifests = source.manifests(apply)
-        source.need(workload_api.FOR_PLACING)
-        if apply or scale or restart:
-            source.need(workload_api.FOR_MAKING)
-        changes = Changes(
-            apply=manifests,
-            drain=[node.removeprefix("node/") for node in drain],
-            lose_zone=list(lose_zone),
-        )
-        known = [*source.snapshot.controllers, *(Name.of(each.obj) for each in manifests)]
-        for text in scale:
-            name, _, replicas = text.partition("=")
-            if not (replicas.isdecimal() and len(replicas) < 10):
-                raise BadInput(f"--scale cannot be {text!r}; allowed: KIND/NAME=N")
-            changes.scale.append((_find("--scale", name, _SCALABLE, known, source), int(replicas)))
-        changes.restart = [_find("--restart", n, _RESTARTABLE, known, source) for n in restart]
+        changes, snapshot = _changes(flags, source), source.snapshot
+        settings = source.settings(snapshot.pods())
         source.progress("Simulating")
-        outcome = _selected(simulate(source.snapshot, settings, changes), selector, source.snapshot)
+        outcome = _selected(simulate(snapshot, settings, changes), selector, snapshot)
     if options.output:
-        show_json(_document(outcome))
+        show_json(_document(outcome) | {"settings": source.settings_used})
     else:
         show(_lines(outcome))
+    _judge(flags, outcome, any(matches(selector, p.label_set.labels) for p in snapshot.pods()))
 
 
-def _find(flag: str, text: str, allowed: Given, known: list[Name], source: Source) -> Name:
-    wanted = parse_name(text)
-    if wanted.kind not in allowed:
-        raise BadInput(f"{flag} cannot be {text!r}; allowed: KIND/NAME of a {', '.join(allowed)}")
-    if name := source.locate(wanted, known):
-        return name
-    raise BadInput(f"{flag}: {source.not_found(wanted)}")
+def _changes(flags: Flags, source: Source) -> Changes:
+    manifests = list(source.manifests(flags.apply))
+    source.need(workload_api.FOR_PLACING)
+    if flags.apply or flags.scale or flags.restart:
+        source.need(workload_api.FOR_MAKING)
+    known = Names(source, [*source.snapshot.controllers, *(Name.of(m.obj) for m in manifests)])
+
+    def find(flag: str, text: str, allowed: Given) -> Name:
+        wanted = parse_name(text)
+        if wanted.kind not in allowed:
+            kinds = ", ".join(allowed)
+            raise BadInput(f"{flag} cannot be {text!r}; allowed: KIND/NAME of a {kinds}")
+        if name := known.locate(wanted):
+            return name
+        raise BadInput(f"{flag}: {source.not_found(wanted)}")
+
+    def scaling(text: str) -> tuple[Name, int]:
+        name, _, replicas = text.partition("=")
+        if not (replicas.isdecimal() and len(replicas) < 10):
+            raise BadInput(f"--scale cannot be {text!r}; allowed: KIND/NAME=N")
+        return find("--scale", name, _SCALABLE), int(replicas)
+
+    return Changes(
+        apply=manifests,
+        scale=list(map(scaling, flags.scale)),
+        restart=[find("--restart", name, _RESTARTABLE) for name in flags.restart],
+        drain=[node.removeprefix("node/") for node in flags.drain],
+        lose_zone=list(flags.lose_zone),
+        fail_zone=list(flags.fail_zone),
+    )
+
+
+def _judge(flags: Flags, outcome: Outcome, selects_pods: bool) -> None:
+    gates = Gates()
+    if flags.max_pending is not None:
+        if len(outcome.pending) > flags.max_pending:
+            gates.fail(f"{counted(len(outcome.pending), 'pod')} left Pending, above --max-pending.")
+        elif not (selects_pods or outcome.removed):
+            gates.cannot_judge("--max-pending", "no pod is selected")
+    if flags.max_skew is not None:
+        after = {name: after for name, (_, after) in outcome.workloads.items()} | outcome.unchanged
+        skews = {name: skew_of(counts) for name, counts in after.items() if any(counts.values())}
+        gates.max_skew(
+            flags.max_skew, skews.items(), "no workload that is changed or named has bound pods"
+        )
+    gates.close()
 
 
 def _selected(outcome: Outcome, selector: Selector, snapshot: Snapshot) -> Outcome:
@@ -73,9 +108,10 @@ def _selected(outcome: Outcome, selector: Selector, snapshot: Snapshot) -> Outco
     removed = [removal for removal in outcome.removed if wanted(removal.pod)]
     pending = [(pod, why) for pod, why in outcome.pending if wanted(pod)]
     pods = placed + [removal.pod for removal in removed] + [pod for pod, _ in pending]
-    names = set(map(snapshot.workload_of, pods))
+    names = set(map(snapshot.workload_of, [*pods, *filter(wanted, snapshot.pods())]))
+    unchanged = {name: counts for name, counts in outcome.unchanged.items() if name in names}
     workloads = {name: both for name, both in outcome.workloads.items() if name in names}
-    return replace(outcome, workloads=workloads, placed=placed, removed=removed, pending=pending)
+    return Outcome(workloads, placed, removed, pending, outcome.notes, unchanged)
 
 
 def _document(outcome: Outcome) -> dict[str, Any]:

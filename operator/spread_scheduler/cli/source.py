@@ -2,106 +2,154 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any
 
+import msgspec
+
+from spread_scheduler.cli import files
+from spread_scheduler.cli.config import load_settings
 from spread_scheduler.cli.options import Options
-from spread_scheduler.cli.text import printable, some
-from spread_scheduler.manifests import reader
-from spread_scheduler.manifests.documents import MAX_BYTES, BadInput
+from spread_scheduler.cli.text import printable, some, warn
+from spread_scheduler.manifests.documents import BadInput
+from spread_scheduler.manifests.reader import FileReader, Manifest, PassedOver
 from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.manifests.targets import short_name
 from spread_scheduler.model.kinds import Kind
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.settings import Settings
 
 if TYPE_CHECKING:
     from spread_scheduler.cli.live import LiveCluster
 
 Progress = Callable[[str], None]
 
-_SUFFIXES = (".yaml", ".yml", ".json")
-_TOO_LARGE = f"larger than {MAX_BYTES // 2**30} GiB, the limit for JSON"
+_SCHEDULERS_ASKED = 10
+
+
+class Names:
+    """Finds the namespace of a name. Outside any scope, a name that is unique will do."""
+
+    def __init__(self, source: "Source", known: Iterable[Name]) -> None:
+        self._source = source
+        self._namespaces: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+        for name in known:
+            self._namespaces[name.kind, name.name].add(name.namespace)
+
+    def locate(self, wanted: Name) -> Name | None:
+        scope = wanted.namespace or self._source.scope
+        found = self._namespaces.get((wanted.kind, wanted.name), set())
+        if scope or self._source.namespace in found:
+            found = found & {scope or self._source.namespace}
+        if len(found) > 1:
+            places = some(sorted(found))
+            raise BadInput(f"{short_name(wanted)} is in several namespaces ({places}); give -n")
+        return wanted._replace(namespace=min(found)) if found else None
+
+    def expand(self, wanted: Iterable[Name]) -> Iterator[Name]:
+        """A kind without a name stands for all of that kind in the scope."""
+        for each in wanted:
+            if each.name:
+                yield each
+                continue
+            yield from sorted(
+                Name(namespace, kind, name)
+                for (kind, name), namespaces in self._namespaces.items()
+                for namespace in namespaces
+                if kind == each.kind and self._source.scope in ("", namespace)
+            )
 
 
 class Source:
     def __init__(self, options: Options, progress: Progress, live: "LiveCluster | None") -> None:
         self.snapshot = Snapshot()
         self.progress = progress
+        self.passed_over = PassedOver()
+        self.remarks: list[str] = []  # for standard error, once there is an answer
         self._options, self._live = options, live
+        self._given = load_settings(options.config)
+        self._lease_namespaces: dict[str, str] = {}  # by scheduler name
+        self.settings_used: dict[str, Any] = {}  # for JSON
         self.namespace = options.namespace or (live.namespace if live else "default")
         everywhere = options.all_namespaces or not (live or options.namespace)
         self.scope = "" if everywhere else self.namespace  # empty for all namespaces
         if not live:
-            found = self.manifests(options.filename)
-            progress(f"Loading {len(found):,} objects")
-            self.snapshot.load(found)
+            self.snapshot.load(self.manifests(options.filename), self.passed_over.repeats)
 
     def need(self, kinds: Iterable[Kind], namespace: str = "", optional: bool = False) -> bool:
         """Files have been read whole already. False if an optional kind may not be read."""
-        live = self._live
-        return not live or all(
-            live.read(kind, namespace, self.snapshot, self.progress, optional) for kind in kinds
-        )
+        if not (live := self._live):
+            return True
+        read = [live.read(k, namespace, self.snapshot, self.progress, optional) for k in kinds]
+        return all(read)
 
-    def manifests(self, names: Iterable[str]) -> list[reader.Manifest]:
-        found = []
-        for name in names:
+    def manifests(self, given: Sequence[str]) -> Iterator[Manifest]:
+        seen = 0
+        for name in files.split(given):
+            for file in files.files(name, self._options.recursive, self.passed_over):
+                self.progress(f"Reading {file.name}")
+                reader = FileReader(file.name, self.namespace, self.passed_over, file.in_bundle)
+                for manifest in reader.read(file.chunks):
+                    if (seen := seen + 1) % 10_000 == 0:
+                        self.progress(f"Reading {file.name}: {seen:,} objects")
+                    yield manifest
+        if given and not seen:
+            nothing = f"{', '.join(given)}: no object that bears on scheduling."
+            raise BadInput(" ".join([nothing, *files.remarks(self.passed_over)]))
+
+    def settings(self, pods: Iterable[Pod]) -> Settings:
+        """Those of --config, or else of the running scheduler that most of these pods name."""
+        settings, origin = self._given, "the defaults; --config gives others"
+        if self._options.config:
+            origin = str(self._options.config)
+        elif self._live:
+            settings, origin = self._running_settings(self._live, pods)
+        self.settings_used = {"from": origin, "values": msgspec.to_builtins(settings)}
+        if not self._options.output:
+            self.remarks.append(f"Settings: {origin}.")
+        return settings
+
+    def _running_settings(self, live: "LiveCluster", pods: Iterable[Pod]) -> tuple[Settings, str]:
+        from spread_scheduler.cli.installation import installations
+
+        found, trouble = installations(live)
+        if not found:
+            return self._given, f"the defaults, since {trouble or 'the chart is not installed'}"
+        self._lease_namespaces = {i.settings.scheduler_name: i.namespace for i in reversed(found)}
+        named = Counter(pod.template.scheduler_name for pod in pods)
+        chosen = max(found, key=lambda each: named[each.settings.scheduler_name])
+        origin = f"the running scheduler's, from the ConfigMap {chosen.namespace}/{chosen.name}"
+        if others := [f"{each.namespace}/{each.name}" for each in found if each is not chosen]:
+            origin += f", and not {some(others)}"
+        return chosen.settings, f"{origin}; {trouble}" if trouble else origin
+
+    def missing_leaders(self, pods: Iterable[Pod]) -> dict[str, str]:
+        """For those of these pods' schedulers that have no leader, sentences that say so."""
+        if not self._live:
+            return {}
+        from spread_scheduler.cli.installation import missing_leader
+        from spread_scheduler.cli.live import Unreadable
+
+        missing = {}
+        named = Counter(pod.template.scheduler_name for pod in pods)
+        for name, _ in named.most_common(_SCHEDULERS_ASKED):
             try:
-                for file in [None] if name == "-" else self._files(Path(name)):
-                    shown = str(file or "standard input")
-                    self.progress(f"Reading {shown}")
-                    data = _read(file) if file else _drain(sys.stdin.buffer, shown)
-                    if not data and not file:
-                        raise BadInput("standard input is empty; did the command before it fail?")
-                    found += reader.read(data, shown, self.namespace)
-            except OSError as error:
-                raise BadInput(f"{error.filename or name}: {error.strerror}") from None
-        if names and not found:
-            raise BadInput(f"{', '.join(names)}: no object that bears on scheduling")
-        return found
-
-    def _files(self, path: Path) -> list[Path]:
-        if not path.is_dir():
-            return [path]
-        entries = path.rglob("*") if self._options.recursive else path.iterdir()
-        files = sorted(e for e in entries if e.suffix.lower() in _SUFFIXES and not e.is_dir())
-        if not files:
-            raise BadInput(f"{path}: no .yaml, .yml or .json file; -R reads the folders within")
-        return files
-
-    def locate(self, wanted: Name, known: Iterable[Name]) -> Name | None:
-        """Gives a name its namespace. Outside any scope, a name that is unique will do."""
-        scope = wanted.namespace or self.scope
-        found = sorted({n for n in known if n[1:] == wanted[1:] and scope in ("", n.namespace)})
-        found = [name for name in found if name.namespace == self.namespace] or found
-        if len(found) > 1:
-            places = some([name.namespace for name in found])
-            raise BadInput(f"{short_name(wanted)} is in several namespaces ({places}); give -n")
-        return found[0] if found else None
+                missing[name] = missing_leader(
+                    self._live, name, self._lease_namespaces.get(name, "")
+                )
+            except Unreadable as error:
+                self.remarks.append(
+                    f"Warning: could not tell whether {name} has a leader ({error})."
+                )
+        return missing
 
     def not_found(self, wanted: Name) -> BadInput:
         scope = wanted.namespace or self.scope
         where = f"the namespace {scope}" if scope else "any namespace"
         hint = "" if self._live else " of the files"
         return BadInput(f"there is no {wanted.kind} {wanted.name!r} in {where}{hint}")
-
-
-def _read(file: Path) -> bytes:
-    size = file.stat().st_size
-    if size > MAX_BYTES:
-        raise BadInput(f"{file}: {_TOO_LARGE}")
-    with file.open("rb") as stream:
-        return stream.read() if size else _drain(stream, str(file))  # a pipe has no size
-
-
-def _drain(stream: BinaryIO, shown: str) -> bytes:
-    chunks: list[bytes] = []
-    while chunk := stream.read(2**24):
-        chunks.append(chunk)
-        if sum(map(len, chunks)) > MAX_BYTES:
-            raise BadInput(f"{shown}: {_TOO_LARGE}")
-    return b"".join(chunks)
 
 
 @contextmanager
@@ -120,12 +168,15 @@ def _progress() -> Iterator[Progress]:
 def opened(options: Options) -> Iterator[Source]:
     """Progress shows on a terminal until the block ends, so print afterwards."""
     with ExitStack() as stack:
-        # Nearly all that is built stays, and collecting would double the time for a large dump.
-        gc.disable()
-        stack.callback(gc.enable)
+        # Nearly all that is built stays, and frequent collections would double the time.
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(200_000)
         live = None
         if not options.filename:
             from spread_scheduler.cli.live import connected
 
             live = stack.enter_context(connected(options.kubeconfig, options.context))
-        yield Source(options, stack.enter_context(_progress()), live)
+        source = Source(options, stack.enter_context(_progress()), live)
+        yield source
+    for remark in (*files.remarks(source.passed_over), *source.remarks):
+        warn(remark)

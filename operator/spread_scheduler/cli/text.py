@@ -6,6 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import click
@@ -90,6 +91,9 @@ def show_json(document: dict[str, Any]) -> None:
     def lines() -> Iterator[str]:
         yield "{"
         for number, (key, items) in enumerate(document.items(), 1):
+            if isinstance(items, dict):
+                yield f'  "{key}": {json.dumps(items)}' + ("" if number == len(document) else ",")
+                continue
             held = f'  "{key}": ['
             for index, item in enumerate(items):
                 yield held + ("," if index else "")
@@ -113,4 +117,5 @@ def _write(lines: Iterable[str]) -> None:
 
 
 def warn(text: str) -> None:
-    click.echo(printable(text), err=True)
+    with suppress(OSError):  # a log that cannot be written must not change the exit status
+        click.echo(printable(text), err=True)

@@ -131,7 +131,8 @@ def _tolerate_brief_trouble(spec: Fields) -> None:
             each.get("key", "") in ("", key) and each.get("effect", "") in ("", "NoExecute")
             for each in tolerations
         ):
-            tolerations.append({"key": key, "operator": "Exists", "effect": "NoExecute"})
+            toleration = {"key": key, "operator": "Exists", "effect": "NoExecute"}
+            tolerations.append(toleration | {"tolerationSeconds": 300})
 
 
 def _affinity_terms(spec: Fields) -> Iterator[Fields]:

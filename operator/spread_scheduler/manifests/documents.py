@@ -13,6 +13,10 @@ MAX_DEPTH = 200
 MAX_ALIASED_VALUES = 1_000_000
 
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
+TOO_MUCH_YAML = (
+    f"larger than {MAX_YAML_BYTES // 2**20} MiB, the limit for YAML; "
+    "use `kubectl get -o json`, which is read far faster"
+)
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 Fields = dict[str, Any]
@@ -26,7 +30,7 @@ def parse(data: bytes, shrink: Callable[[Fields], Any] = lambda fields: fields) 
     """Every document that is not empty.
 
     `shrink` is offered each JSON object that has a `kind` as soon as it is complete, so that a
-    large dump is never in memory as dictionaries.
+    dump is never in memory as dictionaries.
     """
 
     def mapping(pairs: list[tuple[str, Any]]) -> Any:
@@ -107,10 +111,7 @@ _Loader.yaml_constructors = {
 
 def _parse_yaml(data: bytes) -> list[Any]:
     if len(data) > MAX_YAML_BYTES:
-        raise BadInput(
-            f"larger than {MAX_YAML_BYTES // 2**20} MiB, the limit for YAML; "
-            "use `kubectl get -o json`, which is read far faster"
-        )
+        raise BadInput(TOO_MUCH_YAML)
     try:
         _check_shape(data)
         return [document for document in yaml.load_all(data, _Loader) if document is not None]

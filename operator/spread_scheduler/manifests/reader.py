@@ -2,30 +2,40 @@
 
 import difflib
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from spread_scheduler.manifests import documents, workload_api
 from spread_scheduler.manifests.checks import FieldError, without_nulls
 from spread_scheduler.manifests.defaults import fill_in
 from spread_scheduler.manifests.documents import BadInput, Fields
+from spread_scheduler.manifests.json_stream import JsonStream, looks_like_json
 from spread_scheduler.manifests.validation import check
 from spread_scheduler.model import api
 from spread_scheduler.model.kinds import Kind
 
+STREAMED_FROM = 4 * 2**20  # bytes of JSON
+
 _SPELLINGS = {name.lower(): name for name in (*workload_api.READABLE, "List")}
+_NAMES_A_KIND = re.compile(rf"""kind["']?\s*:\s*["']?({"|".join(_SPELLINGS.values())})""".encode())
 _generated = count(1)
+
+_Found = tuple[api.Object, Fields | None]
 
 
 class Manifest(NamedTuple):
     source: str
     obj: api.Object
     fields: Fields | None  # None for an object that an API server has admitted already
+    in_bundle: bool = False
 
     @property
     def label(self) -> str:
@@ -47,15 +57,147 @@ def blaming(where: str) -> Iterator[None]:
         raise BadInput(f"{where}: {problem}") from None
 
 
+@dataclass
+class PassedOver:
+    """What was left out of the input. The lists hold names of files and folders."""
+
+    empty: list[str] = field(default_factory=list)
+    foreign: list[str] = field(default_factory=list)  # with JSON or YAML that is not Kubernetes'
+    other_files: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+    repeats: list[str] = field(default_factory=list)  # objects that were dumped at two times
+    kinds: Counter[str] = field(default_factory=Counter)
+
+
+class _Head(api.Wire):
+    kind: str = ""
+    api_version: str = ""
+
+
+_head_of = msgspec.json.Decoder(_Head).decode
+_pod_of = msgspec.json.Decoder(api.Pod).decode
+
+
 def read(data: bytes, source: str, namespace: str = "default") -> list[Manifest]:
-    """`namespace` is for the objects that name none."""
-    with blaming(source):
+    return list(FileReader(source, namespace, PassedOver()).read(iter([data])))
+
+
+class FileReader:
+    def __init__(
+        self, source: str, namespace: str, passed_over: PassedOver, in_bundle: bool = False
+    ) -> None:
+        """`namespace` is for the objects that name none. A file `in_bundle` was not named by the
+        user but found in a folder or an archive, and may hold something else altogether."""
+        self._source, self._namespace, self._in_bundle = source, namespace, in_bundle
+        self._passed_over = passed_over
+        self._is_kubernetes = not in_bundle  # until an object shows that it is
+        self._checked_specs: set[int] = set()
+
+    def read(self, chunks: Iterator[bytes]) -> Iterator[Manifest]:
+        with blaming(self._source):
+            start = _at_least(STREAMED_FROM, chunks)
+            streamed = len(start) > STREAMED_FROM and looks_like_json(start)
+            try:
+                for found in (self._streamed if streamed else self._whole)(start, chunks):
+                    self._is_kubernetes = True
+                    yield Manifest(self._source, *found, self._in_bundle)
+            except BadInput:
+                # A broken dump or manifest must not be left out: the answer would be wrong.
+                if self._is_kubernetes or _NAMES_A_KIND.search(start.replace(b"\0", b"")):
+                    raise
+                self._foreign()
+
+    def _whole(self, start: bytes, rest: Iterator[bytes]) -> Iterator[_Found]:
+        data = start + _at_least(documents.MAX_YAML_BYTES - len(start), rest)
+        if next(rest, None) is not None:
+            raise BadInput(documents.TOO_MUCH_YAML)
         parsed = documents.parse(data, _shrunk)
-        return [
-            Manifest(source, *found)
-            for number, document in enumerate(parsed, 1)
-            for found in _objects(document, f"document {number}", namespace)
-        ]
+        if not parsed:
+            self._passed_over.empty.append(self._source)
+        for number, document in enumerate(parsed, 1):
+            yield from self._objects(document, f"document {number}")
+
+    def _streamed(self, start: bytes, rest: Iterator[bytes]) -> Iterator[_Found]:
+        for number, (raw, list_kind) in enumerate(JsonStream(start, rest).objects(), 1):
+            implied = list_kind.removesuffix("List")
+            if pod := self._stored_pod(raw, implied):
+                yield pod, None
+                continue
+            place = f"object {number}"
+            with blaming(place):
+                parsed = documents.parse(raw, _shrunk)
+            for document in parsed:
+                yield from self._objects(document, place, implied)
+
+    def _stored_pod(self, raw: bytes, implied: str) -> api.Pod | None:
+        """Decodes only the fields that are read, and checks them once for all of its replicas.
+
+        None for anything else, and for a pod with a mistake, which the slower way then words.
+        """
+        with suppress(ValueError, msgspec.DecodeError):
+            head = _head_of(raw)
+            if (head.kind or implied) == "Pod" and head.api_version in ("", "v1"):
+                pod = _pod_of(raw)
+                spec = msgspec.json.encode(replace(pod.spec, node_name="", volumes=()))
+                if hash(spec) not in self._checked_specs:
+                    check("Pod", {"spec": msgspec.json.decode(spec)})
+                    self._checked_specs.add(hash(spec))
+                metadata = pod.metadata
+                if all(
+                    (metadata.name, metadata.namespace, metadata.uid, metadata.resource_version)
+                ):
+                    return pod
+        return None
+
+    def _foreign(self) -> None:
+        if self._passed_over.foreign[-1:] != [self._source]:
+            self._passed_over.foreign.append(self._source)
+
+    def _objects(self, document: Any, place: str, implied: str = "") -> Iterator[_Found]:
+        if isinstance(document, api.Object):
+            yield document, None
+            return
+        if isinstance(document, list):
+            document = {"kind": "List", "items": document}
+        if self._in_bundle and not implied and not _meant_for_kubernetes(document):
+            self._foreign()
+            return
+        if not isinstance(document, dict):
+            raise BadInput(f"{place} is not a Kubernetes object")
+        name, items = document.get("kind") or implied, document.get("items")
+        self._is_kubernetes |= "metadata" in document
+        if document and not (name and isinstance(name, str)):
+            raise BadInput(f"{place}: kind: missing, so this is not a Kubernetes object")
+        if name.endswith("List") and isinstance(items, list):
+            if place.count(",") > documents.MAX_DEPTH:
+                raise BadInput(documents.TOO_DEEP)
+            for number, item in enumerate(items, 1):
+                where = f"{place}, item {number}"
+                yield from self._objects(item or {}, where, name.removesuffix("List"))
+        elif name == "List" and items is not None:
+            raise BadInput(f"{place}: items: expected a list")
+        elif document and (kind := _kind_of(name, str(document.get("apiVersion") or ""), place)):
+            yield _object(kind, document, place, self._namespace)
+        elif document and not name.endswith("List"):
+            self._passed_over.kinds[name] += 1
+
+
+def _at_least(size: int, chunks: Iterator[bytes]) -> bytes:
+    """More than `size` bytes, unless there are no more."""
+    parts = []
+    while size >= 0 and (chunk := next(chunks, None)) is not None:
+        parts.append(chunk)
+        size -= len(chunk)
+    return b"".join(parts)
+
+
+def _meant_for_kubernetes(document: Any) -> bool:
+    """Half a manifest counts, so that its mistake is reported."""
+    return (
+        isinstance(document, dict)
+        and not document.keys().isdisjoint(("kind", "apiVersion"))
+        and not document.keys().isdisjoint(("metadata", "spec", "items"))
+    )
 
 
 def _shrunk(fields: Fields) -> Any:
@@ -75,31 +217,6 @@ def _is_stored(fields: Fields) -> bool:
     return isinstance(metadata, dict) and "uid" in metadata and "resourceVersion" in metadata
 
 
-def _objects(
-    document: Any, place: str, namespace: str, implied: str = ""
-) -> Iterator[tuple[api.Object, Fields | None]]:
-    if isinstance(document, api.Object):
-        yield document, None
-        return
-    if isinstance(document, list):
-        document = {"kind": "List", "items": document}
-    if not isinstance(document, dict):
-        raise BadInput(f"{place} is not a Kubernetes object")
-    name, items = document.get("kind") or implied, document.get("items")
-    if document and not (name and isinstance(name, str)):
-        raise BadInput(f"{place}: kind: missing, so this is not a Kubernetes object")
-    if name.endswith("List") and isinstance(items, list):
-        if place.count(",") > documents.MAX_DEPTH:
-            raise BadInput(documents.TOO_DEEP)
-        for number, item in enumerate(items, 1):
-            where = f"{place}, item {number}"
-            yield from _objects(item or {}, where, namespace, name.removesuffix("List"))
-    elif name == "List" and items is not None:
-        raise BadInput(f"{place}: items: expected a list")
-    elif document and (kind := _kind_of(name, str(document.get("apiVersion") or ""), place)):
-        yield _object(kind, document, place, namespace)
-
-
 def _kind_of(name: str, api_version: str, place: str) -> Kind | None:
     kind, group = workload_api.READABLE.get(name), api_version.rpartition("/")[0]
     # Knative has a Service of its own, Longhorn a Node, and Volcano a Job.
@@ -116,9 +233,7 @@ def _misspelt(name: str) -> str | None:
     return _SPELLINGS[close[0]] if close else None
 
 
-def _object(
-    kind: Kind, document: Fields, place: str, namespace: str
-) -> tuple[api.Object, Fields | None]:
+def _object(kind: Kind, document: Fields, place: str, namespace: str) -> _Found:
     fields = without_nulls(document)
     metadata = fields.get("metadata")
     if not isinstance(metadata, dict) or not (metadata.get("name") or metadata.get("generateName")):

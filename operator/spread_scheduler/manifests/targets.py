@@ -1,6 +1,7 @@
 """Pods and workloads as kubectl names them: `web-1`, `deploy/web`, `-l app=web`."""
 
 import re
+from collections.abc import Sequence
 
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Name
@@ -34,6 +35,21 @@ def parse_name(text: str) -> Name:
         return Name("", "Pod", text)
     kind = _KINDS.get(before.lower().partition(".")[0])
     return Name("", kind, name) if kind else Name(before, "Pod", name)
+
+
+def parse_names(words: Sequence[str]) -> list[Name]:
+    """Also takes `deploy web cart`, and a kind alone, which has the empty name and means all."""
+    kind = _kind(words[0]) if words else None
+    if kind is None:
+        return list(dict.fromkeys(map(parse_name, words)))
+    if mixed := [word for word in words if "/" in word]:
+        raise BadInput(f"{mixed[0]!r} cannot follow {words[0]!r}; give KIND NAME or KIND/NAME")
+    return [Name("", kind, name) for name in dict.fromkeys(words[1:] or [""])]
+
+
+def _kind(word: str) -> str | None:
+    """`deploy`, `Deployment` or `deployments.v1.apps`; but `job.1` is the name of a pod."""
+    return _KINDS.get(re.sub(r"(\.v1)?\.(apps|batch)$", "", word.lower()))
 
 
 def short_name(name: Name) -> str:

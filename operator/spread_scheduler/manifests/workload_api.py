@@ -9,6 +9,13 @@ from spread_scheduler.model import api
 from spread_scheduler.model.kinds import KIND_NAMED, Kind
 
 
+def share(amount: int | str, of: int, round_up: bool) -> int:
+    """A number, or a percentage of `of`."""
+    if isinstance(amount, int):
+        return amount
+    return (int(amount.removesuffix("%")) * of + 99 * round_up) // 100
+
+
 class RollingUpdate(api.Wire):
     max_surge: int | str = "25%"
     max_unavailable: int | str = "25%"

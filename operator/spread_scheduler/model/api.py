@@ -144,6 +144,7 @@ class Toleration(Wire):
     operator: str = ""
     value: str = ""
     effect: str = ""
+    toleration_seconds: int | None = None
 
 
 class Resources(Wire):

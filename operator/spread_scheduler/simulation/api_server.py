@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from spread_scheduler.manifests.snapshot import Snapshot
-from spread_scheduler.model.node import ZONE
+from spread_scheduler.model.node import ZONE, Node
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import NodeSelector, equal_to
 from spread_scheduler.model.settings import Settings
@@ -17,6 +17,14 @@ from spread_scheduler.scheduling.actions import Action, Bind, InternalError, Pre
 from spread_scheduler.scheduling.algorithm import Placement
 from spread_scheduler.scheduling.queue import WAKE_INTERVAL
 from spread_scheduler.scheduling.scheduler import Scheduler
+from spread_scheduler.scheduling.warnings import PodWarning
+
+UNREACHABLE = "node.kubernetes.io/unreachable"
+DOWN_TAINTS = (UNREACHABLE, "node.kubernetes.io/not-ready")
+
+
+def is_down(node: Node) -> bool:
+    return any(taint.key in DOWN_TAINTS for taint in node.taints)
 
 
 class SimulatedApiServer:
@@ -28,7 +36,7 @@ class SimulatedApiServer:
         self._scheduler = Scheduler(settings, lambda: self._now, snapshot.handlers, theirs)
         snapshot.sink = self._scheduler
         self.messages: dict[str, str] = {}  # why each pod last failed, by uid
-        self.bound: dict[str, Placement] = {}  # by uid
+        self.bound: dict[str, list[PodWarning]] = {}  # by uid
         self.guessed_claims: list[str] = []
 
     def is_ours(self, pod: Pod) -> bool:
@@ -41,11 +49,9 @@ class SimulatedApiServer:
             if claim.volume_name or (storage_class and storage_class.waits_for_pod):
                 continue
             if free := storage.volumes_for(claim):
-                self._scheduler.set_claim(claim, free[0])
+                self._snapshot.set_claim(claim, free[0])
             elif storage_class and storage_class.provisions:
-                self._scheduler.set_claim(
-                    claim, self._provision(claim, storage_class.allowed_nodes)
-                )
+                self._snapshot.set_claim(claim, self._provision(claim, storage_class.allowed_nodes))
                 self.guessed_claims.append(claim.key)
         self._snapshot.put_pod(replace(pod, ready=bool(pod.node_name)))
 
@@ -82,19 +88,19 @@ class SimulatedApiServer:
                 return
 
     def _bind(self, pod: Pod, placement: Placement) -> None:
-        self.bound[pod.uid] = placement
-        zone = self._cluster.nodes.by_name[placement.node].zone
+        self.bound[pod.uid] = placement.warnings
+        node = self._cluster.nodes.by_name[placement.node]
         for choice in placement.volumes:
-            reach = (equal_to({ZONE: zone}),) if zone else None
-            self._scheduler.set_claim(
+            reach = (equal_to({ZONE: node.zone}),) if node.zone else None
+            self._snapshot.set_claim(
                 choice.claim, choice.volume or self._provision(choice.claim, reach)
             )
         if placement.rank is not None:
-            self._snapshot.deletion_costs[pod.uid] = -placement.rank
+            self._snapshot.set_deletion_cost(pod.uid, -placement.rank)
         running = replace(
             pod.on(placement.node, placement.rank),
-            ready=True,
-            started=f"~{len(self.bound):09}",
+            ready=not is_down(node),
+            started=self._snapshot.now(),
             has_deletion_cost=pod.has_deletion_cost or placement.rank is not None,
         )
         self._snapshot.put_pod(running)

@@ -13,8 +13,9 @@ from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.warnings import PodWarning
-from spread_scheduler.simulation.api_server import SimulatedApiServer
-from spread_scheduler.simulation.controllers import Controllers, Removal
+from spread_scheduler.simulation.api_server import is_down
+from spread_scheduler.simulation.controllers import Controllers, Removal, is_pinned
+from spread_scheduler.simulation.outage import fail_nodes
 from spread_scheduler.spread.workloads import PINNED_OWNERS, workloads
 
 GATED = "Scheduling is blocked due to non-empty scheduling gates"
@@ -29,6 +30,7 @@ class Changes:
     restart: list[Name] = field(default_factory=list)
     drain: list[str] = field(default_factory=list)
     lose_zone: list[str] = field(default_factory=list)
+    fail_zone: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Outcome:
     removed: list[Removal]  # of the pods that were there before
     pending: list[tuple[Pod, str]]
     notes: list[str]
+    unchanged: dict[Name, PerZone]  # the workloads that a change named, and left as they were
 
 
 def simulate(snapshot: Snapshot, settings: Settings, changes: Changes) -> Outcome:
@@ -45,13 +48,24 @@ def simulate(snapshot: Snapshot, settings: Settings, changes: Changes) -> Outcom
     return _Simulation(snapshot, settings).run(changes)
 
 
+def finish_deletions(snapshot: Snapshot) -> None:
+    """Terminating pods go, unless their node is down."""
+    nodes = snapshot.cluster.nodes.by_name
+    for pod in [pod for pod in snapshot.pods() if pod.terminating]:
+        if pod.node_name not in nodes or not is_down(nodes[pod.node_name]):
+            snapshot.drop_pod(pod)
+
+
 class _Simulation:
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self._snapshot, self._cluster = snapshot, snapshot.cluster
-        for pod in [pod for pod in snapshot.pods() if pod.terminating]:
-            snapshot.drop_pod(pod)
-        self._server = SimulatedApiServer(snapshot, settings)
-        self._controllers = Controllers(snapshot, self._server)
+        finish_deletions(snapshot)
+        self._settings = settings
+        self._controllers = Controllers(snapshot, settings)
+        self._server = self._controllers.server
+        self._failed: set[str] = set()  # nodes
+        self._hit: set[str] = set()  # the uids of their pods
+        self._not_evicted: list[Pod] = []
         self._notes: list[str] = []
 
     def run(self, changes: Changes) -> Outcome:
@@ -69,7 +83,8 @@ class _Simulation:
             )
         before, earlier = self._per_zone(), {pod.uid: pod for pod in snapshot.pods()}
 
-        self._sync(dict.fromkeys(unborn, False) | self._apply(changes.apply))
+        applied = dict.fromkeys(unborn, False) | self._apply(changes.apply)
+        self._sync(applied)
         for name, replicas in changes.scale:
             controller = snapshot.controllers[name]
             spec = replace(controller.spec, replicas=replicas, parallelism=replicas)
@@ -77,22 +92,28 @@ class _Simulation:
         self._sync({name: False for name, _ in changes.scale})
         self._sync(dict.fromkeys(changes.restart, True))
         self._drain(changes.drain)
-        self._lose([node for zone in changes.lose_zone for node in self._nodes_in(zone)])
+        lost = self._nodes_in("--lose-zone", changes.lose_zone)
+        failing = self._nodes_in("--fail-zone", changes.fail_zone)
+        self._lose(lost)
+        hit = self._fail([name for name in failing if name in self._cluster.nodes.by_name])
 
         placed = [
             pod
             for pod in self._cluster.placed.values()
             if (pod.uid not in earlier or not earlier[pod.uid].node_name)
             and pod.node_name in self._cluster.nodes.by_name
+            and pod.node_name not in self._failed
         ]
         removed = [removal for removal in controllers.removed if removal.pod.uid in earlier]
         pending = self._pending()
         moved = [
             *placed,
+            *hit,
             *(r.pod for r in removed),
             *(p for p, _ in pending if p.uid not in earlier),
         ]
         touched = set(map(snapshot.workload_of, moved))
+        named = {*applied, *changes.restart, *(name for name, _ in changes.scale)}
         after = self._per_zone()
         return Outcome(
             workloads={
@@ -104,13 +125,16 @@ class _Simulation:
             removed=removed,
             pending=pending,
             notes=self._notes + self._caveats([*placed, *(pod for pod, _ in pending)]),
+            unchanged={name: after[name] for name in sorted(named - touched) if name in after},
         )
 
     def _per_zone(self) -> dict[Name, PerZone]:
         totals: dict[Name, Counter[str]] = {}
+        failed = {self._cluster.nodes.by_name[name].zone for name in self._failed}
         for workload in workloads(self._cluster, self._cluster.placed.values()):
             name = self._snapshot.workload_of(workload.pods[0])
-            totals.setdefault(name, Counter()).update(workload.per_zone)
+            left = {zone: n for zone, n in workload.per_zone.items() if zone not in failed}
+            totals.setdefault(name, Counter()).update(left)
         return {name: dict(sorted(per_zone.items())) for name, per_zone in totals.items()}
 
     def _sync(self, rolls_out: dict[Name, bool]) -> None:
@@ -140,11 +164,10 @@ class _Simulation:
                         changed[name] = old, obj
                 elif isinstance(obj, api.Node) and name.name in known_nodes:
                     self._update_node(obj)
-                elif isinstance(obj, workload_api.PodDisruptionBudget):
-                    snapshot.add(obj)
-                    snapshot.reckon(obj)
                 elif not self._is_storage_in_use(name):
                     snapshot.add(obj)
+        if any(isinstance(each.obj, api.PodDisruptionBudget) for each in manifests):
+            snapshot.budgets.fill_in_statuses()
         if added := sorted(self._cluster.nodes.by_name.keys() - known_nodes):
             for name, controller in snapshot.controllers.items():
                 if name.kind == "DaemonSet" and name not in changed:
@@ -174,41 +197,86 @@ class _Simulation:
             allocatable=old.allocatable | new.allocatable,
             images=old.images,
         )
-        self._snapshot.sink.set_node(name, merged)
+        self._snapshot.set_node(name, merged)
 
     def _drain(self, names: list[str]) -> None:
         cluster = self._cluster
         for name in names:
             if name not in cluster.nodes.by_name:
                 raise BadInput(f"--drain: there is no node {name!r}")
-            self._snapshot.sink.set_node(name, replace(cluster.nodes.by_name[name], cordoned=True))
-        evicted = [pod for name in set(names) for pod in cluster.pods_on(name) if not _pinned(pod)]
-        for key in sorted({key for pod in evicted for key in cluster.budgets.of(pod.label_set)}):
+            self._snapshot.set_node(name, replace(cluster.nodes.by_name[name], cordoned=True))
+        evicted = [
+            pod
+            for name in set(names)
+            for pod in cluster.pods_on(name)
+            if not is_pinned(pod) and not pod.terminating
+        ]
+        budgets = self._snapshot.budgets
+        for key in sorted(budgets.count(evicted)):
             if not cluster.budget_status[key].disruptions_allowed:
                 self._notes.append(
                     f"The PodDisruptionBudget {key} allows no disruption now, "
                     "so a real drain would wait for it."
                 )
+        if twice := sorted(pod.key for pod in evicted if len(budgets.covering(pod)) > 1):
+            self._notes.append(
+                f"More than one PodDisruptionBudget covers {_some(twice)}. "
+                "The Eviction API refuses such a pod, so a real drain would fail."
+            )
         for pod in sorted(evicted, key=lambda pod: pod.key):
             self._controllers.evict(pod, "Drained")
         self._controllers.settle()
 
-    def _nodes_in(self, zone: str) -> list[str]:
+    def _nodes_in(self, flag: str, given: list[str]) -> list[str]:
         nodes = self._cluster.nodes.by_name.values()
         zones = sorted({node.zone for node in nodes if node.zone})
-        meant = [each for each in zones if zone in (each, each.rpartition("/")[2])]
-        if len(meant) != 1:
-            known = ", ".join(zones) or "none"
-            raise BadInput(f"--lose-zone: {zone!r} does not name one zone; the zones are: {known}")
-        return [node.name for node in nodes if node.zone == meant[0]]
+        chosen = set()
+        for zone in given:
+            meant = [each for each in zones if zone in (each, each.rpartition("/")[2])]
+            if len(meant) != 1:
+                known = ", ".join(zones) or "none"
+                raise BadInput(f"{flag}: {zone!r} does not name one zone; the zones are: {known}")
+            chosen.add(meant[0])
+        return [node.name for node in nodes if node.zone in chosen]
 
     def _lose(self, names: list[str]) -> None:
+        if not names:
+            return
+        with self._snapshot.trial():
+            in_outage = Controllers(self._snapshot, self._settings)
+            outage = fail_nodes(self._snapshot, in_outage, names)
+            missing = self._unbound(in_outage)
+            missing.update(map(self._snapshot.workload_of, outage.not_evicted))
+        missing.update(
+            self._snapshot.workload_of(pod) for pod, _ in self._controllers.not_created()
+        )
         for name in names:
-            self._snapshot.sink.set_node(name, None)
+            self._snapshot.set_node(name, None)
             for pod in list(self._cluster.pods_on(name)):
-                end = self._controllers.remove if _pinned(pod) else self._controllers.evict
-                end(pod, "ZoneLost")
+                gone = is_pinned(pod) or pod.terminating
+                (self._controllers.remove if gone else self._controllers.evict)(pod, "ZoneLost")
         self._controllers.settle()
+        here = self._unbound(self._controllers)
+        if differ := sorted(name for name in missing | here if missing[name] != here[name]):
+            self._notes.append(
+                "In an outage the nodes are not deleted but stay, unreachable, and the answer "
+                f"differs for {_some([f'{name.namespace}/{name.name}' for name in differ])}: "
+                f"{missing.total():,} pods would not run, against {here.total():,} here. "
+                "--fail-zone shows it."
+            )
+
+    def _unbound(self, controllers: Controllers) -> Counter[Name]:
+        pods = [*self._cluster.pending.values(), *(pod for pod, _ in controllers.not_created())]
+        return Counter(map(self._snapshot.workload_of, pods))
+
+    def _fail(self, names: list[str]) -> list[Pod]:
+        """Returns the pods that were on these nodes."""
+        if not names:
+            return []
+        self._failed.update(names)
+        outage = fail_nodes(self._snapshot, self._controllers, names)
+        self._not_evicted, self._hit = outage.not_evicted, {pod.uid for pod in outage.hit}
+        return outage.hit
 
     def _pending(self) -> list[tuple[Pod, str]]:
         messages = self._server.messages
@@ -216,9 +284,19 @@ class _Simulation:
             (pod, GATED if pod.gated else messages.get(pod.uid, ""))
             for pod in self._cluster.pending.values()
         ]
-        for waiting in self._controllers.waiting.values():
-            why = "Not created: its StatefulSet waits until the pods before it are running."
-            pending += [(pod, why) for pod in waiting.values()]
+        pending += self._controllers.not_created()
+        why = (
+            "Not replaced: it stays on its unreachable node, unready, since it tolerates that "
+            "without a time limit or no node is left."
+        )
+        pending += [(pod, why) for pod in self._not_evicted]
+        why = "Not running: it tolerates the taints of an unreachable node, and is bound to one."
+        pending += [
+            (pod, why)
+            for name in self._failed
+            for pod in self._cluster.pods_on(name)
+            if pod.uid in self._server.bound and pod.uid not in self._hit and not is_pinned(pod)
+        ]
         return sorted(pending, key=lambda pair: pair[0].key)
 
     def _caveats(self, tried: list[Pod]) -> list[str]:
@@ -229,7 +307,7 @@ class _Simulation:
         ]
         warned: defaultdict[PodWarning, list[str]] = defaultdict(list)
         for pod in tried:
-            for warning in server.bound[pod.uid].warnings if pod.uid in server.bound else ():
+            for warning in server.bound.get(pod.uid, ()):
                 warned[warning].append(pod.key)
         relaxed = []
         for (reason, note), keys in warned.items():
@@ -242,7 +320,7 @@ class _Simulation:
                 f"{_some(relaxed)} would break some but not all required anti-affinity terms, "
                 "which kube-scheduler would refuse."
             )
-        if foreign := [pod for pod in tried if not server.is_ours(pod) and not _pinned(pod)]:
+        if foreign := [pod for pod in tried if not server.is_ours(pod) and not is_pinned(pod)]:
             schedulers = ", ".join(sorted({pod.template.scheduler_name for pod in foreign}))
             notes.append(
                 f"Pods of {schedulers} ({_some([pod.key for pod in foreign])}) were placed by "
@@ -258,10 +336,6 @@ class _Simulation:
 
 def _some(names: list[str]) -> str:
     return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
-
-
-def _pinned(pod: Pod) -> bool:
-    return pod.label_set.owner is not None and pod.label_set.owner.kind in PINNED_OWNERS
 
 
 def _updated(old: workload_api.Controller, new: workload_api.Controller) -> workload_api.Controller:

@@ -1,22 +1,28 @@
 """What Kubernetes' workload controllers do, as far as it bears on where pods end up."""
 
-from collections import Counter
-from collections.abc import Iterable
+import heapq
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from spread_scheduler.manifests import workload_api
 from spread_scheduler.manifests.documents import BadInput
-from spread_scheduler.manifests.snapshot import Name, Snapshot, share
+from spread_scheduler.manifests.snapshot import Name, Snapshot
+from spread_scheduler.manifests.workload_api import share
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.settings import Settings
 from spread_scheduler.simulation.api_server import SimulatedApiServer
 from spread_scheduler.simulation.replicas import Replicas
+from spread_scheduler.simulation.revisions import Revision, Revisions
+from spread_scheduler.spread.workloads import PINNED_OWNERS
 
 MAX_REPLICAS = 150_000
 
 
 class Removal(NamedTuple):
     pod: Pod
-    reason: str  # Drained, ZoneLost, Preempted, ScaledDown or Updated
+    reason: str  # Drained, ZoneLost, ZoneFailed, Preempted, ScaledDown or Updated
     by: str = ""  # the pod that preempted it
 
 
@@ -25,36 +31,47 @@ def _ordinal(pod: Pod) -> int:
     return int(suffix) if suffix.isdecimal() else -1
 
 
-def _available(pods: Iterable[Pod]) -> int:
-    return sum(pod.ready for pod in pods)
+def is_pinned(pod: Pod) -> bool:
+    return pod.label_set.owner is not None and pod.label_set.owner.kind in PINNED_OWNERS
 
 
 class Controllers:
-    def __init__(self, snapshot: Snapshot, server: SimulatedApiServer) -> None:
-        self._snapshot, self._server = snapshot, server
+    def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
+        """Puts a Scheduler of its own behind the snapshot."""
+        self._snapshot, self.server = snapshot, SimulatedApiServer(snapshot, settings)
         self.replicas = Replicas(snapshot)
         self.removed: list[Removal] = []
         self.stuck: list[Name] = []
-        # The pods that a StatefulSet will create only once those before them are running.
-        self.waiting: dict[Name, dict[int, Pod]] = {}
+        self.abandoned: list[Pod] = []  # StatefulSets' pods that stay Terminating
+        # Heaps of the pods that a StatefulSet will create once those before them are running.
+        self._waiting: dict[Name, list[tuple[int, str, Pod]]] = {}
 
     def settle(self) -> None:
         while True:
-            victims = self._server.run()
+            victims = self.server.run()
             for victim, preemptor in victims:
                 self.removed.append(Removal(victim, "Preempted", preemptor.key))
                 self._replace(victim)
-            released = [self._release(name) for name in self.waiting]
+            released = [self._release(name) for name in list(self._waiting)]
             if not victims and not any(released):
                 return
 
     def remove(self, pod: Pod, reason: str) -> None:
-        self._server.delete(pod)
+        self.server.delete(pod)
         self.removed.append(Removal(pod, reason))
 
     def evict(self, pod: Pod, reason: str) -> None:
         self.remove(pod, reason)
         self._replace(pod)
+
+    def abandon(self, pod: Pod, reason: str) -> None:
+        """Deletes a pod whose kubelet is not there to finish the deletion."""
+        self._snapshot.put_pod(replace(pod, terminating=True, ready=False))
+        self.removed.append(Removal(pod, reason))
+        if pod.label_set.owner and pod.label_set.owner.kind == "StatefulSet":
+            self.abandoned.append(pod)
+        else:
+            self._replace(pod)
 
     def _replace(self, pod: Pod) -> None:
         if pod.label_set.owner and pod.label_set.owner.kind != "Node":
@@ -65,9 +82,9 @@ class Controllers:
         if controller := self._snapshot.controllers.get(name):
             pod = pod.on(controller.spec.template.get("spec", {}).get("nodeName") or "")
         if self._is_ordered(name):
-            self.waiting.setdefault(name, {})[_ordinal(pod)] = pod
+            heapq.heappush(self._waiting.setdefault(name, []), (_ordinal(pod), pod.uid, pod))
         else:
-            self._server.create(pod)
+            self.server.create(pod)
 
     def _is_ordered(self, name: Name) -> bool:
         controller = self._snapshot.controllers.get(name)
@@ -75,13 +92,25 @@ class Controllers:
         return name.kind == "StatefulSet" and not parallel
 
     def _release(self, name: Name) -> bool:
-        first = min(self.waiting[name], default=None)
-        if first is None or any(
-            _ordinal(pod) < first and not pod.node_name for pod in self._snapshot.pods_of(name)
-        ):
+        waiting = self._waiting[name]
+        if any(_ordinal(pod) < waiting[0][0] for pod in self._snapshot.unbound_of(name)):
             return False
-        self._server.create(self.waiting[name].pop(first))
+        self.server.create(heapq.heappop(waiting)[-1])
+        if not waiting:
+            del self._waiting[name]
         return True
+
+    def not_created(self) -> Iterator[tuple[Pod, str]]:
+        """The pods that StatefulSets lack and do not make, and why."""
+        for waiting in self._waiting.values():
+            why = "Not created: its StatefulSet waits until the pods before it are running."
+            yield from ((pod, why) for *_, pod in waiting)
+        for pod in self.abandoned:
+            why = (
+                "Not created: its StatefulSet waits until the pod on the unreachable node is "
+                "gone. That takes the node's return or deletion, or its out-of-service taint."
+            )
+            yield pod.on(""), why
 
     def sync(self, name: Name, roll_out: bool) -> None:
         """Brings a workload to its spec. With `roll_out`, the pods that it has are outdated."""
@@ -106,7 +135,9 @@ class Controllers:
                     self.remove(pod, "Updated")
                 self.start_daemons(controller, self._snapshot.cluster.nodes.by_name)
             case _:
-                self._shrink(pods, len(pods) - wanted, "ScaledDown", related=pods)
+                self._shrink(
+                    Revisions(self._snapshot, name), None, len(pods) - wanted, "ScaledDown"
+                )
                 for _ in range(wanted - len(pods)):
                     self._create(self.replicas.make(controller, ""))
 
@@ -121,72 +152,62 @@ class Controllers:
             if name not in served and eligible[nodes.row_of[name]]:
                 self._create(self.replicas.make(controller, "", node=name))
 
-    def _shrink(self, pods: list[Pod], by: int, reason: str, related: list[Pod]) -> None:
-        """In the ReplicaSet controller's order."""
-        if by <= 0:
-            return
-        beside = Counter(pod.node_name for pod in related)
-        costs = self._snapshot.deletion_costs
-        order = sorted(pods, key=lambda pod: pod.created, reverse=True)
-        order.sort(
-            key=lambda p: (bool(p.node_name), p.ready, costs.get(p.uid, 0), -beside[p.node_name])
-        )
-        for pod in order[:by]:
+    def _shrink(self, revisions: Revisions, revision: Revision, by: int, reason: str) -> None:
+        for pod in revisions.first_to_go(revision, by):
             self.remove(pod, reason)
-
-    def _revisions(self, name: Name) -> list[list[Pod]]:
-        """Oldest first."""
-        by_owner: dict[object, list[Pod]] = {}
-        for pod in sorted(self._snapshot.pods_of(name), key=lambda pod: pod.created):
-            by_owner.setdefault(pod.label_set.owner, []).append(pod)
-        return list(by_owner.values())
 
     def _sync_deployment(
         self, controller: workload_api.Controller, wanted: int, roll_out: bool
     ) -> None:
-        name, strategy = Name.of(controller), controller.spec.strategy
-        revisions = self._revisions(name)
-        if revisions and not roll_out:
-            model = revisions[-1][-1]
+        name = Name.of(controller)
+        pods = sorted(self._snapshot.pods_of(name), key=lambda pod: pod.created)
+        if pods and not roll_out:
+            *_, model = {pod.label_set.owner: pod for pod in pods}.values()
         elif controller.spec.paused:
             return
         else:
             model = self.replicas.make(controller, self.replicas.revision())
+        self.roll_deployment(name, controller.spec.strategy, model, wanted)
+
+    def roll_deployment(
+        self, name: Name, strategy: workload_api.Strategy, model: Pod, wanted: int
+    ) -> None:
+        """Until it has `wanted` pods like `model` and no others, or can get no further."""
         surge = share(strategy.rolling_update.max_surge, wanted, round_up=True)
         spare = share(strategy.rolling_update.max_unavailable, wanted, round_up=False)
         if strategy.type == "Recreate":
             surge, spare = 0, wanted
         needed = wanted - min(spare or int(not surge), wanted)
 
-        # Controllers act faster than pods start, so pods are placed only when they can do no more.
-        while self._roll(name, model, wanted, surge, needed):
-            while self._roll(name, model, wanted, surge, needed):
-                pass
-            self.settle()
-        if any(pods[0].label_set.owner != model.label_set.owner for pods in self._revisions(name)):
+        with Revisions(self._snapshot, name).following() as revisions:
+            # Controllers act faster than pods start, so pods are placed when they can do no more.
+            while self._roll(revisions, model, wanted, surge, needed):
+                while self._roll(revisions, model, wanted, surge, needed):
+                    pass
+                self.settle()
+        if len(revisions) > len(revisions.pods[model.label_set.owner]):
             self.stuck.append(name)
 
-    def _roll(self, name: Name, model: Pod, wanted: int, surge: int, needed: int) -> bool:
+    def _roll(self, revisions: Revisions, model: Pod, wanted: int, surge: int, needed: int) -> bool:
         """One pass of the Deployment controller. False if there was nothing that it could do."""
-        revisions = self._revisions(name)
-        pods = [pod for revision in revisions for pod in revision]
-        new = [pod for pod in pods if pod.label_set.owner == model.label_set.owner]
-        if len(new) > wanted:
-            self._shrink(new, len(new) - wanted, "ScaledDown", related=pods)
+        current = model.label_set.owner
+        total, new = len(revisions), len(revisions.pods[current])
+        if new > wanted:
+            self._shrink(revisions, current, new - wanted, "ScaledDown")
             return True
-        more = min(wanted + surge - len(pods), wanted - len(new))
+        more = min(wanted + surge - total, wanted - new)
         for _ in range(more):
             self._create(self.replicas.like(model))
         if more > 0:
             return True
-        allowed = len(pods) - needed - (len(new) - _available(new))
-        removed = 0
-        for revision in revisions:
-            if revision[0].label_set.owner != model.label_set.owner and removed < allowed:
-                unready = len(revision) - _available(revision)
-                spare = max(_available(pods) - needed - removed, 0)
-                by = min(len(revision), unready + spare, allowed - removed)
-                self._shrink(revision, by, "Updated", related=pods)
+        allowed = total - needed - (new - revisions.ready[current])
+        available, removed = revisions.ready.total(), 0
+        for revision, pods in revisions.pods.items():
+            if revision != current and removed < allowed:
+                unready = len(pods) - revisions.ready[revision]
+                spare = max(available - needed - removed, 0)
+                by = min(len(pods), unready + spare, allowed - removed)
+                self._shrink(revisions, revision, by, "Updated")
                 removed += by
         return removed > 0
 
@@ -195,26 +216,50 @@ class Controllers:
     ) -> None:
         name, spec = Name.of(controller), controller.spec
         ordinals = range(spec.ordinals.start, spec.ordinals.start + wanted)
-        old = {_ordinal(pod): pod for pod in self._snapshot.pods_of(name)}
+        old = self._by_ordinal(name)
         revision = self.replicas.revision()
         if old and not roll_out:
             revision = old[max(old)].label_set.labels.get("controller-revision-hash", revision)
-        self.waiting[name] = {}
+        self._waiting.pop(name, None)
         for ordinal, pod in old.items():
             if ordinal not in ordinals:
                 self.remove(pod, "ScaledDown")
         for ordinal in ordinals:
             if ordinal not in old:
                 self._create(self.replicas.make(controller, revision, ordinal))
-        if not roll_out or spec.update_strategy.type == "OnDelete":
+        if roll_out:
+            outdated = [pod for ordinal, pod in old.items() if ordinal in ordinals]
+            self.roll_stateful_set(
+                name,
+                spec,
+                outdated,
+                lambda pod: self.replicas.make(controller, revision, _ordinal(pod)),
+            )
+
+    def roll_stateful_set(
+        self,
+        name: Name,
+        spec: workload_api.ControllerSpec,
+        outdated: list[Pod],
+        successor: Callable[[Pod], Pod],
+    ) -> None:
+        """From the highest ordinal down, each once the pods that it waits for are running."""
+        if spec.update_strategy.type == "OnDelete":
             return
-        for ordinal in reversed(ordinals[spec.update_strategy.rolling_update.partition :]):
+        lowest = spec.ordinals.start + spec.update_strategy.rolling_update.partition
+        for pod in sorted(outdated, key=_ordinal, reverse=True):
+            if (ordinal := _ordinal(pod)) < lowest:
+                return
             self.settle()
-            pods = {_ordinal(pod): pod for pod in self._snapshot.pods_of(name)}
-            awaited = ordinals if self._is_ordered(name) else range(ordinal + 1, ordinals.stop)
-            if not all(each in pods and pods[each].node_name for each in awaited):
+            unbound = self._snapshot.unbound_of(name)
+            if name in self._waiting or any(
+                self._is_ordered(name) or _ordinal(each) > ordinal for each in unbound
+            ):
                 self.stuck.append(name)
                 return
-            if ordinal in old:
-                self.remove(pods[ordinal], "Updated")
-                self._create(self.replicas.make(controller, revision, ordinal))
+            # It may have been preempted and made again since.
+            self.remove(self._snapshot.pod(pod.uid) or self._by_ordinal(name)[ordinal], "Updated")
+            self._create(successor(pod))
+
+    def _by_ordinal(self, name: Name) -> dict[int, Pod]:
+        return {_ordinal(pod): pod for pod in self._snapshot.pods_of(name)}

@@ -1,7 +1,6 @@
 """Makes the pods that a controller would, and their claims."""
 
 import hashlib
-from itertools import count
 from typing import Any
 
 import msgspec
@@ -15,6 +14,7 @@ from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.quantity import nanos
+from spread_scheduler.model.selectors import OWNER, Requirement, equal_to
 
 _DAEMON_TOLERATIONS = [
     {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": "NoSchedule"}
@@ -25,17 +25,12 @@ _DAEMON_TOLERATIONS = [
 class Replicas:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._numbers = count(1)
-
-    def now(self) -> str:
-        """Sorts after every real timestamp, and after the last one given."""
-        return f"~{next(self._numbers):09}"
 
     def revision(self) -> str:
-        return hashlib.sha256(self.now().encode()).hexdigest()[:8]
+        return hashlib.sha256(self._snapshot.now().encode()).hexdigest()[:8]
 
     def _identity(self, prefix: str) -> tuple[str, str]:
-        uid = self.now()
+        uid = self._snapshot.now()
         return uid, f"{prefix}-{hashlib.sha256(uid.encode()).hexdigest()[:5]}"
 
     def make(
@@ -104,7 +99,7 @@ class Replicas:
         owners = [{"kind": "Pod", "uid": pod.uid, "controller": True}] if owned else []
         fields = without_nulls(template) | {"status": {}}
         fields.setdefault("metadata", {}).update(
-            name=name, namespace=pod.namespace, uid=self.now(), ownerReferences=owners
+            name=name, namespace=pod.namespace, uid=self._snapshot.now(), ownerReferences=owners
         )
         self._snapshot.add(self._snapshot.admission.claim(fields))
 
@@ -121,14 +116,14 @@ class Replicas:
                 if claim.name in renamed:
                     fresh = replace(
                         claim,
-                        uid=self.now(),
+                        uid=self._snapshot.now(),
                         name=renamed[claim.name],
                         owner_uid=uid,
                         bound=False,
                         volume_name="",
                         selected_node=None,
                     )
-                    self._snapshot.sink.set_claim(fresh)
+                    self._snapshot.set_claim(fresh)
             claims = tuple(renamed.get(claim, claim) for claim in mounts.claims)
             mounts = replace(mounts, claims=claims, ephemeral=tuple(renamed.values()))
         return replace(
@@ -142,6 +137,24 @@ class Replicas:
             ready=False,
             unscheduled=None,
             has_deletion_cost=pod.has_deletion_cost and pod.rank is None,
+        )
+
+    def revised(self, pod: Pod) -> Pod:
+        """The pod as the revision after a restart would have it. No template is needed."""
+        label_set, revision = pod.label_set, self.revision()
+        labels, owner = dict(label_set.labels), label_set.owner
+        key = "pod-template-hash" if pod.deployment else "controller-revision-hash"
+        old, labels[key] = labels.get(key, ""), revision
+        if owner and owner.kind == "ReplicaSet":
+            name = f"{self._snapshot.workload_of(pod).name}-{revision}"
+            owner = replace(owner, name=name, uid=f"{owner.uid}/{revision}")
+            labels |= {OWNER: owner.uid, "pod-template-hash": revision}
+        # matchLabelKeys have put the revision into the pod's own selectors.
+        before, after = equal_to({key: old})[0], equal_to({key: revision})[0]
+        return replace(
+            pod,
+            label_set=replace(label_set, labels=labels, owner=owner),
+            template=_swapped(pod.template, before, after),
         )
 
     def differ(self, old: workload_api.Controller, new: workload_api.Controller) -> bool:
@@ -160,6 +173,15 @@ class Replicas:
             return None
         annotations = msgspec.convert(fields["metadata"], api.Metadata).annotations
         return astuple(pod.template), pod.label_set.labels, pod.mounts, annotations
+
+
+def _swapped(value: Any, old: Requirement, new: Requirement) -> Any:
+    if isinstance(value, Requirement):
+        same = (value.key, value.values) == (old.key, old.values)
+        return replace(value, values=new.values) if same else value
+    if isinstance(value, msgspec.Struct):
+        return type(value)(*(_swapped(part, old, new) for part in astuple(value)))
+    return tuple(_swapped(part, old, new) for part in value) if type(value) is tuple else value
 
 
 def _name_in(template: Fields) -> str:

@@ -1,0 +1,153 @@
+"""What a live cluster tells of the scheduler that runs in it: its settings, and its leader."""
+
+import time
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+
+from spread_scheduler.cli.live import LiveCluster, Unreadable
+from spread_scheduler.kube.client import path
+from spread_scheduler.manifests import documents
+from spread_scheduler.model import api
+from spread_scheduler.model.settings import Settings, parse_settings
+
+_CHARTS_OBJECTS = {"labelSelector": "app.kubernetes.io/name=spread-scheduler"}
+_SETTINGS_KEY = "config.yaml"
+_RENEWED_WITHIN = 2.5  # seconds, by this scheduler and by kube-scheduler
+
+
+class _Write(api.Wire):
+    time: datetime | None = None
+
+
+class _Metadata(api.Wire):
+    name: str = ""
+    namespace: str = ""
+    creation_timestamp: str = ""
+    managed_fields: tuple[_Write, ...] = ()
+
+
+class _ConfigMap(api.Wire):
+    metadata: _Metadata
+    data: dict[str, str] = msgspec.field(default_factory=dict)
+
+
+class _Volume(api.Wire):
+    name: str
+    config_map: _Metadata | None = None
+
+
+class _PodSpec(api.Wire):
+    volumes: tuple[_Volume, ...] = ()
+
+
+class _Pod(api.Wire):
+    metadata: _Metadata
+    spec: _PodSpec
+
+
+class _LeaseSpec(api.Wire):
+    holder_identity: str = ""
+    lease_duration_seconds: int = 0
+    renew_time: datetime | None = None
+
+
+class _Lease(api.Wire):
+    metadata: _Metadata
+    spec: _LeaseSpec = _LeaseSpec()
+
+
+class Installation(NamedTuple):
+    namespace: str
+    name: str  # of the ConfigMap
+    settings: Settings
+
+
+def installations(live: LiveCluster) -> tuple[list[Installation], str]:
+    """The chart's releases, oldest first; and why one may be missing, or else nothing."""
+    try:
+        config_maps = _config_maps(live)
+    except Unreadable as error:
+        return [], f"the running scheduler's could not be read ({error})"
+    found, trouble = [], ""
+    for config_map in sorted(config_maps, key=lambda each: each.metadata.creation_timestamp):
+        namespace, name = config_map.metadata.namespace, config_map.metadata.name
+        if (text := config_map.data.get(_SETTINGS_KEY)) is not None:
+            try:
+                [document] = documents.parse(text.encode()) or [None]
+                found.append(Installation(namespace, name, parse_settings(document)))
+            except (ValueError, documents.BadInput) as error:
+                trouble = f"the ConfigMap {namespace}/{name} could not be read ({error})"
+    return found, trouble
+
+
+def _config_maps(live: LiveCluster) -> list[_ConfigMap]:
+    """Few users may list every ConfigMap, so the scheduler's pods are asked which one is theirs."""
+    try:
+        return live.find(path("v1", "configmaps"), _ConfigMap, _CHARTS_OBJECTS)
+    except Unreadable:
+        mounted = {
+            (pod.metadata.namespace, volume.config_map.name)
+            for pod in live.find(path("v1", "pods"), _Pod, _CHARTS_OBJECTS)
+            for volume in pod.spec.volumes
+            if volume.name == "config" and volume.config_map
+        }
+        if not mounted:
+            raise
+        found = (live.get(path("v1", "configmaps", *where), _ConfigMap) for where in mounted)
+        return list(filter(None, found))
+
+
+def missing_leader(live: LiveCluster, scheduler_name: str, namespace: str = "") -> str:
+    """Sentences on a scheduler that has no leader, or else nothing. Raises Unreadable.
+
+    `namespace` is where to look for its Lease, for a user who may not list them all.
+    """
+    built_in = scheduler_name == "default-scheduler"
+    name, namespace = ("kube-scheduler", "kube-system") if built_in else (scheduler_name, namespace)
+
+    def leases() -> list[_Lease]:
+        in_namespace = partial(path, "coordination.k8s.io/v1", "leases")
+        try:
+            return live.find(in_namespace(), _Lease, {"fieldSelector": f"metadata.name={name}"})
+        except Unreadable:
+            if not namespace:
+                raise
+            return list(filter(None, [live.get(in_namespace(namespace, name), _Lease)]))
+
+    found = leases()
+    if not found:  # a managed cluster may keep kube-scheduler's out of sight
+        return (
+            ""
+            if built_in
+            else (
+                f"No leader of its scheduler, {scheduler_name}, was found: no Lease has that name. "
+                "Unless it runs without leader election, it is not running."
+            )
+        )
+    if any(map(_is_held, found)):
+        return ""
+    if any(lease.spec.holder_identity for lease in found):
+        time.sleep(_RENEWED_WITHIN)  # our clock may be ahead of the leader's
+        if leases() != found:
+            return ""
+    lease = max(found, key=_last_written)
+    return (
+        f"Its scheduler, {scheduler_name}, has had no leader since "
+        f"{_last_written(lease):%Y-%m-%dT%H:%M:%SZ} (Lease {lease.metadata.namespace}/{name}). "
+        "Nothing places the pod until it has one."
+    )
+
+
+def _is_held(lease: _Lease) -> bool:
+    lasts = timedelta(seconds=lease.spec.lease_duration_seconds)
+    return bool(lease.spec.holder_identity) and _last_written(lease) + lasts > datetime.now(UTC)
+
+
+def _last_written(lease: _Lease) -> datetime:
+    """A Lease that was given up has no renewTime."""
+    writes = [write.time for write in lease.metadata.managed_fields if write.time]
+    created = datetime.fromisoformat(lease.metadata.creation_timestamp)
+    return (lease.spec.renew_time or max(writes, default=created)).astimezone(UTC)

@@ -1,0 +1,66 @@
+"""PodDisruptionBudgets as the Eviction API reads them.
+
+Preemption, which the cache serves, takes the selector `{}` to cover no pod. Here it covers all of
+its namespace.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.selecting import Selecting
+from spread_scheduler.manifests.workload_api import PodDisruptionBudget, share
+from spread_scheduler.model import api
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.selectors import Requirement, label_selector
+
+_EVERY_POD = (Requirement("", "DoesNotExist"),)
+
+
+class Budgets:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._by_key: dict[str, PodDisruptionBudget] = {}
+        self._selecting = Selecting()
+
+    def add(self, budget: PodDisruptionBudget) -> None:
+        namespace = budget.metadata.namespace
+        key = f"{namespace}/{budget.metadata.name}"
+        self._selecting.set(key, namespace, label_selector(budget.spec.selector) or _EVERY_POD)
+        self._by_key[key] = budget
+
+    def covering(self, pod: Pod) -> list[str]:
+        return list(self._selecting.of(pod.label_set))
+
+    def count(self, pods: Iterable[Pod]) -> Counter[str]:
+        """By budget, how many of these pods it covers."""
+        covered: Counter[str] = Counter()
+        for label_set, number in Counter(pod.label_set for pod in pods if self._by_key).items():
+            covered.update(dict.fromkeys(self._selecting.of(label_set), number))
+        return covered
+
+    def spare(self) -> dict[str, int]:
+        """By budget, its Ready pods less those that it needs."""
+        every = (self._cluster.placed | self._cluster.pending).values()
+        pods = [pod for pod in every if not pod.terminating]
+        covered, ready = self.count(pods), self.count(pod for pod in pods if pod.ready)
+        spare = {}
+        for key, budget in self._by_key.items():
+            if (most := budget.spec.max_unavailable) is not None:
+                needed = covered[key] - share(most, covered[key], round_up=True)
+            else:
+                needed = share(budget.spec.min_available or 0, covered[key], round_up=True)
+            spare[key] = ready[key] - max(needed, 0)
+        return spare
+
+    def fill_in_statuses(self) -> None:
+        """Gives each hand-written budget without a status the one that its controller would."""
+        blank = [
+            key
+            for key, budget in self._by_key.items()
+            if not budget.metadata.resource_version and budget.status == api.BudgetStatus()
+        ]
+        spare = self.spare() if blank else {}
+        for key in blank:
+            status = api.BudgetStatus(disruptions_allowed=max(spare[key], 0))
+            self._cluster.budget_status[key] = status
