@@ -29,6 +29,9 @@ config:
   # By priority, within its tier, such as {ImageLocality: 0}. 0 turns one off.
   weights: {}
 
+# debug, info, warning or error.
+logLevel: info
+
 # One replica leads. The others keep their caches filled, ready to take over.
 replicas: 2
 
@@ -54,16 +57,62 @@ affinity: {}
 podLabels: {}
 # More annotations for the pods.
 podAnnotations: {}
+# Merged over the pod's and the container's defaults, which meet the restricted Pod Security level.
+podSecurityContext: {}
+securityContext: {}
+# More environment variables, as in a container.
+extraEnv: []
+
+# Objects are named RELEASE-spread-scheduler. These replace the last part, or the whole.
+nameOverride: ""
+fullnameOverride: ""
+# More labels for every object.
+commonLabels: {}
+
+serviceAccount:
+  # If false, the account must exist. It gets the chart's roles either way.
+  create: true
+  # Empty means the name of the other objects.
+  name: ""
+  annotations: {}
+
+podDisruptionBudget:
+  enabled: true
+  # A number or a percentage. minAvailable, if you set it, takes its place.
+  maxUnavailable: 1
+
+admissionWebhook:
+  # Take the new pods of each namespace labelled spread-scheduler/scheduler-name=<schedulerName>.
+  # While no leader is able to schedule, they go to the default scheduler.
+  enabled: false
+  # How long a pod's creation waits for a replica that does not answer.
+  timeoutSeconds: 2
+  certManager:
+    # If false, each replica makes its own certificate, and may patch the webhook's configuration.
+    enabled: false
+    # Such as {kind: ClusterIssuer, name: internal}. Empty makes a self-signed authority.
+    issuerRef: {}
 
 admissionPolicy:
-  # Take the new pods of each namespace labelled spread-scheduler/scheduler-name=<schedulerName>.
-  # Needs the MutatingAdmissionPolicy API, which Kubernetes 1.34 serves only behind a feature gate.
+  # The same without a webhook, but new pods stay Pending while the scheduler is down.
+  # Needs Kubernetes 1.36, or 1.34 with the MutatingAdmissionPolicy feature gate.
   enabled: false
+
+networkPolicy:
+  # Allow only metrics and the webhook in, and only the API server and DNS out.
+  enabled: false
+  # Who may read the metrics, as NetworkPolicy peers. Empty means anyone.
+  metricsFrom: []
+  # The API server's peers and ports, as its EndpointSlice has them. Empty peers means any address.
+  apiServer: []
+  apiServerPorts: [443, 6443]
 
 monitoring:
   serviceMonitor:
     # A Service and a ServiceMonitor, for the Prometheus Operator.
     enabled: false
+    # Such as 30s. Empty means your Prometheus's default.
+    interval: ""
     # The labels by which your Prometheus selects ServiceMonitors.
     labels: {}
   alerts:

@@ -88,8 +88,8 @@ def test_the_longest_names_fit():
 
 @pytest.mark.parametrize("served", [["v1beta1"], ["v1beta1", "v1"]])
 def test_the_admission_policy_uses_the_newest_version_served(served):
-    policy = only("MutatingAdmissionPolicy", everything("one", "web", *served))
-    assert policy["apiVersion"] == f"{ADMISSION}/{served[-1]}"
+    policies = of_kind("MutatingAdmissionPolicy", everything("one", "web", *served))
+    assert {policy["apiVersion"] for policy in policies} == {f"{ADMISSION}/{served[-1]}"}
 
 
 def test_the_service_monitor_leads_to_the_port_of_the_pods():

@@ -4,12 +4,19 @@ from contextlib import ExitStack
 
 import pytest
 
+from spread_scheduler.sandbox.binaries import is_at_least
 from spread_scheduler.sandbox.control_plane import ControlPlane
 from spread_scheduler.sandbox.kubelet import Kubelet
 from tests.cluster.proxy import Proxy
 from tests.cluster.wipe import wipe
 
 LOG_LINES_SHOWN = 60
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("since"):
+        if not is_at_least(*marker.args):
+            pytest.skip(f"needs Kubernetes {marker.args[0]}")
 
 
 class SharedPlane:

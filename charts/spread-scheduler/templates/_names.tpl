@@ -1,10 +1,12 @@
 {{/* The name of the objects in the release's namespace. */}}
 {{- define "spread-scheduler.name" -}}
-{{- if contains "spread-scheduler" .Release.Name -}}
-{{ .Release.Name }}
-{{- else -}}
-{{ printf "%s-spread-scheduler" .Release.Name | trunc 63 | trimSuffix "-" }}
-{{- end -}}
+{{- $chart := .Values.nameOverride | default "spread-scheduler" -}}
+{{- $usual := contains $chart .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $chart) -}}
+{{ .Values.fullnameOverride | default $usual | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "spread-scheduler.serviceAccountName" -}}
+{{ (.Values.serviceAccount).name | default (include "spread-scheduler.name" .) }}
 {{- end }}
 
 {{/*
@@ -15,25 +17,35 @@ would each elect a leader for the same pods. This name makes Helm refuse the sec
 spread-scheduler.{{ .Values.config.schedulerName }}
 {{- end }}
 
+{{/* No value changes these: admission knows a scheduler's own pods by the first. */}}
 {{- define "spread-scheduler.selector" -}}
 app.kubernetes.io/name: spread-scheduler
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- end }}
 
-{{- define "spread-scheduler.labels" -}}
+{{- define "spread-scheduler.ownLabels" -}}
 {{ include "spread-scheduler.selector" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | trunc 63 | quote }}
 {{- end }}
 
-{{/* These two end in the labels, so that more can follow. */}}
+{{- define "spread-scheduler.labels" -}}
+{{ merge (include "spread-scheduler.ownLabels" . | fromYaml) (.Values.commonLabels | default dict) | toYaml }}
+{{- end }}
+
+{{/* These three end in the labels, so that more can follow. */}}
 {{- define "spread-scheduler.metadata" -}}
+{{ include "spread-scheduler.namedMetadata" (list . (include "spread-scheduler.name" .)) }}
+{{- end }}
+
+{{/* Takes a list of the context and the name. */}}
+{{- define "spread-scheduler.namedMetadata" -}}
 metadata:
-  name: {{ include "spread-scheduler.name" . }}
-  namespace: {{ .Release.Namespace | quote }}
+  name: {{ last . }}
+  namespace: {{ (first .).Release.Namespace | quote }}
   labels:
-    {{- include "spread-scheduler.labels" . | nindent 4 }}
+    {{- include "spread-scheduler.labels" (first .) | nindent 4 }}
 {{- end }}
 
 {{- define "spread-scheduler.clusterMetadata" -}}

@@ -6,7 +6,7 @@
 {{- end }}
 {{- end }}
 {{- if not $apiVersion }}
-{{- fail "admissionPolicy.enabled needs the MutatingAdmissionPolicy API, which this cluster does not serve: docs/install.md shows how to turn it on, and a Kustomize patch that works without it. With helm template, add --api-versions admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy" }}
+{{- fail "admissionPolicy.enabled needs the MutatingAdmissionPolicy API, which this cluster does not serve. admissionWebhook.enabled works without it, and docs/install.md compares the two. helm template asks no cluster: add --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy for Kubernetes 1.36 or newer, or --api-versions admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy for 1.34 or 1.35 with the feature gate" }}
 {{- end }}
 apiVersion: {{ $apiVersion }}
 kind: MutatingAdmissionPolicy
@@ -17,17 +17,8 @@ spec:
   reinvocationPolicy: Never
   matchConstraints:
     resourceRules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods]
-        operations: [CREATE]
-    namespaceSelector:
-      matchLabels:
-        {{ include "spread-scheduler.namespaceLabel" . }}: {{ .Values.config.schedulerName | quote }}
-    # No release's pods: two releases could otherwise each wait for the other.
-    objectSelector:
-      matchExpressions:
-        - {key: app.kubernetes.io/name, operator: NotIn, values: [spread-scheduler]}
+      {{- include "spread-scheduler.newPods" . | nindent 6 }}
+    {{- include "spread-scheduler.optedIn" . | nindent 4 }}
   matchConditions:
     - name: asks-for-no-other-scheduler
       expression: object.spec.schedulerName == "default-scheduler"
@@ -40,6 +31,9 @@ spec:
       expression: object.spec.?resourceClaims.orValue([]).size() == 0
     - name: is-in-no-gang
       expression: '!has(dyn(object.spec).schedulingGroup) && !has(dyn(object.spec).workloadRef)'
+    - name: requests-no-device-class-by-name
+      expression: >-
+        !{{ include "spread-scheduler.requests" `name.startsWith("deviceclass.resource.kubernetes.io/")` }}
   mutations:
     - patchType: JSONPatch
       jsonPatch:
@@ -51,4 +45,45 @@ kind: MutatingAdmissionPolicyBinding
 {{ include "spread-scheduler.clusterMetadata" . }}
 spec:
   policyName: {{ include "spread-scheduler.clusterName" . }}
+---
+{{- $devices := printf "%s.devices" (include "spread-scheduler.clusterName" .) }}
+# A policy sees one DeviceClass at a time, so it cannot ask for "none of them". This one runs for
+# each class, and again after the policy above, and hands back the pods that request its resource.
+apiVersion: {{ $apiVersion }}
+kind: MutatingAdmissionPolicy
+metadata:
+  name: {{ $devices }}
+  labels:
+    {{- include "spread-scheduler.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Ignore
+  reinvocationPolicy: IfNeeded
+  paramKind: {apiVersion: resource.k8s.io/v1, kind: DeviceClass}
+  matchConstraints:
+    resourceRules:
+      {{- include "spread-scheduler.newPods" . | nindent 6 }}
+    {{- include "spread-scheduler.optedIn" . | nindent 4 }}
+  # A policy is run again only if it matched, so the scheduler's name is no condition.
+  matchConditions:
+    - name: requests-the-resource-of-the-class
+      expression: >-
+        has(params.spec.extendedResourceName) &&
+        {{ include "spread-scheduler.requests" "name == params.spec.extendedResourceName" }}
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          object.spec.schedulerName == {{ .Values.config.schedulerName | quote }}
+          ? [JSONPatch{op: "replace", path: "/spec/schedulerName", value: "default-scheduler"}]
+          : []
+---
+apiVersion: {{ $apiVersion }}
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: {{ $devices }}
+  labels:
+    {{- include "spread-scheduler.labels" . | nindent 4 }}
+spec:
+  policyName: {{ $devices }}
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
 {{- end }}

@@ -1,5 +1,11 @@
 {{- $port := 10251 }}
 {{- $configFolder := "/var/run/config" }}
+{{- $certsFolder := "/var/run/webhook" }}
+{{- $webhook := include "spread-scheduler.usesWebhook" . }}
+{{- $certManager := include "spread-scheduler.usesCertManager" . }}
+{{- /* The image names its user, which leaves a platform such as OpenShift free to pick another. */}}
+{{- $podSecurity := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+{{- $security := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
 {{- $checksum := dict "checksum/config" (toYaml .Values.config | sha256sum) }}
 apiVersion: apps/v1
 kind: Deployment
@@ -22,15 +28,12 @@ spec:
         {{- merge $checksum (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       schedulerName: default-scheduler
-      serviceAccountName: {{ include "spread-scheduler.name" . }}
+      serviceAccountName: {{ include "spread-scheduler.serviceAccountName" . }}
       automountServiceAccountToken: true
       enableServiceLinks: false
       priorityClassName: {{ .Values.priorityClassName | default (include "spread-scheduler.clusterName" .) | quote }}
       securityContext:
-        # The image names its user, which leaves a platform such as OpenShift free to pick another.
-        runAsNonRoot: true
-        seccompProfile:
-          type: RuntimeDefault
+        {{- mergeOverwrite $podSecurity (.Values.podSecurityContext | default dict) | toYaml | nindent 8 }}
       containers:
         - name: scheduler
           image: {{ include "spread-scheduler.image" . | quote }}
@@ -40,14 +43,30 @@ spec:
             - run
             - --config={{ $configFolder }}/config.yaml
             - --http-address=[$(POD_IP)]:{{ $port }}
+            {{- if $webhook }}
+            - --webhook-address=[$(POD_IP)]:{{ include "spread-scheduler.webhookPort" . }}
+            {{- end }}
+            {{- if $certManager }}
+            - --webhook-certs={{ $certsFolder }}
+            {{- end }}
+            {{- if ne (.Values.logLevel | default "info") "info" }}
+            - --log-level={{ .Values.logLevel }}
+            {{- end }}
           env:
             - name: POD_IP
               valueFrom:
                 fieldRef:
                   fieldPath: status.podIP
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - name: http
               containerPort: {{ $port }}
+            {{- if $webhook }}
+            - name: webhook
+              containerPort: {{ include "spread-scheduler.webhookPort" . }}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
@@ -67,19 +86,26 @@ spec:
             {{- toYaml . | nindent 12 }}
           {{- end }}
           securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
+            {{- mergeOverwrite $security (.Values.securityContext | default dict) | toYaml | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - name: config
               mountPath: {{ $configFolder }}
               readOnly: true
+            {{- if $certManager }}
+            - name: webhook-certs
+              mountPath: {{ $certsFolder }}
+              readOnly: true
+            {{- end }}
       volumes:
         - name: config
           configMap:
             name: {{ include "spread-scheduler.name" . }}
+        {{- if $certManager }}
+        - name: webhook-certs
+          secret:
+            secretName: {{ include "spread-scheduler.webhookName" . }}
+        {{- end }}
       # Required anti-affinity would stall an upgrade on two nodes, and an install on one.
       topologySpreadConstraints:
         {{- range $key, $otherwise := dict "kubernetes.io/hostname" "DoNotSchedule" "topology.kubernetes.io/zone" "ScheduleAnyway" }}

@@ -1,8 +1,15 @@
+{{- $account := .Values.serviceAccount | default dict }}
+{{- if dig "create" true $account }}
 apiVersion: v1
 kind: ServiceAccount
-{{ include "spread-scheduler.metadata" . }}
+{{ include "spread-scheduler.namedMetadata" (list . (include "spread-scheduler.serviceAccountName" .)) }}
+  {{- with $account.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 automountServiceAccountToken: false
 ---
+{{- end }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "spread-scheduler.clusterMetadata" . }}
@@ -49,6 +56,13 @@ rules:
     resources: [podgroups]
     verbs: [list, watch]
   {{- end }}
+  {{- if and (include "spread-scheduler.usesWebhook" .) (not (include "spread-scheduler.usesCertManager" .)) }}
+  # Each replica adds its own certificate to the webhook's caBundle.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [{{ include "spread-scheduler.clusterName" . }}]
+    verbs: [get, patch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -72,7 +86,7 @@ roleRef:
   name: {{ include "spread-scheduler.clusterName" . }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "spread-scheduler.name" . }}
+    name: {{ include "spread-scheduler.serviceAccountName" . }}
     namespace: {{ .Release.Namespace | quote }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -84,5 +98,5 @@ roleRef:
   name: {{ include "spread-scheduler.name" . }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "spread-scheduler.name" . }}
+    name: {{ include "spread-scheduler.serviceAccountName" . }}
     namespace: {{ .Release.Namespace | quote }}

@@ -24,4 +24,7 @@ spec:
   endpoints:
     - port: http
       path: /metrics
+      {{- with .Values.monitoring.serviceMonitor.interval }}
+      interval: {{ . }}
+      {{- end }}
 {{- end }}

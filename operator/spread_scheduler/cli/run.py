@@ -8,10 +8,10 @@ import click
 from spread_scheduler.cli.config import BadInput, load_settings
 
 
-def _address(text: str) -> tuple[str, int]:
+def _address(flag: str, text: str) -> tuple[str, int]:
     host, colon, port = text.rpartition(":")
     if not colon or not port.isdecimal() or int(port) > 65535:
-        raise BadInput(f"--http-address cannot be {text!r}; allowed: HOST:PORT, [IPV6]:PORT")
+        raise BadInput(f"{flag} cannot be {text!r}; allowed: HOST:PORT, [IPV6]:PORT")
     return host.removeprefix("[").removesuffix("]"), int(port)
 
 
@@ -26,16 +26,35 @@ Examples:
 @click.option("--config", type=click.Path(path_type=Path), help="A settings file.")
 @click.option("--no-leader-elect", is_flag=True, help="Take no Lease. Safe with one replica only.")
 @click.option("--http-address", metavar="HOST:PORT", help="Serve /healthz, /readyz and /metrics.")
+@click.option("--webhook-address", metavar="HOST:PORT", help="Serve the admission webhook.")
+@click.option(
+    "--webhook-certs",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The folder with the webhook's tls.crt and tls.key. Default: make a pair.",
+)
+@click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"]),
+    default="info",
+    help="The least severe lines to log. Default: info.",
+)
 def run(
     kubeconfig: Path | None,
     context: str | None,
     config: Path | None,
     no_leader_elect: bool,
     http_address: str | None,
+    webhook_address: str | None,
+    webhook_certs: Path | None,
+    log_level: str,
 ) -> None:
     """Schedule the pods that name this scheduler, until stopped."""
     settings = load_settings(config)
-    address = None if http_address is None else _address(http_address)
+    address = None if http_address is None else _address("--http-address", http_address)
+    listen = None if webhook_address is None else _address("--webhook-address", webhook_address)
+    if webhook_certs and not listen:
+        raise BadInput("--webhook-certs needs --webhook-address")
 
     # numpy would start a thread for each of the machine's cores, and we multiply no matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -46,12 +65,15 @@ def run(
     from spread_scheduler.service.http import CannotListen
     from spread_scheduler.service.logs import configure_logs
     from spread_scheduler.service.server import Server
+    from spread_scheduler.service.webhook.listener import WebhookOptions
+
+    webhook = WebhookOptions(*listen, webhook_certs) if listen else None
 
     async def operate() -> bool:
         async with connect(kubeconfig, context) as client:
-            return await Server(client, settings, elect=not no_leader_elect).run(address)
+            return await Server(client, settings, not no_leader_elect, webhook).run(address)
 
-    configure_logs()
+    configure_logs(log_level)
     try:
         ended_well = uvloop.run(operate())
     except (LoginError, CannotListen) as error:

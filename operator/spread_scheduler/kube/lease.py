@@ -24,6 +24,7 @@ from spread_scheduler.kube.retry import retry, transient
 from spread_scheduler.kube.timestamps import micro_time
 
 HANDOVER_ANNOTATION = "spread-scheduler/handover-version"
+TROUBLE_ANNOTATION = "spread-scheduler/unable-to-schedule"
 
 # Linux's monotonic clock stands still while the machine is suspended; the other replicas do not.
 _now = partial(time.clock_gettime, getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
@@ -82,6 +83,10 @@ class Lease:
         self.other_leads = False
         # The resourceVersion that this epoch's predecessor noted; None after a crash.
         self.handover: int | None = None
+        # Noted on the Lease with each renewal, for the standbys' webhooks.
+        self.own_trouble: Callable[[], str] = lambda: ""
+        self._others_trouble = ""
+        self._other_renewed_after = -math.inf
         self._client = client
         self._name = name
         self._path = partial(path, "coordination.k8s.io/v1", "leases", namespace)
@@ -103,6 +108,12 @@ class Lease:
 
     def held(self) -> bool:
         return _now() < self._held_until and not self._released
+
+    def other_leaders_trouble(self, patience: float) -> str:
+        """Nothing if another replica has renewed within `patience` seconds, and noted none."""
+        if not self.other_leads or _now() - self._other_renewed_after > patience:
+            return "no leader has renewed the Lease lately"
+        return self._others_trouble
 
     async def run(self) -> None:
         ours: _Record | None = None
@@ -168,6 +179,9 @@ class Lease:
         now = _now()
         if record.version != self._seen_version:
             self._seen_version, self._unchanged_for = record.version, 0.0
+            self._others_trouble = record.annotations.get(TROUBLE_ANNOTATION, "")
+            renewed_after = self._seen_at if record.spec.holder_identity else None
+            self._other_renewed_after = renewed_after or -math.inf
         elif self._seen_at is not None:
             # In a longer gap the server was stalled, or we were.
             self._unchanged_for += min(now - self._seen_at, 3 * self._poll_every)
@@ -224,6 +238,9 @@ class Lease:
     async def _put(self, record: _Record, spec: _Spec, *, handover: int | None) -> _Record:
         annotations = record.annotations
         annotations.pop(HANDOVER_ANNOTATION, None)
+        annotations.pop(TROUBLE_ANNOTATION, None)
+        if spec.holder_identity and (trouble := self.own_trouble()):
+            annotations[TROUBLE_ANNOTATION] = trouble
         if handover is not None:
             annotations[HANDOVER_ANNOTATION] = str(handover)
         body = _Record(record.metadata | {"annotations": annotations}, spec)

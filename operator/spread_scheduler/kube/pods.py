@@ -45,6 +45,13 @@ async def mark_unscheduled(
     await client.request("PATCH", _path(pod, "status"), body=body, content_type=_STRATEGIC)
 
 
+async def nominate(client: Client, pod: Pod, node_name: str, guard: Callable[[], bool]) -> None:
+    body = {"metadata": {"uid": pod.uid}, "status": {"nominatedNodeName": node_name}}
+    await client.request(
+        "PATCH", _path(pod, "status"), body=body, content_type=_STRATEGIC, guard=guard
+    )
+
+
 async def still_waits(client: Client, pod: Pod) -> bool:
     """Asks the API server itself, not the cache."""
     try:

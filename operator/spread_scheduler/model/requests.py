@@ -43,13 +43,15 @@ def pod_requests(
     """While a resize is under way a container, or the pod as a whole, holds the larger of its old
     and new requests, unless the kubelet has found the resize infeasible."""
 
+    app_containers = {container.name for container in spec.containers}
+
     def in_force(
         asked: api.Resources, reported: tuple[api.ResourceList, ...]
     ) -> tuple[api.ResourceList, ...]:
         return reported if reported and infeasible else (asked.requests, *reported)
 
     def lists(container: api.Container) -> tuple[api.ResourceList, ...]:
-        resizable = is_sidecar(container) or container in spec.containers
+        resizable = is_sidecar(container) or container.name in app_containers
         return in_force(container.resources, running.get(container.name, ()) if resizable else ())
 
     def held(container: api.Container) -> Counter[str]:

@@ -9,13 +9,21 @@ from pathlib import Path
 
 from spread_scheduler.sandbox.errors import SandboxError
 
-KUBERNETES_VERSION = "1.34.3"
+_USUAL_VERSION = "1.34.3"
+# For the tests on other versions. kubectl stays as it is, since conda-forge has few of it.
+KUBERNETES_VERSION = os.environ.get("SANDBOX_KUBERNETES_VERSION") or _USUAL_VERSION
 _PACKAGES = (
     f"kubernetes-server =={KUBERNETES_VERSION}",
-    f"kubernetes-client =={KUBERNETES_VERSION}",
+    f"kubernetes-client =={_USUAL_VERSION}",
     "kubernetes-helm",
     "etcd",
 )
+
+
+def is_at_least(version: str) -> bool:
+    """Whether the sandbox's Kubernetes is this version, such as "1.34", or a later one."""
+    ours, wanted = (list(map(int, each.split("."))) for each in (KUBERNETES_VERSION, version))
+    return ours >= wanted
 
 
 def binary(name: str) -> Path:

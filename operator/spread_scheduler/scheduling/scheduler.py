@@ -222,6 +222,8 @@ class Scheduler:
         pod, node = attempt.pod, placement.node
         self.queue.placed(attempt.entry)
         self._on_event(self.cluster.reserve(pod, node, placement.rank, placement.volumes))
+        if placement.volumes:  # its status will name this node, which must not outlast a failure
+            self.cluster.nominate(pod.uid, self.cluster.nominations.get(pod.uid, ""))
         return Bind(attempt, placement)
 
     def _go_on_searching(self, search: _VictimSearch) -> Action | None:

@@ -4,9 +4,11 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Coroutine
+from contextlib import suppress
 
 from spread_scheduler.kube.binding import Outcome, Result, bind
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
+from spread_scheduler.kube.pods import nominate
 from spread_scheduler.kube.volumes import request_volume
 from spread_scheduler.scheduling.actions import Attempt, Bind
 from spread_scheduler.scheduling.algorithm import Placement
@@ -91,6 +93,7 @@ class Binder:
         uid, node = attempt.pod.uid, placement.node
         try:
             if placement.volumes:
+                await self._nominate(attempt, node)
                 await self._bind_volumes(attempt, placement)
             outcome = await self._bind(attempt, placement)
         except (VolumeFailed, ApiError, NoReply) as error:
@@ -116,6 +119,12 @@ class Binder:
         else:
             self._scheduler.bind_overtaken(action)
             self._outcomes.abandoned(attempt, node, outcome.message)
+
+    async def _nominate(self, attempt: Attempt, node: str) -> None:
+        """Keeps autoscalers off the node while the volumes bind. The pod can do without."""
+        if attempt.pod.nominated_node != node:
+            with suppress(ApiError, NoReply):
+                await nominate(self._client, attempt.pod, node, lambda: self._may_write(attempt))
 
     async def _bind(self, attempt: Attempt, placement: Placement) -> Outcome:
         pod, logged = attempt.pod, False

@@ -12,7 +12,8 @@ from structlog.typing import EventDict, Processor
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def configure_logs() -> None:
+def configure_logs(level: str = "info") -> None:
+    """At "debug", our libraries' informational lines are shown too."""
     on_terminal = sys.stderr.isatty()
     processors: list[Processor] = [
         structlog.processors.add_log_level,
@@ -33,10 +34,11 @@ def configure_logs() -> None:
         processors += [structlog.processors.TimeStamper(fmt="iso"), _json_line]
     structlog.configure(
         processors=processors,
-        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=lambda *_: _Stderr(),
     )
-    logging.basicConfig(level=logging.WARNING, handlers=[_LibraryHandler()], force=True)
+    of_libraries = logging.INFO if level == "debug" else logging.WARNING
+    logging.basicConfig(level=of_libraries, handlers=[_LibraryHandler()], force=True)
     logging.captureWarnings(True)
 
 
@@ -45,12 +47,13 @@ class _Stderr:
         # One write, or lines from kopf's thread would run into ours.
         sys.stderr.write(line + "\n")
 
-    info = warning = error = critical = exception = write
+    debug = info = warning = error = critical = exception = write
 
 
 class _LibraryHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         level = logging.ERROR if record.levelno >= logging.ERROR else logging.WARNING
+        level = logging.DEBUG if record.levelno < logging.WARNING else level
         structlog.get_logger().log(
             level, record.getMessage(), logger=record.name, exc_info=record.exc_info
         )

@@ -12,6 +12,7 @@ import structlog
 
 from spread_scheduler.kube.client import Client
 from spread_scheduler.kube.events import Recorder
+from spread_scheduler.kube.version import warn_once_if_newer
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service import http
@@ -25,6 +26,8 @@ from spread_scheduler.service.metrics import Metrics
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.preemptor import Preemptor
 from spread_scheduler.service.wakeup import Wakeup
+from spread_scheduler.service.webhook.availability import Availability
+from spread_scheduler.service.webhook.listener import Webhook, WebhookOptions
 
 STUCK_AFTER = 30.0
 # Together well within a pod's default grace period of 30 s.
@@ -35,7 +38,9 @@ log = structlog.get_logger()
 
 
 class Server:
-    def __init__(self, client: Client, settings: Settings, elect: bool) -> None:
+    def __init__(
+        self, client: Client, settings: Settings, elect: bool, webhook: WebhookOptions | None = None
+    ) -> None:
         name, host = settings.scheduler_name, socket.gethostname()
         self._client = client
         self._name = name
@@ -62,6 +67,10 @@ class Server:
             outcomes,
             spawn=lambda task: self._spawn(task, self._background_tasks),
         )
+        self._webhook = None
+        if webhook:
+            availability = Availability(client, informers, leadership, self._loop)
+            self._webhook = Webhook(webhook, client, scheduler, availability, metrics.registry)
         self._stop = asyncio.Event()
         self._death = ""
         client.on_reply = metrics.replied
@@ -72,6 +81,8 @@ class Server:
         return self._death or ("the scheduling loop is stuck" if stuck else "")
 
     def readiness(self) -> str:
+        if self._webhook and not self._webhook.certificate.ready:
+            return "the webhook's certificate is not yet published"
         missing = [
             kind.plural for kind, watch in self._informers.watches.items() if not watch.synced
         ]
@@ -103,6 +114,8 @@ class Server:
         lease = self._leadership.lease
         for service in (
             *([lease.run()] if lease else []),
+            *([self._webhook.run()] if self._webhook else []),
+            warn_once_if_newer(self._client),
             *(watch.run() for watch in self._informers.watches.values()),
             self._intake.cross_check(),
             self._intake.run_kopf(),

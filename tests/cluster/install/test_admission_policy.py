@@ -1,65 +1,47 @@
 import pytest
 
-from spread_scheduler.sandbox.resources import KINDS
 from tests.chart.rendering import CommandFailed
+from tests.cluster.admission.pods import (
+    DEFAULT,
+    DEVICE_GATE,
+    GPUS,
+    LABEL,
+    OURS,
+    assert_takes_only_the_pods_that_it_should,
+    ordinary,
+    scheduler_given,
+)
 from tests.cluster.install.release import Release
 from tests.cluster.observe import eventually
-from tests.objects import namespace, pod, replica_set
+from tests.objects import manifest, namespace
 
-LABEL = "spread-scheduler/scheduler-name"
-GATE = [
+GATES = [
     "--feature-gates=MutatingAdmissionPolicy=true",
     "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+    DEVICE_GATE,
 ]
-with_the_gate = pytest.mark.parametrize("plane_options", [{"apiserver_flags": GATE}], ids=[""])
 ON = {"enabled": True}
 
 
-def ordinary(namespace="shop", **fields):
-    """A pod of a chart that has no schedulerName value."""
-    built = pod("web", namespace=namespace, **fields)
-    del built["spec"]["schedulerName"]
-    return built
-
-
-def scheduler_given(api, manifest):
-    path = KINDS["Pod"].path(manifest["metadata"]["namespace"])
-    return api.request("POST", path, manifest, params={"dryRun": "All"})["spec"]["schedulerName"]
-
-
-@with_the_gate
+@pytest.mark.since("1.34")
+@pytest.mark.parametrize("plane_options", [{"apiserver_flags": GATES}], ids=[""])
 def test_the_policy_hands_over_only_the_pods_that_it_should(plane, api):
-    api.create(namespace("shop", {LABEL: "spread-scheduler"}), namespace("jobs", {LABEL: "batch"}))
+    api.create(namespace("shop", {LABEL: OURS}), namespace("jobs", {LABEL: "batch"}))
     Release(plane).install(admissionPolicy=ON)
-    eventually(lambda: scheduler_given(api, ordinary()) == "spread-scheduler")
+    eventually(lambda: scheduler_given(api, ordinary()) == OURS)
 
-    daemon_set = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "agent"}}
-    mirror = {"kubernetes.io/config.mirror": "hash"}
-    device = [{"name": "gpu", "resourceClaimName": "gpu"}]
-    cases = {
-        "of a ReplicaSet": ordinary(owner=replica_set("web"), labels={"app": "web"}),
-        "names the default": pod("web", namespace="shop", schedulerName="default-scheduler"),
-        "names another": pod("web", namespace="shop", schedulerName="volcano"),
-        "in a namespace with no label": ordinary("default"),
-        "in another release's namespace": ordinary("jobs"),
-        "of a DaemonSet": ordinary(owner=daemon_set),
-        "mirror": ordinary(on="a1", annotations=mirror),
-        "claims a device": ordinary(resourceClaims=device),
-    }
-    assert {case: scheduler_given(api, manifest) for case, manifest in cases.items()} == (
-        dict.fromkeys(cases, "default-scheduler")
-        | {"of a ReplicaSet": "spread-scheduler", "names the default": "spread-scheduler"}
-        | {"names another": "volcano"}
-    )
+    api.create(manifest("DeviceClass", "plain", spec={}), GPUS)
+    eventually(lambda: assert_takes_only_the_pods_that_it_should(api) or True, timeout=20)
 
     batch = Release(plane, "batch", namespace="shop")
     batch.install(admissionPolicy=ON, config={"schedulerName": "batch"})
-    assert {p["spec"]["schedulerName"] for p in batch.pods()} == {"default-scheduler"}
+    assert {p["spec"]["schedulerName"] for p in batch.pods()} == {DEFAULT}
     eventually(lambda: scheduler_given(api, ordinary("jobs")) == "batch")
 
     batch.uninstall()
-    eventually(lambda: scheduler_given(api, ordinary("jobs")) == "default-scheduler")
-    assert scheduler_given(api, ordinary()) == "spread-scheduler"
+    eventually(lambda: scheduler_given(api, ordinary("jobs")) == DEFAULT)
+    # The API server orders its policies anew with each change.
+    assert_takes_only_the_pods_that_it_should(api)
 
 
 def test_without_the_gate_the_install_says_what_is_missing(plane):

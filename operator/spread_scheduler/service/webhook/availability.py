@@ -1,0 +1,73 @@
+"""Whether a leader is able to schedule, as any replica can tell.
+
+The leader judges itself, and notes any trouble on the Lease each time that it renews it. A standby
+goes by that note, and by how lately it has seen a renewal.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import msgspec
+
+from spread_scheduler.kube.client import ApiError, Client, NoReply, path
+from spread_scheduler.service.informers import Informers
+from spread_scheduler.service.leadership import Leadership
+from spread_scheduler.service.loop import Loop
+
+# The loop turns at least once a second, and the Lease is renewed every two.
+SILENT_AFTER = 5.0
+ACCESS_REVIEW_SECONDS = 5.0
+
+_ACCESS_REVIEWS = path("authorization.k8s.io/v1", "selfsubjectaccessreviews")
+_BINDING = {"verb": "create", "resource": "pods", "subresource": "binding"}
+
+
+class Availability:
+    def __init__(
+        self, client: Client, informers: Informers, leadership: Leadership, loop: Loop
+    ) -> None:
+        self._client = client
+        self._informers = informers
+        self._leadership = leadership
+        self._loop = loop
+        self._may_bind = True
+        if leadership.lease:
+            leadership.lease.own_trouble = self._own_trouble
+
+    def trouble(self) -> str:
+        """Why no leader can schedule, or nothing. It only reads, so any thread may ask."""
+        lease = self._leadership.lease
+        if lease is None or self._leadership.held():
+            return self._own_trouble()
+        if not self._informers.synced:  # it could not tell which resources are devices
+            return "this replica is starting"
+        return lease.other_leaders_trouble(SILENT_AFTER)
+
+    def _own_trouble(self) -> str:
+        if self._leadership.stopping:
+            return "the leader is stopping"
+        if time.monotonic() - self._loop.last_turn > SILENT_AFTER:
+            return "the leader is stuck"
+        if not self._informers.fresh:
+            return "the leader's cache is not up to date"
+        return "" if self._may_bind else "the leader has no permission to bind pods"
+
+    async def review_access(self) -> None:
+        """A bind that fails for any other cause would fail for the default scheduler too."""
+        review = {"spec": {"resourceAttributes": _BINDING}}
+        while True:
+            with suppress(ApiError, NoReply, msgspec.DecodeError):
+                reply = await self._client.request(
+                    "POST", _ACCESS_REVIEWS, body=review, urgent=True
+                )
+                self._may_bind = msgspec.json.decode(reply, type=_Review).status.allowed
+            await asyncio.sleep(ACCESS_REVIEW_SECONDS)
+
+
+class _Status(msgspec.Struct):
+    allowed: bool
+
+
+class _Review(msgspec.Struct):
+    status: _Status

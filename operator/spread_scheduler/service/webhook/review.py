@@ -1,0 +1,98 @@
+"""Reads an AdmissionReview and chooses its pod's scheduler. No pod is ever denied."""
+
+from base64 import b64encode
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from spread_scheduler.cache.device_classes import DeviceClasses
+from spread_scheduler.model import api
+from spread_scheduler.model.template import template_of
+from spread_scheduler.predicates.unsupported import device_requests, unsupported_field
+
+DEFAULT_SCHEDULER = "default-scheduler"
+
+Result = Literal["assigned", "unavailable", "unsupported", "ignored"]
+
+
+class _Resource(api.Wire):
+    group: str = ""
+    resource: str = "pods"
+
+
+class Request(api.Wire):
+    uid: str
+    operation: str = "CREATE"
+    resource: _Resource = _Resource()
+    sub_resource: str = ""
+    object: msgspec.Raw = msgspec.Raw(b"null")
+
+
+class _Review(api.Wire):
+    request: Request
+
+
+class Choice(NamedTuple):
+    result: Result
+    scheduler_name: str = ""  # empty leaves the pod as it is
+    warning: str = ""
+
+
+_IGNORED = Choice("ignored")
+_decode_review = msgspec.json.Decoder(_Review).decode
+_decode_pod = msgspec.json.Decoder(api.Pod).decode
+
+
+def read_request(body: bytes) -> Request:
+    """Raises ValueError for what is no AdmissionReview."""
+    try:
+        return _decode_review(body).request
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(str(error)) from None
+
+
+def choose(request: Request, our_name: str, classes: DeviceClasses, trouble: str) -> Choice:
+    """`trouble` says why no leader is able to schedule, and is empty if one is."""
+    if (request.operation, request.resource, request.sub_resource) != ("CREATE", _Resource(), ""):
+        return _IGNORED
+    try:
+        pod = _decode_pod(request.object)
+        template = template_of(pod.metadata.namespace, pod.metadata.labels, pod.spec, {}, False)
+    except (msgspec.DecodeError, ValueError):  # validation comes later, and will word the error
+        return _IGNORED
+    names_us = pod.spec.scheduler_name == our_name
+    if pod.spec.node_name or not (names_us or _may_take(pod)):
+        return _IGNORED
+
+    devices = (reason for _, reason in device_requests(template, classes))
+    if reason := unsupported_field(template) or next(devices, ""):
+        warning = f"{reason}, so this pod goes to the default scheduler"
+        return Choice("unsupported", DEFAULT_SCHEDULER if names_us else "", warning)
+    if names_us:
+        warning = f"{our_name} cannot schedule now ({trouble}), so this pod waits for it"
+        return Choice("ignored", warning=warning if trouble else "")
+    if trouble:
+        warning = f"{our_name} cannot schedule now ({trouble}), so the default scheduler will"
+        return Choice("unavailable", warning=warning)
+    return Choice("assigned", our_name)
+
+
+def _may_take(pod: api.Pod) -> bool:
+    """The same conditions as in the chart's admission policy."""
+    return (
+        pod.spec.scheduler_name in ("", DEFAULT_SCHEDULER)
+        and pod.metadata.labels.get("app.kubernetes.io/name") != "spread-scheduler"
+        and not any(owner.kind == "DaemonSet" for owner in pod.metadata.owner_references)
+    )
+
+
+def response_to(request: Request, choice: Choice) -> bytes:
+    response: dict[str, Any] = {"uid": request.uid, "allowed": True}
+    if choice.scheduler_name:
+        patch = [{"op": "add", "path": "/spec/schedulerName", "value": choice.scheduler_name}]
+        response["patchType"] = "JSONPatch"
+        response["patch"] = b64encode(msgspec.json.encode(patch)).decode()
+    if choice.warning:
+        response["warnings"] = [choice.warning]
+    review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}
+    return msgspec.json.encode(review)
