@@ -20,7 +20,13 @@ config:
   antiAffinityTerms: all
   # Which pods are spread together: those that match all of a pod's selectors, any, or none.
   spreadSelectors: all
-  # A node label, such as a rack's, over which each Service is spread too. Empty turns it off.
+  # The node labels that each workload is spread over, the most important first.
+  spreadOver: [topology.kubernetes.io/zone, kubernetes.io/hostname]
+  # Spreading outranks every pod's preferences, and not only those of pods that ask for it.
+  spreadFirst: false
+  # Of the nodes that are equal on every level, take the fullest.
+  packing: false
+  # One more node label to spread over, such as a rack's. Empty turns it off.
   serviceAntiAffinityLabel: ""
   # Annotate pods so that a Deployment that scales down stays even.
   evenScaleDown: true

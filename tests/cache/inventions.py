@@ -2,6 +2,7 @@
 
 from random import Random
 
+from spread_scheduler.model.pod import rank_annotations
 from tests import objects as o
 from tests.objects import HOST, ZONE
 
@@ -111,9 +112,7 @@ class Inventor(Random):
         fields = {
             "namespace": namespace,
             "owner": self.maybe(0.7, owner),
-            "annotations": o.present(
-                **{"spread-scheduler/zone-rank": self.maybe(0.8, self.one("0", "0", "1", "2"))}
-            )
+            "annotations": self.maybe(0.8, rank_annotations(self.one(0, 0, 1, 2)))
             if rest.get("on")
             else None,
             "containers": [container],

@@ -1,5 +1,6 @@
 """A cache's state as plain values, by node name, since row numbers depend on its history."""
 
+from spread_scheduler.spread.levels import levels_of
 from tests.cache.inventions import DRIVER, GPU
 
 _RESOURCES = ["cpu", "memory", "pods", GPU]
@@ -12,11 +13,12 @@ def portrait(cluster, like):
     def by_name(column):
         return {name: column[row].item() for name, row in nodes.row_of.items()}
 
-    def ranks(owner):
-        by_zone = zip(nodes.zones.names, cluster.ranks.lowest_free(*owner), strict=True)
-        return dict(by_zone)
+    def ranks(owner, scope):
+        [level] = levels_of((scope or "no such label",), nodes)
+        held = cluster.ranks.held(*owner, scope, level.domains)
+        return {level.name(d): each.lowest_free for d, each in held.items() if each.lowest_free}
 
-    kept_counts, kept_ranks = list(like.counts._counts), list(like.ranks._by_owner)
+    kept_counts, kept_ranks = list(like.counts._counts), dict(like.ranks._by_owner)
     return {
         "nodes": dict(nodes.by_name),
         "pending": dict(cluster.pending),
@@ -31,6 +33,6 @@ def portrait(cluster, like):
             for name in _RESOURCES
         },
         "counts": {pods: by_name(cluster.count(pods)) for pods in kept_counts},
-        "ranks": {owner: ranks(owner) for owner in kept_ranks},
+        "ranks": {owner: ranks(owner, kept.scope) for owner, kept in kept_ranks.items()},
         "headroom": by_name(cluster.attachments.headroom(DRIVER)),
     }

@@ -25,7 +25,7 @@ def test_the_schema_of_config_is_that_of_the_settings():
 
 
 def test_config_spells_out_the_default_of_every_setting():
-    assert yaml.safe_load(VALUES)["config"] == msgspec.to_builtins(Settings())
+    assert yaml.safe_load(VALUES)["config"] == json.loads(msgspec.json.encode(Settings()))
 
 
 def test_config_reaches_the_scheduler_as_given():

@@ -66,7 +66,7 @@ def test_a_rollout_with_no_node_for_its_surge_pod_sticks(strategy, finishes):
 
 
 def test_a_scale_down_takes_unbound_then_cheap_then_crowded_pods():
-    pods = replicas("web", "a1 a1 b1 c1 c1")
+    pods = replicas("web", "a1 a1 b1 c1 c1", schedulerName="default-scheduler")
     pods[4]["spec"] |= {"nodeName": None, "nodeSelector": {"no": "such"}}
     pods[2]["metadata"]["annotations"] = {"controller.kubernetes.io/pod-deletion-cost": "-5"}
     outcome = answer(

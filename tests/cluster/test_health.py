@@ -8,7 +8,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
-from spread_scheduler.service.metrics import NAMED_WORKLOADS
+from spread_scheduler.service.skew_metrics import NAMED_WORKLOADS
 from tests.cluster.observe import bound, eventually, refused
 from tests.objects import node, pod, priority_class, replica_set, zones
 

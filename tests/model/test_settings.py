@@ -3,7 +3,8 @@ from typing import get_args
 import pytest
 
 from spread_scheduler.model.settings import PriorityName, Settings, parse_settings
-from spread_scheduler.priorities import TIERS
+from tests.objects import node, pod
+from tests.situations import cluster_of, explained
 
 
 @pytest.mark.parametrize("document", [None, {}, {"weights": None, "preemption": None}])
@@ -37,4 +38,8 @@ def test_a_wrong_setting_gets_one_line_with_the_key_and_what_is_allowed(document
 
 
 def test_every_priority_can_be_given_a_weight():
-    assert [priority.name for tier in TIERS for priority in tier] == list(get_args(PriorityName))
+    def scored(**weights):
+        settings = {"serviceAntiAffinityLabel": "rack", "weights": weights}
+        return explained(pod("p"), cluster_of(node("n")), **settings).nodes[0].scores.keys()
+
+    assert all(name in scored() - scored(**{name: 0}) for name in get_args(PriorityName))

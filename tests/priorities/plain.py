@@ -76,6 +76,21 @@ class PlainScores(Plain):
         results += [owner(other) == owner(self.pod)] if owner(self.pod) else []
         return {"all": results and all(results), "any": any(results), "none": False}[self.mode]
 
+    def is_member(self, other):
+        if owner(self.pod) and self.mode == "all":
+            return owner(other) == owner(self.pod)
+        return self.is_sibling(other)
+
+    def asks_for_spreading(self):
+        apart = terms(self.pod, "podAntiAffinity")
+        apart = apart + [term for weight, term in preferences(self.pod) if weight < 0]
+        spreading = self.pod["spec"].get("topologySpreadConstraints") or []
+        selectors = [each.get("labelSelector") for each in spreading]
+        return any(self.selects(term, self.pod, self.pod) for term in apart) or any(
+            selector and any(selector.values()) and matches(selector, self.pod)
+            for selector in selectors
+        )
+
     def in_group(self, other):
         repelling = terms(self.pod, "podAntiAffinity")
         repelling = repelling + [term for weight, term in preferences(self.pod) if weight < 0]
@@ -92,10 +107,16 @@ class PlainScores(Plain):
         return 0 if self.repelled(node, any) else 100
 
     def zone_balance(self, node):
-        return self.room_in(zone, self.is_sibling, node, self.nodes)
+        return self.room_in(zone, self.is_member, node, self.nodes)
+
+    def host_balance(self, node):
+        return self.room_in(name, self.is_member, node, self.nodes)
 
     def group_balance(self, node):
         return self.room_in(zone, self.in_group, node, self.nodes)
+
+    def group_balance_by_host(self, node):
+        return self.room_in(name, self.in_group, node, self.nodes)
 
     def selector_spread(self, node):
         on_node = self.room_in(name, self.is_sibling, node, self.nodes)
@@ -210,29 +231,42 @@ class PlainScores(Plain):
         return 100 * (min(max(size(node) * share / MIB, 23), 1000) - 23) / (1000 - 23)
 
 
-# Each tier's priorities, with their weights.
-TIERS = [
-    {"AntiAffinityTerms": (1, PlainScores.anti_affinity_terms)},
-    {
-        "TaintToleration": (3, PlainScores.taint_toleration),
-        "NodeAffinity": (2, PlainScores.preferred_node_affinity),
-        "InterPodAffinity": (2, PlainScores.inter_pod_affinity),
-    },
-    {"ZoneBalance": (1, PlainScores.zone_balance)},
-    {"ZoneRank": (1, PlainScores.zone_rank)},
-    {
-        "SelectorSpread": (1, PlainScores.selector_spread),
-        "ServiceAntiAffinity": (1, PlainScores.service_anti_affinity),
-    },
-    {
-        "PodTopologySpread": (2, PlainScores.topology_spread),
-        "SelfAntiAffinity": (2, PlainScores.self_anti_affinity),
-        "GroupBalance": (1, PlainScores.group_balance),
-    },
-    {
-        "ExistingPodAffinity": (2, PlainScores.existing_pod_affinity),
-        "LeastAllocated": (1, PlainScores.least_allocated),
-        "BalancedAllocation": (1, PlainScores.balanced_allocation),
-        "ImageLocality": (1, PlainScores.image_locality),
-    },
-]
+# Those that are not here only break ties, and the histories of tests/spread check them.
+RULES = {
+    "AntiAffinityTerms": PlainScores.anti_affinity_terms,
+    "TaintToleration": PlainScores.taint_toleration,
+    "NodeAffinity": PlainScores.preferred_node_affinity,
+    "InterPodAffinity": PlainScores.inter_pod_affinity,
+    "ZoneBalance": PlainScores.zone_balance,
+    "ZoneRank": PlainScores.zone_rank,
+    "HostBalance": PlainScores.host_balance,
+    "PodTopologySpread": PlainScores.topology_spread,
+    "SelfAntiAffinity": PlainScores.self_anti_affinity,
+    "GroupBalance": PlainScores.group_balance,
+    "GroupBalance(host)": PlainScores.group_balance_by_host,
+    "SelectorSpread": PlainScores.selector_spread,
+    "ServiceAntiAffinity": PlainScores.service_anti_affinity,
+    "ExistingPodAffinity": PlainScores.existing_pod_affinity,
+    "LeastAllocated": PlainScores.least_allocated,
+    "BalancedAllocation": PlainScores.balanced_allocation,
+    "ImageLocality": PlainScores.image_locality,
+}
+
+
+def tiers(plain, names):
+    """Each tier's weights. `names` has the priorities that are on, the levels' in their order."""
+    of_levels = [{n: 1} for n in names if n.startswith(("Zone", "Level", "Unneeded", "Host"))]
+    evenness = [*of_levels, {"PodTopologySpread": 2, "SelfAntiAffinity": 2}]
+    own = [{"TaintToleration": 3, "NodeAffinity": 2, "InterPodAffinity": 2}]
+    return [
+        {"AntiAffinityTerms": 1},
+        *(evenness + own if plain.asks_for_spreading() else own + evenness),
+        *({n: 1} for n in names if n.startswith("GroupBalance")),
+        {"SelectorSpread": 1, "ServiceAntiAffinity": 1},
+        {
+            "ExistingPodAffinity": 2,
+            "LeastAllocated": 1,
+            "BalancedAllocation": 1,
+            "ImageLocality": 1,
+        },
+    ]

@@ -4,7 +4,7 @@ import pytest
 
 from tests.cache.histories import for_histories, lived
 from tests.predicates.plain import name
-from tests.priorities.plain import TIERS, PlainScores
+from tests.priorities.plain import RULES, PlainScores, tiers
 from tests.situations import explained
 
 
@@ -17,8 +17,13 @@ def test_each_score_and_the_choice_are_those_of_the_definitions(start, steps):
         plain = PlainScores(pod, world, [world.get("Node", each) for each in scores])
         standing = {}
         for node in plain.fitting:
-            expected = {p: rule(plain, node) for tier in TIERS for p, (_, rule) in tier.items()}
-            assert scores[name(node)] == pytest.approx(expected, abs=1e-9)
-            totals = [sum(w * expected[p] for p, (w, _) in tier.items()) for tier in TIERS]
+            ours = scores[name(node)]
+            expected = {p: rule(plain, node) for p, rule in RULES.items()}
+            if len(plain.nodes) == 1:  # a level with one domain has no priorities
+                expected = {p: s for p, s in expected.items() if "host" not in p.lower()}
+            if any(p.startswith("LevelChoice") for p in ours):  # ranks do not go by zone then
+                expected["ZoneRank"] = 100
+            assert {p: ours[p] for p in expected} == pytest.approx(expected, abs=1e-9)
+            totals = [sum(w * ours[p] for p, w in tier.items()) for tier in tiers(plain, ours)]
             standing[name(node)] = [-round(total, 7) for total in totals], name(node)
         assert told.chosen == min(standing, key=standing.get, default=None)

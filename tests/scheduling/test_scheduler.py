@@ -145,7 +145,7 @@ def test_a_new_leadership_takes_nominations_from_the_pods_and_tries_them_all_aga
     assert driver.cluster.nominations == {uid_of(URGENT): "a"}
     driver.scheduler.start_leading(7)
     assert driver.cluster.nominations == {uid_of(URGENT): "b"}
-    assert (first.attempt.epoch, driver.next().attempt.epoch) == (0, 7)
+    assert (first.attempt.epoch, driver.next().attempt.epoch) == (-1, 7)
 
 
 def test_a_search_for_victims_starts_afresh_in_a_new_leadership():

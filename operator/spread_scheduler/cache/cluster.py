@@ -38,6 +38,7 @@ class Cluster:
         self.namespaces: dict[str, Labels] = {}
         self.services = Selecting()
         self.controllers = Selecting()
+        self.stateful_sets: dict[str, api.StatefulSetSpec] = {}  # by namespace/name
         self.budgets = Selecting()
         self.budget_status: dict[str, api.BudgetStatus] = {}
         self.storage = Storage()
@@ -61,6 +62,10 @@ class Cluster:
 
     def pods_on(self, node_name: str) -> Iterable[Pod]:
         return self._on_node[node_name].values()
+
+    def bound(self, uid: str) -> Pod | None:
+        """The pod, if the API server has shown it on a node."""
+        return None if uid in self.pending else self.placed.get(uid)
 
     def reserved(self) -> list[str]:
         return [uid for uid in self.pending if uid in self.placed]

@@ -85,6 +85,8 @@ class EventHandlers:
             case api.ReplicaSet | api.StatefulSet:
                 labels = label_selector(obj.spec.selector) if obj else ()
                 cluster.controllers.set(f"{wire.__name__}/{key}", namespace, labels)
+                if wire is api.StatefulSet:
+                    _store(cluster.stateful_sets, key, obj, lambda stateful_set: stateful_set.spec)
             case api.PodDisruptionBudget:
                 cluster.budgets.set(
                     key, namespace, label_selector(obj.spec.selector) if obj else ()

@@ -21,8 +21,25 @@ from spread_scheduler.model.selectors import NodeSelector, Selector
 T = TypeVar("T")
 
 _FILTERING = ("NoSchedule", "NoExecute")
-# Kubernetes and the autoscalers put these on a node that is in trouble or on its way out.
-_PASSING_TAINTS = ("node.kubernetes.io/", "ToBeDeletedByClusterAutoscaler", "karpenter.sh/")
+# Kubernetes and the autoscalers put these on a node that is starting, in trouble or leaving.
+_PASSING_TAINTS = {
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/unschedulable",
+    "node.kubernetes.io/memory-pressure",
+    "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/pid-pressure",
+    "node.kubernetes.io/network-unavailable",
+    "node.kubernetes.io/out-of-service",
+    "node.cloudprovider.kubernetes.io/uninitialized",
+    "node.cloudprovider.kubernetes.io/shutdown",
+    "ToBeDeletedByClusterAutoscaler",
+    "karpenter.sh/disrupted",
+    "karpenter.sh/disruption",
+    "karpenter.sh/unregistered",
+}
+# The cluster autoscaler's soft taint on a node that it finds underused.
+_UNNEEDED = "DeletionCandidateOfClusterAutoscaler"
 
 
 class NodeTable:
@@ -224,7 +241,7 @@ class NodeTable:
         """The nodes with a taint that keeps such a pod off; with `lasting`, by design."""
 
         def keeps_off(taint: api.Taint) -> bool:
-            passing = lasting and taint.key.startswith(_PASSING_TAINTS)
+            passing = lasting and taint.key in _PASSING_TAINTS
             return taint.effect in _FILTERING and not passing and not tolerated(taint, tolerations)
 
         return self.memo(
@@ -233,20 +250,21 @@ class NodeTable:
 
     def discouraging_taints(self, tolerations: tuple[api.Toleration, ...]) -> Numbers:
         def discourages(taint: api.Taint) -> bool:
-            return taint.effect == "PreferNoSchedule" and not tolerated(taint, tolerations)
+            return taint.key != _UNNEEDED and _discourages(taint, tolerations)
 
         return self.memo(("discouraging", tolerations), lambda: self._count_taints(discourages))
 
-    def open_zones(
-        self, affinity: NodeSelector | None, tolerations: tuple[api.Toleration, ...]
-    ) -> Mask:
-        """By zone, whether such a pod could run there, given room and healthy nodes."""
-        return self.memo(
-            ("open", affinity, tolerations),
-            lambda: self.zones.holding(
-                self.matching(affinity) & ~self.tainted(tolerations, lasting=True)
-            ),
-        )
+    def unneeded(self, tolerations: tuple[api.Toleration, ...]) -> Numbers:
+        """1 for a node that the cluster autoscaler would like to remove."""
+
+        def marks(taint: api.Taint) -> bool:
+            return taint.key == _UNNEEDED and _discourages(taint, tolerations)
+
+        return self.memo(("unneeded", tolerations), lambda: self._count_taints(marks))
+
+
+def _discourages(taint: api.Taint, tolerations: tuple[api.Toleration, ...]) -> bool:
+    return taint.effect == "PreferNoSchedule" and not tolerated(taint, tolerations)
 
 
 def _shape(node: Node) -> tuple[object, ...]:

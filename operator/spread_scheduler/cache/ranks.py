@@ -1,11 +1,10 @@
-"""The ranks that a ReplicaSet's pods hold in each zone.
-
-A pod takes the lowest rank free in its zone, and its deletion cost falls as the rank grows. The
-ReplicaSet controller removes the cheapest pods first, so it takes one from each zone in turn.
-"""
+"""The ranks that a ReplicaSet's pods hold in each domain, kept current as pods come and go."""
 
 from collections import Counter
+from collections.abc import Hashable
+from typing import NamedTuple
 
+from spread_scheduler.cache.arrays import Rows
 from spread_scheduler.cache.counts import Counts, PodSet
 from spread_scheduler.cache.lru import LRUCache
 from spread_scheduler.cache.nodes import NodeTable
@@ -14,18 +13,29 @@ from spread_scheduler.model.selectors import OWNER, owned_by
 
 
 class Held:
-    """The ranks of one ReplicaSet in one zone."""
+    """The ranks of one ReplicaSet in one domain."""
 
     def __init__(self) -> None:
         self._holders: Counter[int] = Counter()
         self.lowest_free = 0
 
+    @property
+    def has_gap(self) -> bool:
+        return len(self._holders) > self.lowest_free
+
     def adjust(self, rank: int, by: int) -> None:
         self._holders[rank] += by
         if not self._holders[rank]:
+            del self._holders[rank]
             self.lowest_free = min(self.lowest_free, rank)
-        while self._holders[self.lowest_free]:
+        while self.lowest_free in self._holders:
             self.lowest_free += 1
+
+
+class _Kept(NamedTuple):
+    scope: Hashable
+    domains: Rows
+    by_domain: dict[int, Held]
 
 
 class Ranks:
@@ -42,24 +52,27 @@ class Ranks:
 
     def adjust(self, pod: Pod, by: int) -> None:
         self._follow_table()
-        zones = self._by_owner.get((pod.namespace, pod.label_set.labels.get(OWNER)))
-        if zones is not None:
-            self._note(zones, pod, by)
+        if kept := self._by_owner.get((pod.namespace, pod.label_set.labels.get(OWNER))):
+            self._note(kept, pod, by)
 
-    def _note(self, zones: dict[int, Held], pod: Pod, by: int) -> None:
+    def _note(self, kept: _Kept, pod: Pod, by: int) -> None:
         if pod.rank is not None and not pod.terminating and pod.node_name in self._nodes.by_name:
-            zone = int(self._nodes.zones.domains[self._nodes.row_of[pod.node_name]])
-            zones.setdefault(zone, Held()).adjust(pod.rank, by)
+            domain = int(kept.domains[self._nodes.row_of[pod.node_name]])
+            kept.by_domain.setdefault(domain, Held()).adjust(pod.rank, by)
 
-    def lowest_free(self, namespace: str, owner_uid: str) -> list[int]:
-        """By zone."""
+    def held(
+        self, namespace: str, owner_uid: str, scope: Hashable, domains: Rows
+    ) -> dict[int, Held]:
+        """By domain. `domains` has each node's, and `scope` names that way of grouping nodes."""
 
-        def build() -> dict[int, Held]:
-            zones: dict[int, Held] = {}
+        def build() -> _Kept:
+            kept = _Kept(scope, domains, {})
             for pod in self._counts.members(PodSet((owned_by(namespace, owner_uid),))):
-                self._note(zones, pod, 1)
-            return zones
+                self._note(kept, pod, 1)
+            return kept
 
         self._follow_table()
-        held = self._by_owner.get_or_build((namespace, owner_uid), build)
-        return [held[z].lowest_free if z in held else 0 for z in range(self._nodes.zones.size)]
+        owner = namespace, owner_uid
+        if owner in self._by_owner and self._by_owner[owner].scope != scope:
+            del self._by_owner[owner]
+        return self._by_owner.get_or_build(owner, build).by_domain

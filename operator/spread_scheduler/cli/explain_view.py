@@ -182,8 +182,10 @@ def _verdict(explanation: Explanation) -> Line:
 
 
 def _fitting(explanation: Explanation, algorithm: Algorithm) -> Iterator[Line]:
+    tiers = algorithm.tiers(explanation.pod)
+
     def rank(node: NodeAccount) -> tuple[object, ...]:
-        totals = (sum(node.scores[p.name] * p.weight for p in tier) for tier in algorithm.tiers)
+        totals = (sum(node.scores[p.name] * p.weight for p in tier) for tier in tiers)
         return node.name != explanation.chosen, *(-round(total, 9) for total in totals)
 
     ranked = sorted((node for node in explanation.nodes if node.fits), key=rank)

@@ -9,15 +9,16 @@ from spread_scheduler.cache.arrays import Amounts, Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.cache.provisioning import VolumePlan
-from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS, SPREAD_SELECTORS, Pod
-from spread_scheduler.model.selectors import PodSelector, owned_by
-from spread_scheduler.model.settings import AntiAffinityTerms, Settings, SpreadSelectors
+from spread_scheduler.model.annotations import choice
+from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS, Pod
+from spread_scheduler.model.settings import AntiAffinityTerms, Settings
 from spread_scheduler.model.storage import Claim
 from spread_scheduler.model.template import Constraint
+from spread_scheduler.spread.group import SpreadGroup, pod_set
+from spread_scheduler.spread.ordinals import OrdinalPlan
+from spread_scheduler.spread.ranks import FreeRanks, takes_a_rank
 
-_POD_INDEX = "apps.kubernetes.io/pod-index"
 _TERM_MODES = get_args(AntiAffinityTerms)
-_SELECTOR_MODES = get_args(SpreadSelectors)
 
 
 class CycleState:
@@ -28,88 +29,37 @@ class CycleState:
         self.template = pod.template
         self.settings = settings
         self._cluster = cluster
-        self.complaints: list[str] = []
-        self.anti_affinity_terms = self._mode(
-            ANTI_AFFINITY_TERMS,
-            pod.anti_affinity_terms,
-            _TERM_MODES,
-            setting=settings.anti_affinity_terms,
-            cautious="any",
-        )
-        self.spread_selectors = self._mode(
-            SPREAD_SELECTORS,
-            pod.spread_selectors,
-            _SELECTOR_MODES,
-            setting=settings.spread_selectors,
-            cautious="all",
-        )
-
-    def _mode(
-        self,
-        annotation: str,
-        value: str | None,
-        allowed: tuple[str, ...],
-        setting: str,
-        cautious: str,
-    ) -> str:
-        if value is None or value in allowed:
-            return value or setting
-        self.complaints.append(
-            f"The annotation {annotation} cannot be {value[:64]!r}; allowed: "
-            f"{', '.join(allowed)}. Using {cautious}."
-        )
-        return cautious
-
-    def selected_by(self, selector: PodSelector) -> bool:
-        label_set = self.pod.label_set
-        return selector.selects(label_set.namespace, label_set.labels, self._cluster.namespaces)
+        self.spread_group = SpreadGroup(pod, cluster, settings)
+        self.selected_by = self.spread_group.selects_the_pod
+        self.complaints: list[str] = []  # about the pod's annotations
+        self.anti_affinity_terms: str = settings.anti_affinity_terms
+        if (given := pod.anti_affinity_terms) is not None:
+            self.anti_affinity_terms = choice(
+                ANTI_AFFINITY_TERMS, given, _TERM_MODES, "any", self.complaints
+            )
+        self.complaints += self.spread_group.complaints
+        self._ordinal_plan: OrdinalPlan | None = None
 
     @cached_property
-    def services(self) -> list[PodSelector]:
-        """By name. A Service made for this one pod would leave it without siblings."""
-        return [
-            selector
-            for selector in self._cluster.services.of(self.pod.label_set).values()
-            if not any(r.key == _POD_INDEX or self.pod.name in r.values for r in selector.labels)
-        ]
-
-    @cached_property
-    def siblings(self) -> Numbers | None:
-        if self.spread_selectors == "none":
-            return None
-        label_set = self.pod.label_set
-        selectors = [*self.services, *self._cluster.controllers.of(label_set).values()]
-        if label_set.owner:
-            selectors.append(owned_by(label_set.namespace, label_set.owner.uid))
-        return self._count(selectors, needs_all=self.spread_selectors == "all")
-
-    @cached_property
-    def siblings_by_zone(self) -> Numbers | None:
-        return None if self.siblings is None else self._cluster.nodes.zones.totals(self.siblings)
-
-    @cached_property
-    def group(self) -> Numbers | None:
+    def wider_group(self) -> Numbers | None:
         """The pods of any revision that one of its Services or anti-affinity terms selects."""
-        if self.spread_selectors == "none":
+        if self.spread_group.selectors == "none":
             return None
         preferred = (term for term in self.template.preferred_terms if term.weight < 0)
         repelled = [term.pods for term in (*self.template.anti_affinity, *preferred)]
-        return self._count(self.services + repelled, needs_all=False)
-
-    def _count(self, selectors: list[PodSelector], needs_all: bool) -> Numbers | None:
-        distinct = tuple(dict.fromkeys(selectors))
-        pods = PodSet(distinct, needs_all or len(distinct) == 1)
-        return self._cluster.count(pods) if distinct else None
+        pods = pod_set(self.spread_group.services + repelled, needs_all=False)
+        return self._cluster.count(pods) if pods else None
 
     @cached_property
-    def free_ranks(self) -> list[int] | None:
-        """By zone, the rank that the pod would take there. None for a pod that takes no rank."""
-        owner = self.pod.label_set.owner
-        wanted = self.settings.even_scale_down and self.spread_selectors != "none"
-        own_cost = self.pod.has_deletion_cost and self.pod.rank is None  # ours come with a rank
-        if not wanted or not owner or owner.kind != "ReplicaSet" or own_cost:
-            return None
-        return self._cluster.ranks.lowest_free(self.pod.namespace, owner.uid)
+    def free_ranks(self) -> FreeRanks | None:
+        """None for a pod that takes no rank."""
+        ranked = takes_a_rank(self.spread_group) and not self.pod.has_foreign_cost
+        return FreeRanks(self.spread_group) if ranked else None
+
+    def ordinal_plan(self, fits: Mask) -> OrdinalPlan:
+        if self._ordinal_plan is None:
+            self._ordinal_plan = OrdinalPlan(self.spread_group, fits)
+        return self._ordinal_plan
 
     @cached_property
     def breaks_a_term(self) -> Mask:

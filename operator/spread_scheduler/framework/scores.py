@@ -1,5 +1,7 @@
 """Scores run from 0 to 100. A priority that cannot tell the nodes apart gives one number."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from spread_scheduler.cache.arrays import Mask, Numbers
@@ -12,6 +14,15 @@ FULL = 100.0
 def fewest_first(counts: Numbers, most: float) -> Numbers:
     """Full marks for none, and none for the most."""
     return FULL * (most - counts) / most if most else np.full(len(counts), FULL)
+
+
+def lowest_first(figures: Sequence[Numbers]) -> Numbers:
+    """Full marks for the lowest first figure; later figures only break its ties."""
+    order = np.lexsort(figures[::-1])
+    differs = np.diff(np.stack(figures)[:, order]).any(axis=0)
+    places = np.zeros(len(order))
+    places[order[1:]] = differs.cumsum()
+    return fewest_first(places, places.max(initial=0))
 
 
 def stretched(figures: Numbers, fits: Mask) -> Scores:

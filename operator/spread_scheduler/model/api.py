@@ -31,6 +31,7 @@ class Annotations(Wire):
         default=None, name="spread-scheduler/anti-affinity-terms"
     )
     spread_selectors: str | None = field(default=None, name="spread-scheduler/spread-selectors")
+    spread_over: str | None = field(default=None, name="spread-scheduler/spread-over")
     zone_rank: str | None = field(default=None, name="spread-scheduler/zone-rank")
     deletion_cost: str | None = field(
         default=None, name="controller.kubernetes.io/pod-deletion-cost"
@@ -308,8 +309,26 @@ class ReplicaSet(Object):
     spec: SelectorSpec = SelectorSpec()
 
 
+class Ordinals(Wire):
+    start: int = 0
+
+
+class Partition(Wire):
+    partition: int = 0
+
+
+class UpdateStrategy(Wire):
+    type: str = "RollingUpdate"
+    rolling_update: Partition = Partition()
+
+
+class StatefulSetSpec(SelectorSpec):
+    ordinals: Ordinals = Ordinals()
+    update_strategy: UpdateStrategy = UpdateStrategy()
+
+
 class StatefulSet(Object):
-    spec: SelectorSpec = SelectorSpec()
+    spec: StatefulSetSpec = StatefulSetSpec()
 
 
 class BudgetStatus(Wire):

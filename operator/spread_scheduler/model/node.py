@@ -10,6 +10,7 @@ from spread_scheduler.model.quantity import amounts
 from spread_scheduler.model.selectors import NODE_NAME, Labels
 
 ZONE_LABEL = "topology.kubernetes.io/zone"
+HOST_LABEL = "kubernetes.io/hostname"
 REGION_LABEL = "topology.kubernetes.io/region"
 OLDER_LABELS = {
     ZONE_LABEL: "failure-domain.beta.kubernetes.io/zone",

@@ -14,6 +14,7 @@ from spread_scheduler.model.template import Template, template_of
 
 ANTI_AFFINITY_TERMS = "spread-scheduler/anti-affinity-terms"
 SPREAD_SELECTORS = "spread-scheduler/spread-selectors"
+SPREAD_OVER = "spread-scheduler/spread-over"
 ZONE_RANK = "spread-scheduler/zone-rank"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
@@ -46,8 +47,9 @@ class Pod(Struct, frozen=True, gc=False):
     unscheduled: api.Condition | None  # PodScheduled, while it is False
     anti_affinity_terms: str | None  # the annotations as written, valid or not
     spread_selectors: str | None
-    has_deletion_cost: bool
-    rank: int | None
+    spread_over: str | None
+    has_deletion_cost: bool  # or had one of ours, which somebody has removed
+    rank: int | None  # None unless the deletion cost is the one that we wrote with it
 
     @property
     def namespace(self) -> str:
@@ -78,6 +80,17 @@ class Pod(Struct, frozen=True, gc=False):
         """All that bears on where it fits, of what can change while it waits."""
         return self.template, self.label_set, self.anti_affinity_terms, self.spread_selectors
 
+    @property
+    def has_foreign_cost(self) -> bool:
+        """Somebody else decides when it is removed in a scale-down."""
+        return self.has_deletion_cost and self.rank is None
+
+    @property
+    def ordinal(self) -> int:
+        """Its number in a StatefulSet, or -1 if its name has none."""
+        suffix = self.name.rpartition("-")[2]
+        return int(suffix) if suffix.isdecimal() and len(suffix) <= 10 else -1
+
     def on(self, node_name: str, rank: int | None = None) -> "Pod":
         return msgspec.structs.replace(self, node_name=node_name, rank=rank)
 
@@ -98,9 +111,15 @@ def _label_set_of(metadata: api.Metadata) -> LabelSet:
     return label_set
 
 
-def _rank(annotation: str | None) -> int | None:
-    valid = annotation and annotation.isascii() and annotation.isdigit() and len(annotation) < 10
-    return int(annotation) if annotation and valid else None
+def rank_annotations(rank: int) -> dict[str, str]:
+    return {ZONE_RANK: str(rank), DELETION_COST: str(-rank)}
+
+
+def _rank(annotations: api.Annotations) -> int | None:
+    text = annotations.zone_rank
+    if not (text and text.isascii() and text.isdigit() and len(text) < 10):
+        return None
+    return int(text) if annotations.deletion_cost == str(-int(text)) else None
 
 
 _NO_CONDITION = api.Condition()
@@ -108,6 +127,7 @@ _NO_CONDITION = api.Condition()
 
 def parse_pod(pod: api.Pod) -> Pod:
     metadata, spec, status = pod.metadata, pod.spec, pod.status
+    annotations = metadata.annotations
     conditions = {condition.type: condition for condition in status.conditions}
     scheduled = conditions.get("PodScheduled", _NO_CONDITION)
     disruption = conditions.get("DisruptionTarget", _NO_CONDITION)
@@ -132,8 +152,9 @@ def parse_pod(pod: api.Pod) -> Pod:
         ready=conditions.get("Ready", _NO_CONDITION).status == "True",
         preempted=disruption.status == "True" and disruption.reason == "PreemptionByScheduler",
         unscheduled=scheduled if scheduled.status == "False" else None,
-        anti_affinity_terms=metadata.annotations.anti_affinity_terms,
-        spread_selectors=metadata.annotations.spread_selectors,
-        has_deletion_cost=metadata.annotations.deletion_cost is not None,
-        rank=_rank(metadata.annotations.zone_rank),
+        anti_affinity_terms=annotations.anti_affinity_terms,
+        spread_selectors=annotations.spread_selectors,
+        spread_over=annotations.spread_over,
+        has_deletion_cost=annotations.deletion_cost is not None or bool(annotations.zone_rank),
+        rank=_rank(annotations),
     )

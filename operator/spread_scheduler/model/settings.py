@@ -1,10 +1,13 @@
 """The settings file, which is also the chart's `config` value."""
 
 import difflib
+import re
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
+
+from spread_scheduler.model.node import HOST_LABEL, ZONE_LABEL
 
 AntiAffinityTerms = Literal["all", "any"]
 SpreadSelectors = Literal["all", "any", "none"]
@@ -28,6 +31,13 @@ PriorityName = Literal[
 
 _DNS_NAME = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
 _LABEL_KEY = rf"({_DNS_NAME}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{{0,61}}[A-Za-z0-9])?"
+MAX_LEVELS = 8
+
+LabelKey = Annotated[str, Meta(pattern=f"^{_LABEL_KEY}$", max_length=317)]
+
+
+def is_label_key(text: str) -> bool:
+    return len(text) <= 317 and re.fullmatch(_LABEL_KEY, text) is not None
 
 
 class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -36,6 +46,12 @@ class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     )
     anti_affinity_terms: AntiAffinityTerms = "all"
     spread_selectors: SpreadSelectors = "all"
+    spread_over: Annotated[tuple[LabelKey, ...], Meta(min_length=1, max_length=MAX_LEVELS)] = (
+        ZONE_LABEL,
+        HOST_LABEL,
+    )
+    spread_first: bool = False
+    packing: bool = False
     service_anti_affinity_label: Annotated[str, Meta(pattern=f"^({_LABEL_KEY})?$")] = ""
     even_scale_down: bool = True
     preemption: bool = True
@@ -46,6 +62,9 @@ _ALLOWED = {
     "schedulerName": "a lower-case DNS name of at most 63 characters",
     "antiAffinityTerms": "all or any",
     "spreadSelectors": "all, any or none",
+    "spreadOver": f"a list of 1 to {MAX_LEVELS} keys of node labels, such as [{HOST_LABEL}]",
+    "spreadFirst": "true or false",
+    "packing": "true or false",
     "serviceAntiAffinityLabel": 'the key of a node label, or ""',
     "evenScaleDown": "true or false",
     "preemption": "true or false",
@@ -79,4 +98,5 @@ def _valid(key: str, value: Any) -> bool:
         msgspec.convert({key: value}, Settings)
     except msgspec.ValidationError:
         return False
-    return not str(value).endswith("\n")  # which Python's `$` lets through
+    parts = value if isinstance(value, list) else [value]
+    return not any(str(part).endswith("\n") for part in parts)  # which Python's `$` lets through

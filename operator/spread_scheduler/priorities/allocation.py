@@ -1,4 +1,4 @@
-"""Prefers nodes with much cpu and memory left, and nodes that use the two in equal parts."""
+"""Scores nodes by how much cpu and memory is in use, and by whether the two shares are equal."""
 
 import numpy as np
 
@@ -30,6 +30,16 @@ def least_allocated(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     if len(unusual := np.flatnonzero(fits & ~(has_cpu & has_memory))):
         scores[unusual] = FULL * (1 - used[unusual]) * (has_cpu | has_memory)[unusual]
     return scores
+
+
+def most_allocated(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    """By what the node holds already, so that a small empty node does not count as a full one."""
+    cpu, memory = (
+        cluster.requested.total[column] * cluster.nodes.unit_share(resource)
+        for resource, column in SCORED.items()
+    )
+    used: Numbers = np.minimum(cpu, 1) + np.minimum(memory, 1)
+    return FULL / 2 * used
 
 
 def balanced_allocation(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:

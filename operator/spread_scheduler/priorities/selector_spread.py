@@ -9,10 +9,11 @@ from spread_scheduler.framework.scores import FULL, Scores, fewest_first
 
 
 def selector_spread(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
-    on_node, by_zone = state.siblings, state.siblings_by_zone
-    if on_node is None or by_zone is None:
+    siblings, zones = state.spread_group.siblings, cluster.nodes.zones
+    if siblings is None:
         return FULL
-    zones = cluster.nodes.zones
-    node_room = fewest_first(on_node, on_node.max())
-    zone_room = fewest_first(by_zone, by_zone[1:].max(initial=0)).take(zones.domains)
-    return np.where(zones.labelled, (node_room + 2 * zone_room) / 3, node_room)
+    on_node = cluster.count(siblings)
+    by_zone = zones.totals(on_node)
+    node_score = fewest_first(on_node, on_node.max())
+    zone_score = fewest_first(by_zone, by_zone[1:].max(initial=0)).take(zones.domains)
+    return np.where(zones.labelled, (node_score + 2 * zone_score) / 3, node_score)

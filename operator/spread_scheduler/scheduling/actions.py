@@ -6,6 +6,7 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.algorithm import Failure, Placement
 from spread_scheduler.scheduling.preemption import Preemption
 from spread_scheduler.scheduling.queue import Entry
+from spread_scheduler.scheduling.rank_repairs import Rerank
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,4 +52,11 @@ class InternalError:
     error: Exception
 
 
-Action = Bind | Preempt | Unschedulable | InternalError
+@dataclass(frozen=True, slots=True)
+class UpkeepError:
+    """A bug was met while checking one workload's order or evenness. The others go on."""
+
+    error: Exception
+
+
+Action = Bind | Preempt | Unschedulable | InternalError | Rerank | UpkeepError

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.cache.lru import LRUCache
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.predicate import Unplaceable, Unsupported
-from spread_scheduler.model.node import NO_ZONE
-from spread_scheduler.model.pod import DELETION_COST, ZONE_RANK, Pod
+from spread_scheduler.framework.priority import Tiers
+from spread_scheduler.model.pod import Pod, rank_annotations
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.storage import VolumeChoice
-from spread_scheduler.priorities import tiers_for
+from spread_scheduler.priorities import tiers_for, tiers_key
 from spread_scheduler.scheduling import warnings
 from spread_scheduler.scheduling.filtering import FilterResult, listed, run_predicates, unavailable
 from spread_scheduler.scheduling.scoring import select_node
 from spread_scheduler.scheduling.warnings import PodWarning
+from spread_scheduler.spread.group import SpreadGroup
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,7 @@ class Placement:
     @property
     def annotations(self) -> dict[str, str]:
         """For the Binding, from which the API server copies them to the pod."""
-        if self.rank is None:
-            return {}
-        return {ZONE_RANK: str(self.rank), DELETION_COST: str(-self.rank)}
+        return {} if self.rank is None else rank_annotations(self.rank)
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,19 @@ class Algorithm:
     def __init__(self, cluster: Cluster, settings: Settings) -> None:
         self.cluster = cluster
         self.settings = settings
-        self.tiers = tiers_for(settings)
+        self._tiers = LRUCache(32)
+
+    def tiers(self, pod: Pod) -> Tiers:
+        return self._tiers_of(SpreadGroup(pod, self.cluster, self.settings))
+
+    def _tiers_of(self, group: SpreadGroup) -> Tiers:
+        return self._tiers.get_or_build(tiers_key(group), lambda: tiers_for(group))
 
     def decide(self, pod: Pod) -> Placement | Failure:
         """Filters and scores every node for a pod that is not placed, and changes nothing."""
         cluster = self.cluster
         state = CycleState(pod, cluster, self.settings)
-        complaints = warnings.bad_annotations(state)
+        complaints = warnings.about_annotations(state)
         try:
             filtered = run_predicates(state, cluster)
         except Unsupported as error:
@@ -87,30 +93,37 @@ class Algorithm:
         if row is not None and _acceptable(state, filtered)[row]:
             decided_by = ["NominatedNode"]
         else:
-            row, decided_by = select_node(state, cluster, filtered.fits, self.tiers)
+            row, decided_by = select_node(
+                state, cluster, filtered.fits, self._tiers_of(state.spread_group)
+            )
         ranks, plan = state.free_ranks, state.volume_plan
         return Placement(
             node=nodes.name(row),
             decided_by=decided_by,
-            siblings_per_zone=self._siblings_per_zone(state),
-            rank=None if ranks is None else ranks[nodes.zones.domains[row]],
+            siblings_per_zone=_members_per_zone(state.spread_group),
+            rank=None if ranks is None else ranks.on(row),
             volumes=tuple(plan.on(row)) if plan else (),
-            warnings=[*complaints, *warnings.about_placement(state, cluster, filtered, row)],
+            warnings=[
+                *complaints,
+                *warnings.about_placement(state, cluster, filtered, row, decided_by),
+            ],
             filtered=filtered,
         )
 
-    def _siblings_per_zone(self, state: CycleState) -> dict[str, int]:
-        if state.siblings_by_zone is None:
-            return {}
-        nodes, template = self.cluster.nodes, state.template
-        usable = nodes.open_zones(template.node_affinity, template.tolerations).tolist()
-        by_zone = zip(nodes.zones.names, state.siblings_by_zone.tolist(), usable, strict=True)
-        return dict(sorted((name or NO_ZONE, int(n)) for name, n, open_ in by_zone if n or open_))
+
+def _members_per_zone(group: SpreadGroup) -> dict[str, int]:
+    if group.members is None:
+        return {}
+    zones = group.zone_level
+    by_zone = group.totals(zones)
+    listed = enumerate(zip(by_zone.tolist(), group.eligible(zones).by_domain.tolist(), strict=True))
+    return dict(sorted((zones.name(zone), int(n)) for zone, (n, usable) in listed if n or usable))
 
 
 def _acceptable(state: CycleState, filtered: FilterResult) -> Mask:
     """Breaking an anti-affinity term is a last resort, even on the pod's nominated node."""
-    if state.uses_all_terms and (strict := filtered.fits & ~state.breaks_a_term).any():
+    last_resort = state.uses_all_terms and state.settings.weights.get("AntiAffinityTerms") != 0
+    if last_resort and (strict := filtered.fits & ~state.breaks_a_term).any():
         return strict
     return filtered.fits
 

@@ -73,6 +73,6 @@ def _scores(pod: Pod, algorithm: Algorithm, fits: Mask) -> dict[str, list[float]
         priority.name: np.broadcast_to(
             priority.scores(state, algorithm.cluster, fits), fits.shape
         ).tolist()
-        for tier in algorithm.tiers
+        for tier in algorithm.tiers(pod)
         for priority in tier
     }

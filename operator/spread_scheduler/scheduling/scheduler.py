@@ -35,6 +35,7 @@ from spread_scheduler.scheduling.preemption import (
 from spread_scheduler.scheduling.queue import Entry, Queue
 from spread_scheduler.scheduling.revalidation import revalidate
 from spread_scheduler.scheduling.turns import Turns
+from spread_scheduler.scheduling.upkeep import Upkeep
 
 
 class _VictimSearch(NamedTuple):
@@ -54,13 +55,14 @@ class Scheduler:
         """`handlers` brings a cache that is filled already. With `other_schedulers` their pods
         are placed as well, by those settings."""
         self.settings = settings
-        self.epoch = 0
+        self.epoch = -1  # until it first leads
         self._clock = clock
         self._handlers = handlers or EventHandlers(Cluster())
         self.cluster = self._handlers.cluster  # for others to read only
         self.queue = Queue()  # likewise
         self._ours = Algorithm(self.cluster, settings)
         self._theirs = Algorithm(self.cluster, other_schedulers) if other_schedulers else None
+        self.upkeep = Upkeep(self._ours, clock)
         self._search: _VictimSearch | None = None
         self._turns = Turns()
         self._precedence = Precedence(self.cluster, lambda pod: self._algorithm_for(pod).settings)
@@ -80,17 +82,25 @@ class Scheduler:
         """Adds or updates an object. One that cannot be read raises ValueError, to no effect."""
         if isinstance(obj, api.Pod):
             self.set_pod(parse_pod(obj))
-        else:
-            self._on_event(self._handlers.apply(obj))
+            return
+        name, nodes = obj.metadata.name, self.cluster.nodes.by_name
+        node = nodes.get(name)
+        self._on_event(self._handlers.apply(obj))
+        if isinstance(obj, api.Node):
+            self.upkeep.on_node(name, node, nodes[name])
 
     def delete(self, uid: str) -> None:
+        bound = self.cluster.bound(uid)
         self._on_event(self._handlers.delete(uid))
+        self.upkeep.on_pod(bound, None)
         self._forget(uid)
 
     def set_pod(self, pod: Pod, admit: bool = True) -> None:
         """Without `admit`, a new pod stays out of the queue until `admit` is called for it."""
         before = self.cluster.pending.get(pod.uid)
+        bound = self.cluster.bound(pod.uid)
         self._on_event(self.cluster.set_pod(pod))
+        self.upkeep.on_pod(bound, self.cluster.bound(pod.uid))
         if not pod.schedulable:
             if before:  # a pod that is terminating can never be bound
                 self._on_event(self.cluster.release(pod.uid))
@@ -118,6 +128,7 @@ class Scheduler:
         self.epoch = epoch
         self.interrupt()
         self.cluster.trust_nominations()
+        self.upkeep.start()
         self._on_event(ClusterEvent.NODES)
 
     def interrupt(self) -> None:
@@ -143,6 +154,9 @@ class Scheduler:
     def next_due(self) -> float:
         """When `step` may next have work, unless something happens before then."""
         now = self._clock()
+        return min(self._pods_due(now), max(self.upkeep.next_due(), now))
+
+    def _pods_due(self, now: float) -> float:
         due = self.queue.next_due(now)
         return min(due, max(now, self._turns.rest_ends)) if self._has_costly_work else due
 
@@ -153,6 +167,8 @@ class Scheduler:
     def step(self) -> Action | None:
         """Does one short piece of work. If it gives no action, `next_due` says when to go on."""
         now, turns = self._clock(), self._turns
+        if self.upkeep.has_a_turn(pods_are_due=self._pods_due(now) <= now):
+            return self.upkeep.step()
         may_be_costly = self._has_costly_work and now >= turns.rest_ends
         entry = None if may_be_costly and turns.is_costly_next else self.queue.pop(now)
         if entry and turns.is_slow(entry.namespace):

@@ -5,7 +5,7 @@ import numpy as np
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
-from spread_scheduler.priorities import Tiers
+from spread_scheduler.framework.priority import Tiers
 
 EQUAL_WITHIN = 1e-9
 

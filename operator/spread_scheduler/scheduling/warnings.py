@@ -5,11 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
-from spread_scheduler.model.node import NO_ZONE
-from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS
+from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS, SPREAD_OVER
 from spread_scheduler.scheduling.filtering import FilterResult, listed
+from spread_scheduler.spread.group import SpreadGroup
+from spread_scheduler.spread.levels import Level
+
+_DOMAINS_NAMED = 5
+_PREFERENCES = {
+    "TaintToleration": "a PreferNoSchedule taint that the pod does not tolerate",
+    "NodeAffinity": "the pod's preferred node affinity",
+    "InterPodAffinity": "the pod's preferred affinity or anti-affinity to other pods",
+}
 
 
 class PodWarning(NamedTuple):
@@ -17,12 +26,18 @@ class PodWarning(NamedTuple):
     note: str
 
 
-def bad_annotations(state: CycleState) -> list[PodWarning]:
-    return [PodWarning("InvalidAnnotation", complaint) for complaint in state.complaints]
+def about_annotations(state: CycleState) -> list[PodWarning]:
+    found = [PodWarning("InvalidAnnotation", complaint) for complaint in state.complaints]
+    group = state.spread_group
+    if group.annotated_keys and group.unknown_keys and group.cluster.nodes:
+        keys = ", ".join(group.unknown_keys)
+        note = f"No node has the label {keys}, which {SPREAD_OVER} names. The other levels apply."
+        found.append(PodWarning("UnknownLevel", note))
+    return found
 
 
 def about_placement(
-    state: CycleState, cluster: Cluster, filtered: FilterResult, row: int
+    state: CycleState, cluster: Cluster, filtered: FilterResult, row: int, decided_by: list[str]
 ) -> Iterator[PodWarning]:
     if state.uses_all_terms and state.breaks_a_term[row]:
         yield PodWarning(
@@ -31,23 +46,49 @@ def about_placement(
             "required anti-affinity terms; kube-scheduler would have refused it. To keep such a "
             f"pod Pending instead, annotate it with {ANTI_AFFINITY_TERMS}: any",
         )
-    if note := _short_zones(state, cluster, filtered, row):
-        yield PodWarning("UnevenSpread", note)
+    group = state.spread_group
+    if group.per_node is not None:
+        notes = (_uneven(group, level, filtered, row, decided_by) for level in group.levels)
+        if note := next(filter(None, notes), None):
+            yield PodWarning("UnevenSpread", note)
 
 
-def _short_zones(state: CycleState, cluster: Cluster, filtered: FilterResult, row: int) -> str:
-    by_zone, zones = state.siblings_by_zone, cluster.nodes.zones
-    if by_zone is None:
+def _uneven(
+    group: SpreadGroup, level: Level, filtered: FilterResult, row: int, decided_by: list[str]
+) -> str:
+    """Why the pod leaves its domain more than one ahead of another, if it does."""
+    counts, chosen = group.totals(level), level.domains.item(row)
+    if not level.divides or not counts[chosen]:
         return ""
-    chosen = zones.domains[row]
-    usable = cluster.nodes.open_zones(state.template.node_affinity, state.template.tolerations)
-    short = usable & (by_zone < by_zone[chosen])
+    beside = group.eligible(level).by_domain & (level.parents == level.parents[chosen])
+    short = beside & (counts < counts[chosen])
     if not short.any():
         return ""
-    parts = [
-        f"{zones.names[zone] or NO_ZONE} has {by_zone[zone]:.0f} and no node that fits: "
-        + listed(filtered.reasons(zones.domains == zone))
-        for zone in np.flatnonzero(short & ~zones.holding(filtered.fits))
-    ]
-    here = f"{zones.names[chosen] or NO_ZONE} now has {by_zone[chosen] + 1:.0f} replicas"
-    return f"Zone {here}, while zone {'; zone '.join(sorted(parts))}." if parts else ""
+
+    def some(domains: Mask) -> list[int]:
+        return sorted(np.flatnonzero(domains)[:_DOMAINS_NAMED].tolist(), key=level.name)
+
+    def has(domain: int) -> str:
+        return f"{level.noun} {level.name(domain)} has {counts[domain]:.0f}"
+
+    parts, with_a_node = [], level.holding(filtered.fits)
+    if level in group.strict_levels:
+        parts += [
+            f"{has(domain)} and no node that fits: "
+            + listed(filtered.reasons(level.domains == domain))
+            for domain in some(short & ~with_a_node)
+        ]
+    preferences = [name for name in decided_by if name in _PREFERENCES]
+    if preferences and not group.spreads_first:
+        parts += [has(domain) for domain in some(short & with_a_node)]
+    if not parts:
+        return ""
+    noun = level.noun.capitalize() if level.is_zone or level.is_host else level.noun
+    note = f"{noun} {level.name(chosen)} now has {counts[chosen] + 1:.0f} replicas, while "
+    note += "; ".join(parts) + "."
+    if preferences and not group.spreads_first and (short & with_a_node).any():
+        note += (
+            f" The cause is {' and '.join(_PREFERENCES[name] for name in preferences)}. "
+            f"To put spreading first, annotate the pod with {SPREAD_OVER}, or set spreadFirst."
+        )
+    return note

@@ -4,12 +4,21 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine
 
-from spread_scheduler.scheduling.actions import Action, Bind, InternalError, Preempt, Unschedulable
+from spread_scheduler.scheduling.actions import (
+    Action,
+    Bind,
+    InternalError,
+    Preempt,
+    Unschedulable,
+    UpkeepError,
+)
+from spread_scheduler.scheduling.rank_repairs import Rerank
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.binder import Binder
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.preemptor import Preemptor
+from spread_scheduler.service.reranker import Reranker
 from spread_scheduler.service.wakeup import TICK, Wakeup
 
 LONGEST_IDLE = 1.0
@@ -24,6 +33,7 @@ class Loop:
         leadership: Leadership,
         binder: Binder,
         preemptor: Preemptor,
+        reranker: Reranker,
         outcomes: Outcomes,
         spawn: Callable[[Coroutine[None, None, None]], None],
     ) -> None:
@@ -33,6 +43,7 @@ class Loop:
         self._leadership = leadership
         self._binder = binder
         self._preemptor = preemptor
+        self._reranker = reranker
         self._outcomes = outcomes
         self._spawn = spawn
 
@@ -72,5 +83,9 @@ class Loop:
                 self._spawn(self._preemptor.start(action))
             case Unschedulable():
                 self._outcomes.unschedulable(action)
+            case Rerank():
+                self._spawn(self._reranker.carry_out(action))
+            case UpkeepError():
+                self._outcomes.upkeep_error(action.error)
             case InternalError():
                 self._outcomes.internal_error(action.attempt, None, action.error)

@@ -1,9 +1,6 @@
 """Prometheus metrics, under kube-scheduler's names where it has them. Every label is bounded."""
 
-import asyncio
-import heapq
 from collections.abc import Callable, Iterator
-from itertools import islice
 
 from prometheus_client import (
     CollectorRegistry,
@@ -17,10 +14,8 @@ from prometheus_client.registry import Collector
 
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.informers import Informers
-from spread_scheduler.spread.workloads import workloads
+from spread_scheduler.service.skew_metrics import SkewMetrics
 
-NAMED_WORKLOADS = 20
-SKEW_INTERVAL = 10.0
 _RESULTS = ("scheduled", "unschedulable", "error")
 _MANY_ATTEMPTS = 15
 
@@ -44,10 +39,11 @@ class Metrics(Collector):
         self._scheduler = scheduler
         self._name = scheduler.settings.scheduler_name
         self._leads = leads
-        self._uneven: dict[str, int] = {}
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         registry.register(self)
+        self.skew = SkewMetrics(scheduler, informers, leads)
+        registry.register(self.skew)
         ProcessCollector(registry=registry)
 
         def counter(name: str, about: str, *labels: str) -> Counter:
@@ -90,6 +86,7 @@ class Metrics(Collector):
             "scheduler_preemption_victims", "Victims of one preemption.", _doubling(1, 7)
         )
         self._requests = counter("rest_client_requests", "API requests.", "code", "method")
+        self.ranks_repaired = counter("spread_scheduler_ranks_repaired", "Pods given a new rank.")
         self.events_dropped = counter("spread_scheduler_events_dropped", "Events not posted.")
 
     def attempt_ended(self, result: str, duration: float) -> None:
@@ -109,21 +106,6 @@ class Metrics(Collector):
     def replied(self, method: str, code: str) -> None:
         self._requests.labels(code, method).inc()
 
-    async def follow_skew(self) -> None:
-        """This walks every pod, so it runs on its own clock and not on each scrape."""
-        cluster = self._scheduler.cluster
-        while True:
-            await asyncio.sleep(SKEW_INTERVAL if self._informers.synced else 1)
-            placed = cluster.placed.values() if self._leads() else ()
-            found = workloads(
-                cluster, [p for p in placed if p.template.scheduler_name == self._name]
-            )
-            uneven: dict[str, int] = {}
-            while batch := list(islice(found, 200)):
-                uneven |= {f"{w.namespace}/{w.kind}/{w.name}": w.skew for w in batch if w.skew > 1}
-                await asyncio.sleep(0.005)
-            self._uneven = uneven
-
     def collect(self) -> Iterator[GaugeMetricFamily]:
         cluster, states = self._scheduler.cluster, self._scheduler.queue.sizes()
         ours = [p for p in cluster.pending.values() if p.template.scheduler_name == self._name]
@@ -138,22 +120,10 @@ class Metrics(Collector):
             "pods": len(cluster.placed),
             "assumed_pods": len(cluster.reserved()),
         }
-        worst = dict(heapq.nlargest(NAMED_WORKLOADS, self._uneven.items(), key=lambda w: w[1]))
         leads = {self._name: int(self._leads())}
         yield _gauge("scheduler_pending_pods", "Waiting pods.", "queue", queues)
         yield _gauge("scheduler_cache_size", "Objects in the cache.", "type", sizes)
         yield _gauge("leader_election_master_status", "1 on the leader.", "name", leads)
-        yield _gauge(
-            "spread_scheduler_workload_zone_skew",
-            "Fullest zone less emptiest zone, for the most uneven workloads.",
-            "workload",
-            worst,
-        )
-        yield GaugeMetricFamily(
-            "spread_scheduler_uneven_workloads",
-            "Our workloads whose zones differ by more than 1.",
-            len(self._uneven),
-        )
         yield GaugeMetricFamily(
             "spread_scheduler_cache_fresh",
             "1 while the view of nodes and pods is current.",

@@ -93,6 +93,9 @@ class Outcomes:
     def internal_error(self, attempt: Attempt, node: str | None, bug: Exception) -> None:
         self.error(attempt, node, f"internal error: {bug!r}", bug)
 
+    def upkeep_error(self, bug: Exception) -> None:
+        self._log.error("upkeep error", exc_info=bug)
+
     def abandoned(self, attempt: Attempt, node: str, message: str) -> None:
         """The attempt ended because the pod or the leader changed, which is no error."""
         self._log.info("abandoned", pod=attempt.pod.key, node=node, message=message)

@@ -25,6 +25,7 @@ from spread_scheduler.service.loop import Loop
 from spread_scheduler.service.metrics import Metrics
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.preemptor import Preemptor
+from spread_scheduler.service.reranker import Reranker
 from spread_scheduler.service.wakeup import Wakeup
 from spread_scheduler.service.webhook.availability import Availability
 from spread_scheduler.service.webhook.listener import Webhook, WebhookOptions
@@ -64,6 +65,7 @@ class Server:
             leadership,
             Binder(client, scheduler, intake, wakeup, leadership, outcomes),
             Preemptor(client, scheduler, wakeup, leadership, outcomes),
+            Reranker(client, scheduler, wakeup, leadership, metrics),
             outcomes,
             spawn=lambda task: self._spawn(task, self._background_tasks),
         )
@@ -122,7 +124,7 @@ class Server:
             self._schedule(),
             self._recorder.run(),
             self._conditions.run(),
-            self._metrics.follow_skew(),
+            self._metrics.skew.run(),
         ):
             self._spawn(service, self._services)
 

@@ -18,6 +18,7 @@ from spread_scheduler.scheduling.algorithm import Placement
 from spread_scheduler.scheduling.queue import WAKE_INTERVAL
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.scheduling.warnings import PodWarning
+from spread_scheduler.spread.workloads import owner_of
 
 UNREACHABLE = "node.kubernetes.io/unreachable"
 DOWN_TAINTS = (UNREACHABLE, "node.kubernetes.io/not-ready")
@@ -57,6 +58,13 @@ class SimulatedApiServer:
 
     def delete(self, pod: Pod) -> None:
         self._snapshot.drop_pod(pod)
+
+    def repair_ranks(self, pod: Pod) -> None:
+        """Does at once what the scheduler does for the pod's ReplicaSet soon after it settles."""
+        repairs = self._scheduler.upkeep.rank_repairs
+        for member, rank in repairs.needed(owner_of(pod)) if self.is_ours(pod) else ():
+            self._snapshot.deletion_costs[member.uid] = -rank
+            self._snapshot.put_pod(replace(member, rank=rank, has_deletion_cost=True))
 
     def run(self) -> list[tuple[Pod, Pod]]:
         """Until no pod is left to try. Returns each victim, with the pod that preempted it."""

@@ -1,37 +1,76 @@
-"""How each workload's replicas lie over the zones. Pods are grouped by owner, not by label."""
+"""The SpreadGroup of each controller among some pods: for reports, metrics and moves."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-
-import numpy as np
+from functools import cached_property
+from typing import NamedTuple
 
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.model.node import NO_ZONE
+from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.selectors import OWNER, owned_by
+from spread_scheduler.model.settings import Settings
+from spread_scheduler.spread.evenness import LevelSpread
+from spread_scheduler.spread.group import SpreadGroup
 
 # Their pods belong to one node each, so there is nothing to even out.
 PINNED_OWNERS = ("DaemonSet", "Node")
+_DEFAULTS = Settings()
 
 
-@dataclass(frozen=True)
-class Workload:
+class Owner(NamedTuple):
+    """A controller, as its pods name it."""
+
     namespace: str
-    kind: str  # of the owner: each revision of a Deployment is a ReplicaSet of its own
-    name: str
-    pods: list[Pod]
-    per_zone: dict[str, int]  # every zone that it runs in, or could
+    uid: str
+
+
+class Workload(SpreadGroup):
+    """One controller's pods, with the levels of the newest. Each revision of a Deployment is a
+    ReplicaSet, and so a workload, of its own."""
+
+    def __init__(self, pods: list[Pod], cluster: Cluster, settings: Settings) -> None:
+        """`pods` are on known nodes, and there is at least one."""
+        super().__init__(max(pods, key=lambda pod: pod.created), cluster, settings)
+        owner = self.pod.label_set.owner
+        assert owner is not None
+        self.pods = pods
+        self.namespace, self.kind, self.name = self.pod.namespace, owner.kind, owner.name
+
+    @cached_property
+    def zones(self) -> LevelSpread:
+        return self.spread(self.zone_level)
+
+    @property
+    def per_zone(self) -> dict[str, int]:
+        """Every zone that it runs in, or could."""
+        return self.zones.counts
 
     @property
     def skew(self) -> int:
-        return skew_of(self.per_zone)
+        """Over zones. `main_spread` has that of its first level."""
+        return self.zones.skew
 
 
-def skew_of(per_zone: dict[str, int]) -> int:
-    return max(per_zone.values(), default=0) - min(per_zone.values(), default=0)
+def owner_of(pod: Pod) -> Owner:
+    return Owner(pod.namespace, pod.label_set.labels.get(OWNER, ""))
 
 
-def workloads(cluster: Cluster, pods: Iterable[Pod]) -> Iterator[Workload]:
+def pods_of(owner: Owner, cluster: Cluster) -> Iterator[Pod]:
+    """Those that are placed and not terminating."""
+    return cluster.counts.members(PodSet((owned_by(*owner),)))
+
+
+def workload_of(owner: Owner, cluster: Cluster, settings: Settings) -> Workload | None:
+    return next(workloads(cluster, pods_of(owner, cluster), settings), None)
+
+
+def skew_of(counts: dict[str, int]) -> int:
+    return max(counts.values(), default=0) - min(counts.values(), default=0)
+
+
+def workloads(
+    cluster: Cluster, pods: Iterable[Pod], settings: Settings = _DEFAULTS
+) -> Iterator[Workload]:
     """Of those among these placed pods that have an owner and are not terminating."""
     by_owner: dict[str, list[Pod]] = {}
     for pod in pods:
@@ -39,14 +78,5 @@ def workloads(cluster: Cluster, pods: Iterable[Pod]) -> Iterator[Workload]:
         if owner and not pod.terminating and owner.kind not in PINNED_OWNERS:
             by_owner.setdefault(owner.uid, []).append(pod)
     for owned in by_owner.values():
-        nodes = cluster.nodes
-        if present := [pod for pod in owned if pod.node_name in nodes.by_name]:
-            newest = max(present, key=lambda pod: pod.created)
-            template, owner = newest.template, newest.label_set.owner
-            assert owner is not None
-            usable = np.flatnonzero(nodes.open_zones(template.node_affinity, template.tolerations))
-            per_zone = Counter({nodes.zones.names[zone] or NO_ZONE: 0 for zone in usable})
-            per_zone.update(nodes.by_name[pod.node_name].zone or NO_ZONE for pod in present)
-            yield Workload(
-                newest.namespace, owner.kind, owner.name, present, dict(sorted(per_zone.items()))
-            )
+        if present := [pod for pod in owned if pod.node_name in cluster.nodes.by_name]:
+            yield Workload(present, cluster, settings)

@@ -1,0 +1,48 @@
+"""Prefers the domains of one level that hold the fewest of the pod's workload, or of its group."""
+
+import numpy as np
+
+from spread_scheduler.cache.arrays import Mask, Numbers
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.scores import FULL, Scores, fewest_first
+from spread_scheduler.spread.levels import Level
+from spread_scheduler.spread.order import commitment, lowest, needs_a_pod
+
+
+def lowest_domains(level: Level, by_domain: Numbers) -> Numbers:
+    """Each node scores by its domain's figure: the lower, the better."""
+    return fewest_first(by_domain, by_domain.max()).take(level.domains)
+
+
+def level_balance(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    group = state.spread_group
+    return FULL if group.members is None else lowest_domains(level, group.totals(level))
+
+
+def level_mend(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    """Of equally full domains, prefers those that are uneven inside."""
+    group = state.spread_group
+    if group.members is None:
+        return FULL
+    needy = needs_a_pod(level, group.levels[group.levels.index(level) + 1 :], group.totals, fits)
+    return (
+        FULL if needy is None or not needy.any() else np.where(needy, FULL, 0.0).take(level.domains)
+    )
+
+
+def level_choice(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    """Breaks a tie on a level that cuts across others, so that the next pod has a choice."""
+    group = state.spread_group
+    levels = [each for each in group.levels[: group.levels.index(level) + 1] if each.divides]
+    if group.per_node is None or len(levels) < 2:
+        return FULL
+    counts = [group.totals(each).take(each.domains) for each in levels]
+    kinds, offers = commitment(level, levels[:-1], lowest(counts[:-1], fits))
+    figures = kinds * (offers.max() + 1) + offers
+    return fewest_first(figures, figures.max())
+
+
+def group_balance(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    pods = state.wider_group
+    return FULL if pods is None else lowest_domains(level, level.totals(pods))

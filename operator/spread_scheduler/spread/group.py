@@ -1,0 +1,197 @@
+"""The pods that belong together, the levels that they are spread over, and how even they are.
+
+Placement, ranks, moves, events, metrics and the commands all ask a SpreadGroup.
+"""
+
+from functools import cached_property
+from typing import get_args
+
+import numpy as np
+
+from spread_scheduler.cache.arrays import Mask, Numbers
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.counts import PodSet
+from spread_scheduler.model.annotations import choice, label_keys
+from spread_scheduler.model.node import ZONE_LABEL
+from spread_scheduler.model.pod import SPREAD_SELECTORS, Pod
+from spread_scheduler.model.selectors import PodSelector, owned_by
+from spread_scheduler.model.settings import Settings, SpreadSelectors
+from spread_scheduler.spread.evenness import Eligible, LevelSpread
+from spread_scheduler.spread.levels import Level, canonical, joined_keys, levels_of, own_keys
+
+_POD_INDEX = "apps.kubernetes.io/pod-index"
+_SELECTOR_MODES = get_args(SpreadSelectors)
+
+
+def pod_set(selectors: list[PodSelector], needs_all: bool) -> PodSet | None:
+    distinct = tuple(dict.fromkeys(selectors))
+    return PodSet(distinct, needs_all or len(distinct) == 1) if distinct else None
+
+
+class SpreadGroup:
+    """The group of one pod, which need not be placed. Valid while the cluster does not change."""
+
+    def __init__(self, pod: Pod, cluster: Cluster, settings: Settings) -> None:
+        self.pod = pod
+        self.cluster = cluster
+        self.settings = settings
+        self.complaints: list[str] = []  # about the pod's annotations
+        self.selectors: str = settings.spread_selectors
+        if (given := pod.spread_selectors) is not None:
+            self.selectors = choice(
+                SPREAD_SELECTORS, given, _SELECTOR_MODES, "all", self.complaints
+            )
+        listed = () if pod.spread_over is None else label_keys(pod.spread_over, self.complaints)
+        self.annotated_keys = tuple(dict.fromkeys(map(canonical, listed)))
+        self._totals: dict[Level, Numbers] = {}
+
+    # The members.
+
+    @property
+    def owner_kind(self) -> str:
+        owner = self.pod.label_set.owner
+        return owner.kind if owner else ""
+
+    def selects_the_pod(self, selector: PodSelector) -> bool:
+        label_set = self.pod.label_set
+        return selector.selects(label_set.namespace, label_set.labels, self.cluster.namespaces)
+
+    @cached_property
+    def services(self) -> list[PodSelector]:
+        """By name. A Service made for this one pod would leave it without siblings."""
+        return [
+            selector
+            for selector in self.cluster.services.of(self.pod.label_set).values()
+            if not any(r.key == _POD_INDEX or self.pod.name in r.values for r in selector.labels)
+        ]
+
+    @cached_property
+    def siblings(self) -> PodSet | None:
+        """The pods that match all of the pod's Services and controllers, or any."""
+        if self.selectors == "none":
+            return None
+        label_set = self.pod.label_set
+        selectors = [*self.services, *self.cluster.controllers.of(label_set).values()]
+        if label_set.owner:
+            selectors.append(owned_by(label_set.namespace, label_set.owner.uid))
+        return pod_set(selectors, needs_all=self.selectors == "all")
+
+    @cached_property
+    def members(self) -> PodSet | None:
+        """Its controller's pods, whatever labels they have been given since; else its siblings."""
+        owner = self.pod.label_set.owner
+        if owner and self.selectors == "all":
+            return PodSet((owned_by(self.pod.namespace, owner.uid),))
+        return self.siblings
+
+    @cached_property
+    def pods(self) -> list[Pod]:
+        """The members that are placed on a known node, and are not terminating."""
+        found = self.cluster.counts.members(self.members) if self.members else ()
+        return [pod for pod in found if pod.node_name in self.cluster.nodes.by_name]
+
+    @cached_property
+    def per_node(self) -> Numbers | None:
+        return None if self.members is None else self.cluster.count(self.members)
+
+    def totals(self, level: Level) -> Numbers:
+        """By domain, the members in it."""
+        if level not in self._totals:
+            per_node = self.per_node
+            self._totals[level] = (
+                np.zeros(level.size) if per_node is None else level.totals(per_node)
+            )
+        return self._totals[level]
+
+    # The levels.
+
+    @cached_property
+    def named_keys(self) -> tuple[str, ...]:
+        """The keys over which the pod itself asks to be spread."""
+        return self.annotated_keys or own_keys(self.pod.template, self.selects_the_pod)
+
+    @property
+    def spreads_first(self) -> bool:
+        """Whether the levels outrank the pod's preferences."""
+        return self.settings.spread_first or bool(self.named_keys)
+
+    @cached_property
+    def levels(self) -> tuple[Level, ...]:
+        """The most important first, and never none. Some may not divide the nodes at all."""
+        nodes, settings = self.cluster.nodes, self.settings
+        keys = self.annotated_keys or nodes.memo(
+            ("keys", settings.spread_over, settings.service_anti_affinity_label, self.named_keys),
+            lambda: joined_keys(settings, self.named_keys, nodes),
+        )
+        return levels_of(keys, nodes)
+
+    def level(self, key: str) -> Level:
+        """One of its levels; or any other label, taken as if it were the only level."""
+        own = (level for level in self.levels if level.key == canonical(key))
+        return next(own, None) or levels_of((canonical(key),), self.cluster.nodes)[0]
+
+    @property
+    def zone_level(self) -> Level:
+        """Zones over the whole cluster, wherever they stand among the levels."""
+        return levels_of((ZONE_LABEL,), self.cluster.nodes)[0]
+
+    @property
+    def unknown_keys(self) -> list[str]:
+        """The levels whose label no node has."""
+        return [level.key for level in self.levels if not level.width]
+
+    @cached_property
+    def strict_levels(self) -> list[Level]:
+        """The levels on which unevenness is worth a warning, or a move.
+
+        Full nodes and node autoscalers make pods share hosts all the time. So the host counts only
+        if the pod asks for it, or if no other level has two domains that the pod could run in.
+        """
+        wide = [
+            level
+            for level in self.levels
+            if max(self.eligible(level).per_parent.values(), default=0) > 1
+        ]
+        return [
+            level for level in wide if not level.is_host or level.key in self.named_keys
+        ] or wide
+
+    def eligible_nodes(self) -> Mask:
+        """The nodes that the pod could run on, if they had room and were healthy."""
+        nodes, template = self.cluster.nodes, self.pod.template
+        tainted = nodes.tainted(template.tolerations, lasting=True)
+        return nodes.matching(template.node_affinity) & ~tainted
+
+    def eligible(self, level: Level) -> Eligible:
+        template = self.pod.template
+        return self.cluster.nodes.memo(
+            ("eligible", level, template.node_affinity, template.tolerations),
+            lambda: Eligible.of(level, self.eligible_nodes()),
+        )
+
+    # How even it is.
+
+    @cached_property
+    def rows(self) -> list[int]:
+        """The node of each of `pods`."""
+        return [self.cluster.nodes.row_of[pod.node_name] for pod in self.pods]
+
+    def spread(self, level: Level) -> LevelSpread:
+        """Its counts, its skew and its short domains on one level."""
+        return LevelSpread(level, self.eligible(level), self.rows)
+
+    @cached_property
+    def spreads(self) -> list[LevelSpread]:
+        """One for each level that divides the nodes, the most important first."""
+        return [self.spread(level) for level in self.levels if level.divides]
+
+    @property
+    def main_spread(self) -> LevelSpread:
+        """That of the first level that has two domains, or else of the first level."""
+        wide = (spread for spread in self.spreads if spread.has_two_domains)
+        return next(wide, None) or self.spread(self.levels[0])
+
+    @property
+    def uneven(self) -> list[LevelSpread]:
+        """The strict levels whose domains differ by more than one."""
+        return [s for s in self.spreads if s.skew > 1 and s.level in self.strict_levels]

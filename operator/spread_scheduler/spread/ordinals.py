@@ -1,0 +1,126 @@
+"""A StatefulSet's removal order is its ordinals. It cannot be repaired, so placement must suit it.
+
+A pod can arrive before lower ordinals do: in a Parallel StatefulSet, and in every rolling update,
+which replaces the pods from the top down. Those lower ordinals are first placed in thought.
+"""
+
+from itertools import count
+
+import numpy as np
+
+from spread_scheduler.cache.arrays import Mask, Numbers
+from spread_scheduler.model import api
+from spread_scheduler.spread.evenness import Eligible, LevelSpread
+from spread_scheduler.spread.group import SpreadGroup
+from spread_scheduler.spread.levels import Level
+from spread_scheduler.spread.order import LARGEST_ORDERED, commitment, lowest, misfit, needs_a_pod
+
+_REVISION = "controller-revision-hash"
+_MOST_PLANNED = 200  # ordinals that are placed in thought for one pod
+
+
+def goes_by_ordinal(group: SpreadGroup) -> bool:
+    return (
+        group.settings.even_scale_down
+        and group.selectors == "all"
+        and group.owner_kind == "StatefulSet"
+        and group.pod.ordinal >= 0
+        and group.per_node is not None
+        and group.per_node.sum() <= LARGEST_ORDERED
+    )
+
+
+class OrdinalPlan:
+    """`matters` is false where the emptiest domain is the right one anyway."""
+
+    def __init__(self, group: SpreadGroup, fits: Mask) -> None:
+        pod, owner = group.pod, group.pod.label_set.owner
+        assert owner is not None
+        spec = group.cluster.stateful_sets.get(f"{pod.namespace}/{owner.name}")
+        now_on = {other.ordinal: row for other, row in zip(group.pods, group.rows, strict=True)}
+        now_on.pop(pod.ordinal, None)
+        first = spec.ordinals.start if spec else min([pod.ordinal, *now_on])
+        known = range(first, max([pod.ordinal, *now_on]) + 1)
+        self._group = group
+        self._counts_first = False
+        self.matters = False
+        if len(known) > LARGEST_ORDERED or pod.ordinal not in known:
+            return
+        outdated = {o for o in _outdated(group, spec or api.StatefulSetSpec()) if o < pod.ordinal}
+        awaited = [each for each in known if each in outdated or each not in now_on]
+        if len(awaited) > _MOST_PLANNED or awaited == [known[-1]]:
+            return
+        self.matters = True
+        self._rolling = bool(outdated)
+        self._now_on = now_on
+        self._staying = {o: row for o, row in now_on.items() if o not in outdated}
+        self._usable = fits | group.cluster.nodes.mask_of(now_on[each] for each in outdated)
+        if awaited[-1] > pod.ordinal and not self._is_even(self._plan(awaited)):
+            # The order is past saving, as after new nodes have come. The counts may not be.
+            self._counts_first = True
+        self._row_of = self._plan([each for each in awaited if each < pod.ordinal])
+
+    def misfit(self, level: Level) -> list[Numbers]:
+        """By domain, the figures by which to choose the pod's, the lowest first."""
+        group = self._group
+        figures = self._misfit(level, group.pod.ordinal, self._row_of)
+        above = group.levels[: group.levels.index(level)]
+        if self._rolling or all(each.nested for each in above):
+            return figures
+        # Below a level that cuts across another, the lower ordinals may well go elsewhere than
+        # planned. So the pods that are really there come first.
+        return [group.totals(level), *figures]
+
+    def _plan(self, ordinals: list[int]) -> dict[int, int]:
+        """The node of each ordinal once these are placed. An outdated pod keeps its node where
+        that is as good as any."""
+        levels = [level for level in self._group.levels if level.divides]
+        row_of = dict(self._staying)
+        for ordinal in ordinals:
+            best = self._usable
+            for number, level in enumerate(levels):
+                figures = [f.take(level.domains) for f in self._misfit(level, ordinal, row_of)]
+                if number and not level.nested:
+                    figures += commitment(level, levels[:number], best)
+                best = lowest(figures, best)
+            row = self._now_on.get(ordinal)
+            row_of[ordinal] = row if row is not None and best[row] else int(best.argmax())
+        return row_of
+
+    def _is_even(self, row_of: dict[int, int]) -> bool:
+        return all(
+            LevelSpread(level, Eligible.of(level, self._usable), row_of.values()).skew <= 1
+            for level in self._group.levels
+        )
+
+    def _misfit(self, level: Level, ordinal: int, row_of: dict[int, int]) -> list[Numbers]:
+        ordinals = np.fromiter(row_of.keys(), np.int64)
+        rows = np.fromiter(row_of.values(), np.intp)
+        # The pod completes a run of ordinals, which must be even as a whole before all else.
+        end = next(each for each in count(ordinal + 1) if each not in row_of)
+        run = rows if self._counts_first else rows[ordinals < end]
+
+        def in_the_run(each: Level) -> Numbers:
+            return np.bincount(each.domains[run], minlength=each.size).astype(np.float64)
+
+        levels = self._group.levels
+        below = levels[levels.index(level) + 1 :] if all(each.nested for each in levels) else ()
+        needy = needs_a_pod(level, below, in_the_run, self._usable)
+        mending = [] if needy is None else [np.where(needy, 0.0, 1.0)]
+        return [in_the_run(level), *mending, *misfit(level, rows, ordinals, ordinal)]
+
+
+def _outdated(group: SpreadGroup, spec: api.StatefulSetSpec) -> set[int]:
+    """The ordinals that a rolling update has yet to replace, and that may then go elsewhere."""
+    pod, strategy = group.pod, spec.update_strategy
+    if strategy.type != "RollingUpdate" or (
+        pod.mounts and pod.mounts.claims != pod.mounts.ephemeral
+    ):
+        return set()
+    revision, kept = pod.label_set.labels.get(_REVISION), strategy.rolling_update.partition
+    return {
+        other.ordinal
+        for other in group.pods
+        if other.ordinal >= spec.ordinals.start + kept
+        and other.label_set.labels.get(_REVISION) != revision
+    }
