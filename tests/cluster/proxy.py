@@ -130,6 +130,13 @@ class Proxy:
 
         return self._add(where, times, strike)
 
+    def delay(self, where, seconds, times=None):
+        async def strike(request, incoming, _):
+            await asyncio.sleep(seconds)
+            return await self._forward(request, incoming)
+
+        return self._add(where, times, strike)
+
     def expire_list_token(self, where="", times=1):
         return self.answer(410, f"{where}.*continue=", times)
 

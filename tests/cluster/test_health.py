@@ -1,6 +1,5 @@
 """/healthz, /readyz and /metrics of the running operator."""
 
-import time
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -9,10 +8,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
 from spread_scheduler.service.skew_metrics import NAMED_WORKLOADS
-from tests.cluster.observe import bound, eventually, refused
+from tests.cluster.observe import bound, condition_of, events_of, eventually, refused
 from tests.objects import node, pod, priority_class, replica_set, zones
 
-PATIENCE = 2
+PATIENCE, LEASE_POLLS_A_SECOND = 2, 2
 IMPATIENT = f"""
 from spread_scheduler.service import server
 server.STUCK_AFTER = {PATIENCE}
@@ -29,11 +28,20 @@ conditions.mark_unscheduled = lambda *_: 1 / 0
 FAULTY_BIND = """
 from spread_scheduler.service import binder
 bind, failures = binder.bind, [ZeroDivisionError()] * 2
-async def faulty(client, namespace, name, *rest, **keywords):
-    if name == "cursed" and failures:
+async def faulty(client, pod, *rest, **keywords):
+    if pod.name == "cursed" and failures:
         raise failures.pop()
-    return await bind(client, namespace, name, *rest, **keywords)
+    return await bind(client, pod, *rest, **keywords)
 binder.bind = faulty
+"""
+PICKY_READER = """
+from spread_scheduler.service import informers
+parse_pod = informers.parse_pod
+def picky(pod):
+    if "cursed" in pod.metadata.labels:
+        raise ValueError("it is cursed")
+    return parse_pod(pod)
+informers.parse_pod = picky
 """
 FAULTY_RULE = """
 from spread_scheduler.scheduling.algorithm import Algorithm
@@ -92,10 +100,16 @@ def test_it_is_ready_once_every_kind_is_listed(api, proxy, serving, port):
     assert get(port, "/readyz") == (200, "ok")
 
 
-def test_a_standby_is_healthy_and_ready_and_says_when_it_leads(scheduler, serving, port):
+def outlast_patience(proxy):
+    """Counts the scheduler's own polls of the Lease, so the time has passed for it too."""
+    enough = len(proxy.seen("/leases")) + PATIENCE * LEASE_POLLS_A_SECOND + 2
+    eventually(lambda: len(proxy.seen("/leases")) >= enough)
+
+
+def test_a_standby_is_healthy_and_ready_and_says_when_it_leads(proxy, scheduler, serving, port):
     leader = scheduler(leader_elect=True)
-    standby = serving(IMPATIENT, leader_elect=True, until="ready")
-    time.sleep(PATIENCE + 1)
+    standby = serving(IMPATIENT, leader_elect=True, until="ready", kubeconfig=proxy.kubeconfig())
+    outlast_patience(proxy)
     assert get(port, "/healthz") == get(port, "/readyz") == (200, "ok")
     assert metric(port, "leader_election_master_status", "name") == {"spread-scheduler": 0}
 
@@ -113,7 +127,7 @@ def test_it_stays_healthy_while_the_api_server_is_away(proxy, serving, port):
     proxy.cut_watches()
 
     eventually(lambda: metric(port, "spread_scheduler_cache_fresh") == 0)
-    time.sleep(PATIENCE + 1)
+    outlast_patience(proxy)
     assert get(port, "/healthz") == (200, "ok")
     assert metric(port, "rest_client_requests_total", "code")["<error>"] > 0
     away.end()
@@ -157,6 +171,29 @@ def test_a_bug_in_one_pods_bind_stops_no_other_and_that_pod_is_tried_again(api, 
     errors = running.logged("scheduling error", pod="default/cursed")
     assert ["ZeroDivisionError" in error["exception"] for error in errors] == [True, True]
     assert get(port, "/healthz") == (200, "ok")
+
+
+def test_a_pod_that_cannot_be_read_is_told_why_and_is_bound_once_it_can_be(api, serving):
+    cursed = {"cursed": "yes"}
+    api.create(node("n", cpu="1"), pod("listed", cursed), pod("changed", cpu="2"))
+    api.create(pod("theirs", cursed, schedulerName="default-scheduler"))
+    serving(PICKY_READER)
+    refused(api, "changed")
+
+    api.create(pod("watched", cursed))
+    api.patch("Pod", "changed", {"metadata": {"labels": cursed}})
+
+    def all_are_told():
+        for name in ("listed", "watched", "changed"):
+            condition = refused(api, name)
+            assert condition["reason"] == "SchedulerError"
+            assert condition["message"] == "The scheduler cannot read this pod: it is cursed"
+
+    eventually(all_are_told)
+    eventually(lambda: events_of(api, "watched", "FailedScheduling"))
+    assert condition_of(api, "theirs") is None
+    api.patch("Pod", "listed", {"metadata": {"labels": None}})
+    assert bound(api, "listed") == "n"
 
 
 def test_a_port_in_use_stops_the_start_with_one_line(serving):

@@ -4,12 +4,13 @@ import signal
 import time
 
 from spread_scheduler.kube.lease import HANDOVER_ANNOTATION
-from spread_scheduler.service.leadership import HANDOVER_PATIENCE
-from tests.cluster.faults.burst import BINDS, POD_READS
-from tests.cluster.observe import bound, eventually, node_of, refused
-from tests.objects import node, pod
+from tests.cluster.faults.burst import BINDS, POD_READS, crash
+from tests.cluster.observe import bound, condition_of, eventually, node_of, refused
+from tests.objects import namespace, node, pod, priority_class
 
-POD_LISTS = f"{POD_READS}(?!.*watch=true)"
+POD_LISTS = f"{POD_READS}(?!.*watch=true|limit=1$)"
+PROBED = {"lastProbeTime": None}
+REVOCATIONS = "PATCH .*/status"
 
 
 def lease(api):
@@ -20,11 +21,17 @@ def holder(api):
     return lease(api)["spec"].get("holderIdentity")
 
 
+def await_a_renewal(api):
+    """The leader looks every 0.1 s whether it may decide, and renews every 2 s."""
+    before = lease(api)["spec"]["renewTime"]
+    eventually(lambda: lease(api)["spec"]["renewTime"] != before)
+
+
 def blind_standby(proxy, scheduler):
     """A standby whose watch of pods tells it nothing more, without its knowing."""
     standby = scheduler(leader_elect=True, until="ready", kubeconfig=proxy.kubeconfig())
     eventually(lambda: proxy.open_watches(POD_READS))
-    blindness = proxy.hold(POD_READS, times=None)
+    blindness = proxy.hold(f"{POD_READS}.*watch=true", times=None)
     proxy.silence_watches(POD_READS)
     return standby, blindness
 
@@ -62,7 +69,6 @@ def test_a_stopping_leader_waits_to_see_its_binds_and_notes_how_far_it_got(api, 
     leader.signal(signal.SIGTERM)
     leader.wait_for("stopping")
     api.create(pod("too-late"))
-    time.sleep(1)
     assert holder(api)
     held.end()
 
@@ -73,16 +79,24 @@ def test_a_stopping_leader_waits_to_see_its_binds_and_notes_how_far_it_got(api, 
     assert (node_of(api, "in-flight"), node_of(api, "too-late")) == ("n", None)
 
 
-def test_a_leader_whose_binds_stay_unanswered_leaves_its_lease_to_expire(api, proxy, scheduler):
-    api.create(node("n"), pod("in-flight"))
-    held = proxy.hold(BINDS, times=None)
+def test_a_bind_that_a_stopping_leader_left_unanswered_cannot_take_room_given_away(
+    api, proxy, scheduler
+):
+    api.create(node("n", cpu="1"), priority_class("high", 100), pod("in-flight", cpu="1"))
+    held = proxy.hold(BINDS)
     leader = scheduler(leader_elect=True, kubeconfig=proxy.kubeconfig())
     eventually(lambda: held.hits)
 
     assert leader.stop() == 0
+    assert not holder(api)
+    assert HANDOVER_ANNOTATION not in lease(api)["metadata"].get("annotations", {})
+    api.create(pod("urgent", cpu="1", priorityClassName="high"))
+    scheduler(leader_elect=True)
+    assert bound(api, "urgent") == "n"
+    held.end()
 
-    assert holder(api)
-    assert leader.logged("lease not released")
+    assert eventually(lambda: proxy.seen(BINDS)[0].status) == 409
+    assert node_of(api, "in-flight") is None
 
 
 def test_a_successor_decides_nothing_until_it_has_seen_the_last_bind(api, proxy, scheduler):
@@ -96,7 +110,8 @@ def test_a_successor_decides_nothing_until_it_has_seen_the_last_bind(api, proxy,
 
     leader.stop()
     eventually(lambda: holder(api) not in (None, first))
-    time.sleep(2 * HANDOVER_PATIENCE)
+    eventually(lambda: proxy.seen(REVOCATIONS))
+    await_a_renewal(api)
     assert not standby.logged("leading")
     blindness.end()
 
@@ -104,20 +119,42 @@ def test_a_successor_decides_nothing_until_it_has_seen_the_last_bind(api, proxy,
     assert not proxy.seen(BINDS)
 
 
-def test_after_a_crash_the_successor_lists_afresh(api, proxy, scheduler):
-    api.create(node("n"))
+def test_after_a_crash_the_successor_revokes_binds_before_it_decides_and_lists_nothing(
+    api, proxy, scheduler
+):
+    api.create(node("n"), pod("too-large", cpu="99"))
     leader = scheduler(leader_elect=True)
     standby = scheduler(leader_elect=True, until="ready", kubeconfig=proxy.kubeconfig())
-    listing = proxy.hold(f"{POD_LISTS}(?!limit=1$)")
+    told = refused(api, "too-large")
+    lists = len(proxy.seen(POD_LISTS))
+    revoking = proxy.hold(REVOCATIONS, times=None)
 
     leader.kill()
     api.create(pod("web"))
+    crash(api, leader)
 
-    eventually(lambda: listing.hits)
-    time.sleep(1)
+    eventually(lambda: revoking.hits == 2)
+    await_a_renewal(api)
     assert not standby.logged("leading")
-    listing.end()
+    revoking.end()
     assert bound(api, "web") == "n"
+    assert condition_of(api, "web").keys() == {"type", "status", *PROBED, "lastTransitionTime"}
+    assert condition_of(api, "too-large") | PROBED == told | PROBED
+    assert len(proxy.seen(POD_LISTS)) == lists
+
+
+def test_a_namespace_whose_binds_cannot_be_revoked_holds_up_no_other(api, proxy, scheduler):
+    api.create(node("n"), namespace("troubled"))
+    leader = scheduler(leader_elect=True)
+    standby = scheduler(leader_elect=True, until="ready", kubeconfig=proxy.kubeconfig())
+    proxy.hold("/troubled/.*status", times=None)
+
+    leader.kill()
+    api.create(pod("web", namespace="troubled"), pod("bystander"))
+    crash(api, leader)
+
+    assert bound(api, "bystander") == "n"
+    assert standby.logged("binds not revoked", pods=1)
 
 
 def test_a_leader_that_cannot_renew_stops_before_another_leads(api, proxy, scheduler):
@@ -125,7 +162,7 @@ def test_a_leader_that_cannot_renew_stops_before_another_leads(api, proxy, sched
     leader = scheduler(leader_elect=True, kubeconfig=proxy.kubeconfig())
     standby = scheduler(leader_elect=True, until="ready")
     proxy.drop("/leases")
-    proxy.answer(503, BINDS, times=None)
+    proxy.answer(429, BINDS, times=None)
     api.create(pod("resent"))
 
     leader.wait_for("not leading")

@@ -1,7 +1,8 @@
-"""Binds one pod, and goes on until it is certain what became of it.
+"""Binds one version of a pod, and goes on until no request for it can be applied any more.
 
 A bind that timed out or was answered 5xx is often applied later, and no later refusal disproves
-that. So from then on only the pod's storage can end the matter: bound, bound elsewhere or gone.
+that. So it is sent once more, and then revoked: the Binding names the pod's resourceVersion, and
+any write to the pod makes the API server refuse it.
 """
 
 import re
@@ -10,15 +11,13 @@ from enum import Enum
 from typing import NamedTuple
 
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent, path
+from spread_scheduler.kube.pods import revoke_binds
 from spread_scheduler.kube.retry import retry, transient
+from spread_scheduler.model.pod import Pod
 
-# Admission comes before storage, and a webhook picks its own status code.
-_DENIED = re.compile(
-    r'admission webhook ".*" denied the request|failed calling webhook "'
-    r"|ValidatingAdmissionPolicy '.*' .*denied request"
-)
 _ASSIGNED = re.compile(r'is already assigned to node "([^"]*)"')
 _GONE = re.compile(r"is being deleted, cannot be assigned|UID in precondition")
+_STALE = "ResourceVersion in precondition"
 
 
 class Result(Enum):
@@ -26,19 +25,21 @@ class Result(Enum):
     ELSEWHERE = "elsewhere"
     GONE = "gone"
     REFUSED = "refused"
+    CHANGED = "changed"  # perhaps by a request whose reply was lost; the watch will show how
 
 
 class Outcome(NamedTuple):
     result: Result
-    node: str  # where the pod is; empty for GONE and REFUSED
+    node: str  # where the pod is; only for BOUND and ELSEWHERE
     message: str
+
+
+_CHANGED = Outcome(Result.CHANGED, "", "")
 
 
 async def bind(
     client: Client,
-    namespace: str,
-    name: str,
-    uid: str,
+    pod: Pod,
     node: str,
     annotations: Mapping[str, str] | None,
     *,
@@ -47,41 +48,35 @@ async def bind(
     on_retry: Callable[[Exception], None],
 ) -> Outcome:
     """Nothing is sent while `guard` is false. `on_retry` is told of each failed try."""
-    target = path("v1", "pods", namespace, name, "binding")
-    # No resourceVersion: with one, a resent bind that had succeeded is answered "stale".
+    target = path("v1", "pods", pod.namespace, pod.name, "binding")
     body = {
         "apiVersion": "v1",
         "kind": "Binding",
-        "metadata": {"name": name, "uid": uid, "annotations": annotations or None},
+        "metadata": {
+            "name": pod.name,
+            "uid": pod.uid,
+            "resourceVersion": pod.resource_version,
+            "annotations": annotations or None,
+        },
         "target": {"kind": "Node", "name": node},
     }
     may_yet_apply = False
 
-    async def send() -> None:
-        while True:
-            try:
-                await client.request("POST", target, body=body, guard=guard)
-                return
-            except NotSent:
-                await wait_for_guard()
-
     async def attempt() -> Outcome:
         nonlocal may_yet_apply
         try:
-            await send()
-        except NoReply as error:
-            may_yet_apply |= error.sent
+            await client.request("POST", target, body=body, guard=guard)
+        except (ApiError, NoReply) as error:
+            if outcome := _answer_of_storage(error, node):
+                return outcome
+            refusal = Outcome(Result.REFUSED, "", getattr(error, "message", "") or str(error))
+            if _is_refusal(error) and not may_yet_apply:
+                return refusal
+            if may_yet_apply and (_is_refusal(error) or _leaves_doubt(error)):
+                revoked = await revoke_binds(client, pod, rejected(refusal.message), guard)
+                return refusal if revoked else _CHANGED
+            may_yet_apply |= _leaves_doubt(error)
             raise
-        except ApiError as error:
-            if not _DENIED.search(error.message):
-                if outcome := _answer_of_storage(error, node):
-                    return outcome
-                may_yet_apply |= error.status >= 500
-                if transient(error):
-                    raise
-            if may_yet_apply:
-                raise
-            return Outcome(Result.REFUSED, "", error.message or str(error))
         return Outcome(Result.BOUND, node, "")
 
     def unsettled(error: BaseException) -> bool:
@@ -90,15 +85,32 @@ async def bind(
         on_retry(error)
         return True
 
-    return await retry(attempt, when=unsettled)
+    while True:
+        try:
+            return await retry(attempt, when=unsettled)
+        except NotSent:
+            await wait_for_guard()
 
 
-def _answer_of_storage(error: ApiError, node: str) -> Outcome | None:
+def rejected(cause: str) -> str:
+    """The words of the pod's condition."""
+    return f"Binding rejected: {cause}"
+
+
+def _is_refusal(error: ApiError | NoReply) -> bool:
+    return isinstance(error, ApiError) and (error.by_admission or not transient(error))
+
+
+def _leaves_doubt(error: ApiError | NoReply) -> bool:
+    return error.sent if isinstance(error, NoReply) else error.status >= 500
+
+
+def _answer_of_storage(error: ApiError | NoReply, node: str) -> Outcome | None:
+    if isinstance(error, NoReply) or error.by_admission:
+        return None
     if error.status == 409 and (assigned := _ASSIGNED.search(error.message)):
         result = Result.BOUND if assigned[1] == node else Result.ELSEWHERE
         return Outcome(result, assigned[1], error.message)
-    # A gateway's own 404 says nothing about the pod.
-    missing = error.reason == "NotFound" and error.message.endswith('" not found')
-    if missing or (error.status == 409 and _GONE.search(error.message)):
+    if error.is_missing or (error.status == 409 and _GONE.search(error.message)):
         return Outcome(Result.GONE, "", error.message)
-    return None
+    return _CHANGED if error.status == 409 and _STALE in error.message else None

@@ -5,6 +5,7 @@ lease do not, so that a burst of binds can never cost us the lease or our view o
 """
 
 import asyncio
+import re
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -30,6 +31,11 @@ CONNECT_SECONDS = 10.0
 LOGIN_PAUSE_SECONDS = 1.0
 FORBIDDEN_LOG_SECONDS = 30.0
 
+_DENIED = re.compile(
+    r'admission webhook ".*" denied the request|failed calling webhook "'
+    r"|ValidatingAdmissionPolicy '.*' .*denied request"
+)
+
 log = structlog.get_logger()
 
 
@@ -44,6 +50,16 @@ class ApiError(Exception):
         self.reason = reason
         self.message = message
         self.retry_after = retry_after
+
+    @property
+    def by_admission(self) -> bool:
+        """Nothing was stored, and the status says nothing: a webhook picks its own."""
+        return bool(_DENIED.search(self.message))
+
+    @property
+    def is_missing(self) -> bool:
+        """The object does not exist. A gateway's own 404 does not say that."""
+        return self.reason == "NotFound" and self.message.endswith('" not found')
 
 
 class NoReply(Exception):

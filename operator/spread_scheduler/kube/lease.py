@@ -61,6 +61,7 @@ class _Claim:
     transitions: int
     replaces: str  # the version of the Lease that it was written over
     handover: int | None
+    has_predecessor: bool
     won: bool = False
 
 
@@ -87,6 +88,7 @@ class Lease:
         self.own_trouble: Callable[[], str] = lambda: ""
         self._others_trouble = ""
         self._other_renewed_after = -math.inf
+        self.has_predecessor = False
         self._client = client
         self._name = name
         self._path = partial(path, "coordination.k8s.io/v1", "leases", namespace)
@@ -119,19 +121,21 @@ class Lease:
         ours: _Record | None = None
         trouble = ""
         while not self._released:
-            started = _now()
+            started, asked_to_wait = _now(), 0.0
             try:
                 async with self._writing:
                     ours = await (self._renew(ours) if ours else self._contend())
                 trouble = ""
             except (ApiError, NoReply, msgspec.DecodeError) as error:
                 ours = self._seen_at = None
+                if isinstance(error, ApiError):  # But a leader must get a try before its deadline.
+                    asked_to_wait = min(error.retry_after or 0.0, self._deadline / 4)
                 if not _lost_race(error) and str(error) != trouble:
                     trouble = str(error)
                     log.warning("lease unreachable", lease=self._name, error=trouble)
             self._announce()
             period = self._renew_every if ours else self._poll_every
-            await asyncio.sleep(max(started + period - _now(), 0.0))
+            await asyncio.sleep(max(started + period - _now(), asked_to_wait))
         await asyncio.Event().wait()
 
     async def release(self, version: int | None) -> None:
@@ -172,6 +176,7 @@ class Lease:
                 transitions=0 if deleted else record.spec.lease_transitions + 1,
                 replaces=record.version,
                 handover=int(noted) if noted.isdecimal() and not self.other_leads else None,
+                has_predecessor=self.other_leads or not deleted,
             )
         return await self._renew(record)
 
@@ -204,7 +209,7 @@ class Lease:
         if not claim.won:
             claim.won = True
             self.epoch += 1
-            self.handover = claim.handover
+            self.handover, self.has_predecessor = claim.handover, claim.has_predecessor
         self.other_leads = False
         self._held_until = started + self._deadline
         if self._lapse is not None:

@@ -1,7 +1,8 @@
-"""Consistent, paged lists, decoded an object at a time so that a bad one stops no other."""
+"""Paged lists, decoded an object at a time so that a bad one stops no other."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Container
+from contextlib import suppress
 from functools import partial
 from typing import Generic, Protocol, TypeVar
 
@@ -9,10 +10,9 @@ import msgspec
 import structlog
 
 from spread_scheduler.kube.client import ApiError, Client
-from spread_scheduler.kube.retry import persist, retry
+from spread_scheduler.kube.retry import outwait_throttling, persist, retry
 
 PAGE_SIZE = 2000
-PAGE_TIMEOUT_SECONDS = 60.0
 # How many objects are handled before the lease and the probes get a turn.
 SLICE = 100
 
@@ -40,6 +40,7 @@ class Names(msgspec.Struct, rename="camel", gc=False):
     namespace: str = ""
     name: str = ""
     continue_token: str = msgspec.field(default="", name="continue")
+    remaining_item_count: int = 0
 
 
 class _Named(msgspec.Struct, gc=False):
@@ -62,15 +63,23 @@ def names_of(raw: bytes | msgspec.Raw) -> Names:
 class Reader(Generic[T]):
     """Turns one object's bytes into a call of `on_object`."""
 
-    def __init__(self, path: str, wire: type[T], on_object: Callable[[T], None]) -> None:
+    def __init__(
+        self,
+        path: str,
+        wire: type[T],
+        on_object: Callable[[T], None],
+        on_unreadable: Callable[[msgspec.Raw, str], None] | None = None,
+    ) -> None:
         self._path = path
         self._decode = msgspec.json.Decoder(wire).decode
         self._on_object = on_object
+        self._on_unreadable = on_unreadable
 
-    def read(self, raw: msgspec.Raw) -> Metadata:
+    def read(self, raw: msgspec.Raw, skipped_uids: Container[str] = ()) -> Metadata:
         try:
             obj = self._decode(raw)
-            self._on_object(obj)
+            if obj.metadata.uid not in skipped_uids:
+                self._on_object(obj)
         except Exception as error:
             names = names_of(raw)
             log.error(
@@ -80,6 +89,9 @@ class Reader(Generic[T]):
                 error=str(error),
                 exc_info=not isinstance(error, ValueError | msgspec.DecodeError),
             )
+            if self._on_unreadable and names.uid not in skipped_uids:
+                with suppress(ValueError, msgspec.DecodeError):  # It has been logged.
+                    self._on_unreadable(raw, str(error))
             return names
         return obj.metadata
 
@@ -98,23 +110,33 @@ def unserved(error: BaseException) -> bool:
 
 
 async def list_once(
-    client: Client, path: str, field_selector: str, on_item: Callable[[msgspec.Raw], object]
+    client: Client,
+    path: str,
+    field_selector: str,
+    on_item: Callable[[msgspec.Raw], object],
+    *,
+    on_first_page: Callable[[Names], None] = lambda metadata: None,
+    cached_since: int | None = None,
 ) -> str:
-    """Returns the list's version. Raises a 410 if the server forgets the list half-way."""
+    """Returns the list's version. Raises a 410 if the server forgets the list half-way.
 
-    async def fetch(token: str) -> _Page:
-        params = {"limit": str(PAGE_SIZE), "fieldSelector": field_selector, "continue": token}
+    It shows the present, or with `cached_since` the server's cache, if that is no older.
+    """
+
+    async def fetch(params: dict[str, str]) -> _Page:
+        params = {"limit": str(PAGE_SIZE), "fieldSelector": field_selector} | params
         params = {key: value for key, value in params.items() if value}
-        return _page.decode(
-            await client.request(
-                "GET", path, params=params, timeout=PAGE_TIMEOUT_SECONDS, urgent=True
-            )
-        )
+        return _page.decode(await client.request("GET", path, params=params, urgent=True))
 
-    page = await fetch("")
+    start = {}
+    if cached_since is not None:  # With version 0 the server would send everything in one page.
+        start = {"resourceVersion": str(cached_since or 1), "resourceVersionMatch": "NotOlderThan"}
+    page = await outwait_throttling(partial(fetch, start))
+    on_first_page(page.metadata)
     while True:
         token = page.metadata.continue_token
-        following = asyncio.create_task(persist(partial(fetch, token))) if token else None
+        fetch_next = partial(fetch, {"continue": token})
+        following = asyncio.create_task(persist(fetch_next)) if token else None
         try:
             for index, raw in enumerate(page.items or ()):
                 if index % SLICE == 0:

@@ -1,5 +1,6 @@
-"""Writes to pods other than the bind: why one is waiting, and the deletion of a victim."""
+"""Writes to pods other than the bind: why one waits, revoking binds, deleting a victim."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any
 import msgspec
 
 from spread_scheduler.kube.client import ApiError, Client, path
+from spread_scheduler.kube.listing import names_of
 from spread_scheduler.kube.retry import persist
 from spread_scheduler.kube.timestamps import micro_time
 from spread_scheduler.model import api
@@ -50,6 +52,32 @@ async def nominate(client: Client, pod: Pod, node_name: str, guard: Callable[[],
     await client.request(
         "PATCH", _path(pod, "status"), body=body, content_type=_STRATEGIC, guard=guard
     )
+
+
+async def revoke_binds(client: Client, pod: Pod, message: str, guard: Callable[[], bool]) -> bool:
+    """Changes the pod, after which the API server refuses every bind that names this version.
+
+    False if it had changed already, perhaps by such a bind. A pod that is marked as not scheduled
+    keeps its words, and any other gets `message`. A bind replaces the condition, so nothing stays.
+    """
+    condition = {"type": "PodScheduled"}
+    if not pod.unscheduled:
+        condition = _condition(pod, "PodScheduled", "False", "SchedulerError", message)
+    patch = partial(client.request, "PATCH", content_type=_STRATEGIC, guard=guard)
+    while True:
+        body = {
+            "metadata": {"resourceVersion": pod.resource_version},
+            "status": {"conditions": [condition | {"lastProbeTime": micro_time(time.time())}]},
+        }
+        try:
+            reply = await patch(_path(pod, "status"), body=body)
+        except ApiError as error:
+            if error.by_admission or not (error.status == 409 or error.is_missing):
+                raise
+            return False
+        if names_of(reply).resource_version != pod.resource_version:
+            return True
+        await asyncio.sleep(1)  # The time is stored in whole seconds, so the patch changed nothing.
 
 
 async def still_waits(client: Client, pod: Pod) -> bool:

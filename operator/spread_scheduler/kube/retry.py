@@ -19,6 +19,11 @@ T = TypeVar("T")
 
 # A mistaken Retry-After must not park a reservation or a watch for hours.
 MAX_RETRY_AFTER_SECONDS = 60.0
+THROTTLED_ATTEMPTS = 11  # as client-go
+
+
+def throttled(error: BaseException) -> bool:
+    return isinstance(error, ApiError) and error.status == 429
 
 
 def transient(error: BaseException) -> bool:
@@ -64,4 +69,12 @@ async def retry(
 
 async def persist(call: Callable[[], Awaitable[T]]) -> T:
     """Rides out a short spell of throttling or trouble. The request must be safe to repeat."""
-    return await retry(call, when=transient, attempts=5)
+    return await retry(lambda: outwait_throttling(call), when=_is_trouble, attempts=5)
+
+
+async def outwait_throttling(call: Callable[[], Awaitable[T]]) -> T:
+    return await retry(call, when=throttled, attempts=THROTTLED_ATTEMPTS)
+
+
+def _is_trouble(error: BaseException) -> bool:
+    return transient(error) and not throttled(error)

@@ -8,20 +8,26 @@ The view is fresh only while following. A quiet stream looks like a dead one, so
 asked to end each stream soon, and one that outlasts that is broken. A resumed stream does not
 say when its backlog is through: it has caught up when it reaches the version that the cluster
 had on resuming, or when a whole short stream passes with nothing to tell.
+
+The server keeps only about a minute of changes, and a large list takes longer. So the stream is
+followed from the list's first page on, and what it has shown is skipped in the later pages.
 """
 
 import asyncio
 import random
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic
 
 import msgspec
 import structlog
 
-from spread_scheduler.kube.client import ApiError, Client, NoReply, Status
+from spread_scheduler.kube.client import TIMEOUT_SECONDS, ApiError, Client, NoReply, Status
 from spread_scheduler.kube.listing import (
     SLICE,
+    Metadata,
+    Names,
     Reader,
     T,
     expired,
@@ -30,7 +36,7 @@ from spread_scheduler.kube.listing import (
     resource_of,
     unserved,
 )
-from spread_scheduler.kube.retry import retry
+from spread_scheduler.kube.retry import retry, transient
 
 # A range, so that the watches do not all come back at the same moment.
 STREAM_SECONDS = (15, 20)
@@ -38,6 +44,8 @@ CATCH_UP_SECONDS = 1
 GRACE_SECONDS = 5.0
 # A list shows the moment of its first page, which after this long is no longer the present.
 SLOW_LIST_SECONDS = 5.0
+# From this size a list comes from the server's cache, which is quicker but must be caught up with.
+MANY = 10_000
 # How often to look for an optional kind, which an upgrade of the cluster may bring.
 ABSENT_SECONDS = 60.0
 
@@ -66,6 +74,7 @@ class Watch(Generic[T]):
         *,
         field_selector: str = "",
         optional: bool = False,
+        on_unreadable: Callable[[msgspec.Raw, str], None] | None = None,
     ) -> None:
         self._optional = optional
         self.synced = False
@@ -73,15 +82,20 @@ class Watch(Generic[T]):
         self.version = 0
         # Unlike `version`, which lists and bookmarks advance, any other watcher will reach this.
         self.last_event_version = 0
+        # The cluster's own when the last list began. A list from the server's cache can be older.
+        self.version_when_listed = 0
         self._client = client
         self._path = path
         self._field_selector = field_selector
-        self._read = Reader(path, wire, on_change).read
+        self._read = Reader(path, wire, on_change, on_unreadable).read
         self._on_delete = on_delete
         self._on_state = on_state
         self._uids: set[str] = set()
         self._must_list = True
+        self._may_list_from_cache = True
+        self._streamed: set[str] | None = None  # during a list, the uids that the stream has shown
         self._catch_up_to = 0
+        self._patience = GRACE_SECONDS  # for a reply; it grows while the server is slower than that
         self._trouble = ""
         self._step: asyncio.Task[None] | None = None
 
@@ -104,6 +118,11 @@ class Watch(Generic[T]):
         """Drops a stream that is suspected of silence, and catches up on a new one."""
         if self.fresh:
             self._interrupt()
+
+    async def present_version(self) -> int:
+        """The cluster's resourceVersion at some moment after this call, however long that takes."""
+        present = await retry(self._peek, when=lambda error: True)
+        return int(present.resource_version)
 
     def _interrupt(self) -> None:
         if self._step is not None:
@@ -130,32 +149,73 @@ class Watch(Generic[T]):
         self._set_state(synced=True, fresh=True)
         await asyncio.sleep(ABSENT_SECONDS)
 
+    async def _peek(self) -> Names:
+        """The present version, and how many objects there are. Both come from storage."""
+        try:
+            return names_of(
+                await self._client.request(
+                    "GET", self._path, params={"limit": "1"}, timeout=self._patience, urgent=True
+                )
+            )
+        except NoReply:
+            self._wait_longer()
+            raise
+
+    def _wait_longer(self) -> None:
+        self._patience = min(2 * self._patience, TIMEOUT_SECONDS)
+
     async def _list(self) -> None:
         started = time.monotonic()
+        present = await self._peek()
+        from_cache = present.remaining_item_count >= MANY and self._may_list_from_cache
+        self._may_list_from_cache = not from_cache  # in case this list fails
         vanished = set(self._uids)
+        streamed = self._streamed = set()
+        streams: list[asyncio.Task[None]] = []
+
+        def on_first_page(page: Names) -> None:
+            self.version = int(page.resource_version)
+            self.last_event_version = min(self.last_event_version, self.version)
+            if page.continue_token:
+                streams.append(asyncio.create_task(self._stream_beside_list()))
 
         def on_item(raw: msgspec.Raw) -> None:
-            metadata = self._read(raw)
-            self._uids.add(metadata.uid)
+            metadata = self._read(raw, streamed)
+            if metadata.uid not in streamed:
+                self._uids.add(metadata.uid)
             vanished.discard(metadata.uid)
             self.last_event_version = max(self.last_event_version, int(metadata.resource_version))
 
-        version = int(await list_once(self._client, self._path, self._field_selector, on_item))
-        for index, uid in enumerate(vanished):
+        try:
+            await list_once(
+                self._client,
+                self._path,
+                self._field_selector,
+                on_item,
+                on_first_page=on_first_page,
+                cached_since=self.last_event_version if from_cache else None,
+            )
+        finally:
+            self._streamed = None
+            for stream in streams:
+                stream.cancel()
+        for index, uid in enumerate(vanished - streamed):
             if index % SLICE == 0:
                 await asyncio.sleep(0)
             self._delete(uid)
         await asyncio.sleep(0)  # Where a callback's relist() takes effect.
-        self.version = version
-        self.last_event_version = min(self.last_event_version, version)
-        self._must_list = False
-        self._set_state(synced=True, fresh=time.monotonic() - started < SLOW_LIST_SECONDS)
+        self.version_when_listed = int(present.resource_version)
+        self._must_list, self._may_list_from_cache = False, True
+        is_recent = not from_cache and time.monotonic() - started < SLOW_LIST_SECONDS
+        self._set_state(synced=True, fresh=is_recent)
+
+    async def _stream_beside_list(self) -> None:
+        with suppress(Exception):  # Resuming after the list meets the same error, and reports it.
+            while True:
+                await retry(lambda: self._stream(STREAM_SECONDS[0]), when=transient)
 
     async def _catch_up(self) -> None:
-        page = await self._client.request(
-            "GET", self._path, params={"limit": "1"}, timeout=2 * GRACE_SECONDS, urgent=True
-        )
-        self._catch_up_to = int(names_of(page).resource_version)
+        self._catch_up_to = int((await self._peek()).resource_version)
         if self._catch_up_to < self.version:
             raise ApiError(410, "Gone", "the cluster has gone back to an older resourceVersion")
         while not self.fresh:
@@ -173,12 +233,16 @@ class Watch(Generic[T]):
             "timeoutSeconds": str(seconds),
             "fieldSelector": self._field_selector,
         }
-        started = time.monotonic()
+        asked, loop = time.monotonic(), asyncio.get_running_loop()
+        answered = None
         try:
             async with (
-                asyncio.timeout(seconds + GRACE_SECONDS),
+                asyncio.timeout(self._patience) as deadline,
                 self._client.stream(self._path, params) as chunks,
             ):
+                answered = time.monotonic()
+                self._patience = max(GRACE_SECONDS, 2 * (answered - asked))
+                deadline.reschedule(loop.time() + seconds + GRACE_SECONDS)
                 unfinished = b""
                 async for chunk in chunks.iter_any():
                     *lines, unfinished = (unfinished + chunk).split(b"\n")
@@ -186,27 +250,34 @@ class Watch(Generic[T]):
                         for line in lines[start : start + SLICE]:
                             self._handle(_decode_event(line))
                         await asyncio.sleep(0)
-                    if not self.fresh and self.version >= self._catch_up_to:
+                    if not (self.fresh or self._must_list) and self.version >= self._catch_up_to:
                         self._set_state(synced=True, fresh=True)
         except TimeoutError:
+            if answered is None:
+                self._wait_longer()
             raise NoReply("the watch went silent") from None
-        if time.monotonic() - started < seconds * 0.9:
+        if time.monotonic() - asked < seconds * 0.9:
             raise NoReply("the server ended the watch early")
 
     def _handle(self, event: _Event) -> None:
         if event.type in ("ADDED", "MODIFIED"):
             metadata = self._read(event.object)
             self._uids.add(metadata.uid)
-            self.version = self.last_event_version = int(metadata.resource_version)
+            self._note_event(metadata)
         elif event.type == "DELETED":
             names = names_of(event.object)
             self._delete(names.uid)
-            self.version = self.last_event_version = int(names.resource_version)
+            self._note_event(names)
         elif event.type == "BOOKMARK":
             self.version = max(self.version, int(names_of(event.object).resource_version))
         else:
             status = msgspec.json.decode(event.object, type=Status)
             raise ApiError(status.code, status.reason, status.message)
+
+    def _note_event(self, metadata: Metadata) -> None:
+        self.version = self.last_event_version = int(metadata.resource_version)
+        if self._streamed is not None:
+            self._streamed.add(metadata.uid)
 
     def _delete(self, uid: str) -> None:
         self._uids.discard(uid)

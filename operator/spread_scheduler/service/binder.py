@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Coroutine
 from contextlib import suppress
 
-from spread_scheduler.kube.binding import Outcome, Result, bind
+from spread_scheduler.kube.binding import Outcome, Result, bind, rejected
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
 from spread_scheduler.kube.pods import nominate
 from spread_scheduler.kube.volumes import request_volume
+from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.actions import Attempt, Bind
 from spread_scheduler.scheduling.algorithm import Placement
 from spread_scheduler.scheduling.scheduler import Scheduler
@@ -23,6 +24,8 @@ from spread_scheduler.service.window import Window
 # Enough to keep the API server busy. Deciding further ahead would only lengthen the time in
 # which another scheduler can pick the same room.
 IN_FLIGHT = 32
+VERSIONS_TRIED = 5  # in one attempt, of a pod that others keep changing
+FIRST_POLL = 0.005
 VOLUME_PATIENCE = 600.0
 VOLUME_CHECKS_A_SECOND = 1000  # for each namespace
 
@@ -110,10 +113,10 @@ class Binder:
         # Only a refusal ends the reservation here. In every other case the watch ends it.
         if outcome.result is Result.REFUSED:
             self._scheduler.bind_failed(action)
-            self._outcomes.error(attempt, node, f"Binding rejected: {outcome.message}")
+            self._outcomes.error(attempt, node, rejected(outcome.message))
             return
         if uid in self._cluster.placed:
-            self._intake.expect_bound(uid)
+            self._intake.expect_change(uid)
         if outcome.result is Result.BOUND:
             self._outcomes.scheduled(attempt, placement)
         else:
@@ -139,17 +142,32 @@ class Binder:
             while not self._may_write(attempt):
                 await self._pause(attempt)
 
-        return await bind(
-            self._client,
-            pod.namespace,
-            pod.name,
-            pod.uid,
-            placement.node,
-            placement.annotations,
-            guard=lambda: self._may_write(attempt),
-            wait_for_guard=wait_for_guard,
-            on_retry=on_retry,
-        )
+        for _ in range(VERSIONS_TRIED):
+            await wait_for_guard()
+            pod = self._cluster.pending[pod.uid]
+            outcome = await bind(
+                self._client,
+                pod,
+                placement.node,
+                placement.annotations,
+                guard=lambda: self._may_write(attempt),
+                wait_for_guard=wait_for_guard,
+                on_retry=on_retry,
+            )
+            if outcome.result is not Result.CHANGED:
+                return outcome
+            await self._await_change(attempt, pod)
+        return Outcome(Result.REFUSED, "", "the pod keeps changing while its bind is on the way")
+
+    async def _await_change(self, attempt: Attempt, pod: Pod) -> None:
+        """Until the watch shows a newer pod that still waits, which proves that no bind landed."""
+        seconds = FIRST_POLL
+        while (shown := self._cluster.pending.get(pod.uid)) is None or (
+            shown.resource_version == pod.resource_version
+        ):
+            self._intake.expect_change(pod.uid)
+            await self._pause(attempt, seconds)
+            seconds = min(2 * seconds, TICK)
 
     async def _bind_volumes(self, attempt: Attempt, placement: Placement) -> None:
         pod, node = attempt.pod, placement.node

@@ -10,6 +10,7 @@ from spread_scheduler.kube.client import ApiError, Client, NoReply
 from spread_scheduler.kube.pods import mark_unscheduled
 from spread_scheduler.kube.work_queues import WorkQueues
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.leadership import Leadership
 
 IN_FLIGHT = 4  # for each namespace
@@ -33,9 +34,12 @@ def _shown(pod: Pod) -> Status | None:
 
 
 class Conditions:
-    def __init__(self, client: Client, cluster: Cluster, leadership: Leadership) -> None:
+    def __init__(
+        self, client: Client, cluster: Cluster, informers: Informers, leadership: Leadership
+    ) -> None:
         self._client = client
         self._cluster = cluster
+        self._informers = informers
         self._leadership = leadership
         self._wanted: dict[str, tuple[Status, int]] = {}  # with the epoch that wanted it
         self._due = WorkQueues(self._write, IN_FLIGHT)
@@ -64,7 +68,7 @@ class Conditions:
 
     async def _write(self, uid: str) -> None:
         self._coming.discard(uid)
-        pod = self._cluster.pending.get(uid)
+        pod = self._informers.waiting_pod(uid)
         if pod is None or uid not in self._wanted:
             return
         status, epoch = self._wanted[uid]

@@ -96,6 +96,11 @@ class Outcomes:
     def upkeep_error(self, bug: Exception) -> None:
         self._log.error("upkeep error", exc_info=bug)
 
+    def unreadable(self, pod: Pod, cause: str) -> None:
+        message = f"The scheduler cannot read this pod: {cause}"
+        self._event(pod, "Warning", "FailedScheduling", "Scheduling", message)
+        self._conditions.set(pod, SCHEDULER_ERROR, message)
+
     def abandoned(self, attempt: Attempt, node: str, message: str) -> None:
         """The attempt ended because the pod or the leader changed, which is no error."""
         self._log.info("abandoned", pod=attempt.pod.key, node=node, message=message)

@@ -26,13 +26,14 @@ from spread_scheduler.service.metrics import Metrics
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.preemptor import Preemptor
 from spread_scheduler.service.reranker import Reranker
+from spread_scheduler.service.unreadable import Unreadable
 from spread_scheduler.service.wakeup import Wakeup
 from spread_scheduler.service.webhook.availability import Availability
 from spread_scheduler.service.webhook.listener import Webhook, WebhookOptions
 
 STUCK_AFTER = 30.0
-# Together well within a pod's default grace period of 30 s.
-DRAIN_SECONDS = 10.0
+# Nothing is decided meanwhile, and the successor can revoke the binds that take longer.
+DRAIN_SECONDS = 2.0
 FLUSH_SECONDS = 5.0
 
 log = structlog.get_logger()
@@ -50,13 +51,19 @@ class Server:
         self._informers = informers = Informers(client, scheduler, wakeup)
         self._intake = intake = Intake(client, scheduler, informers, wakeup)
         self._leadership = leadership = Leadership(
-            client, informers, wakeup, name if elect else None, identity=f"{host}_{uuid4()}"
+            client,
+            scheduler,
+            informers,
+            wakeup,
+            name if elect else None,
+            identity=f"{host}_{uuid4()}",
         )
         self._metrics = metrics = Metrics(scheduler, informers, leadership.held)
         self._recorder = Recorder(client, name, f"{name}-{host}", metrics.events_dropped.inc)
-        self._conditions = Conditions(client, scheduler.cluster, leadership)
+        self._conditions = Conditions(client, scheduler.cluster, informers, leadership)
         informers.on_settled += [self._recorder.forget, self._conditions.forget]
         outcomes = Outcomes(scheduler, self._recorder, self._conditions, metrics)
+        self._unreadable = Unreadable(informers, leadership, outcomes)
         self._services: set[asyncio.Task[None]] = set()
         self._background_tasks: set[asyncio.Task[None]] = set()  # binds and preemptions
         self._loop = Loop(
@@ -113,11 +120,10 @@ class Server:
             registry = self._metrics.registry
             server = await http.serve(*http_address, self.health, self.readiness, registry)
         log.info("starting", schedulerName=self._name, server=self._client.server)
-        lease = self._leadership.lease
         for service in (
-            *([lease.run()] if lease else []),
             *([self._webhook.run()] if self._webhook else []),
             warn_once_if_newer(self._client),
+            self._leadership.run(),
             *(watch.run() for watch in self._informers.watches.values()),
             self._intake.cross_check(),
             self._intake.run_kopf(),
@@ -125,6 +131,7 @@ class Server:
             self._recorder.run(),
             self._conditions.run(),
             self._metrics.skew.run(),
+            self._unreadable.run(),
         ):
             self._spawn(service, self._services)
 
@@ -146,13 +153,8 @@ class Server:
         log.info("stopping")
         self._leadership.stopping = True
         cluster = self._scheduler.cluster
-        drained = await _until(
-            lambda: not self._background_tasks and not cluster.reserved(), DRAIN_SECONDS
-        )
-        if self._background_tasks and cluster.reserved():
-            self._leadership.walk_away()
-        else:
-            await self._leadership.hand_over(binds_seen=drained)
+        await _until(lambda: not self._background_tasks and not cluster.reserved(), DRAIN_SECONDS)
+        await self._leadership.hand_over(binds_seen=not cluster.reserved())
         await self._recorder.flush(FLUSH_SECONDS)
         tasks = [*self._background_tasks, *self._services]
         for task in tasks:

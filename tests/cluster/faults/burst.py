@@ -25,11 +25,19 @@ def tight_nodes(count):
     return [node(f"node-{index}", "abc"[index % 3], cpu="3") for index in range(count)]
 
 
-def pairs(wave, count):
+def pairs(wave, count, **spec):
     apart = {"app": "apart"}
     for index in range(count):
-        yield pod(f"{wave}-{index}-apart", apart, cpu="1", affinity=anti_affinity(term(apart)))
-        yield pod(f"{wave}-{index}-big", {"app": "big"}, cpu="2")
+        yield pod(
+            f"{wave}-{index}-apart", apart, cpu="1", affinity=anti_affinity(term(apart)), **spec
+        )
+        yield pod(f"{wave}-{index}-big", {"app": "big"}, cpu="2", **spec)
+
+
+def crash(api, leader):
+    """Kills the leader, and spares the test most of the wait for its Lease to expire."""
+    leader.kill()
+    api.patch("Lease", "spread-scheduler", {"spec": {"leaseDurationSeconds": 1}})
 
 
 class Burst:

@@ -3,17 +3,36 @@
 import signal
 import time
 
-from tests.cluster.faults.burst import BINDS, assert_all_is_well
+from tests.cluster.faults.burst import BINDS, LATE_BINDS, NODES, assert_all_is_well, crash, pairs
+from tests.cluster.observe import eventually
+from tests.objects import priority_class
 
 
 def test_the_leader_is_killed(api, burst, leader, standby):
     burst.run_to_the_middle()
 
-    leader.kill()
+    crash(api, leader)
     burst.go_on()
 
     assert_all_is_well(api)
     assert standby.logged("scheduled")
+
+
+def test_the_leaders_binds_arrive_after_its_successor_has_given_their_room_away(
+    api, proxy, burst, leader, standby
+):
+    api.create(priority_class("high", 100, preemptionPolicy="Never"))
+    burst.run_to_the_middle()
+    leader.kill()
+    api.create_many(pairs("urgent", NODES, priorityClassName="high"))
+
+    crash(api, leader)
+    eventually(lambda: len(api.list("Pod", fields="spec.nodeName!=")) == 2 * NODES)
+    burst.go_on()
+
+    eventually(lambda: all(request.status for request in proxy.seen(LATE_BINDS)))
+    assert_all_is_well(api)
+    assert {request.status for request in proxy.seen(LATE_BINDS)} == {409}
 
 
 def test_the_leader_is_frozen_past_its_lease_and_woken(api, proxy, burst, leader, standby):
@@ -21,7 +40,7 @@ def test_the_leader_is_frozen_past_its_lease_and_woken(api, proxy, burst, leader
 
     leader.pause()
     burst.go_on()
-    standby.wait_for("leading")
+    standby.wait_for("scheduled")
     woken = time.monotonic()
     leader.resume()
     leader.wait_for("not leading")

@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import pytest
 
+from spread_scheduler.kube.client import ApiError
 from tests.cluster.faults.burst import BINDS, LATE_BINDS, NODES, POD_READS, assert_all_is_well
-from tests.cluster.observe import eventually, refused
+from tests.cluster.observe import eventually, node_of, refused
 from tests.objects import pod
 
 pytestmark = pytest.mark.usefixtures("leader")
@@ -55,17 +56,31 @@ def test_writes_are_answered_5xx_whether_or_not_they_were_applied(api, proxy, bu
     assert [fault.hits for fault in faults] == [15, 20, 20]
 
 
-def test_binds_are_answered_504_and_403_and_applied_when_all_else_is_bound(api, proxy, burst):
-    proxy.answer(504, A_FEW_BINDS, times=8, retry_after=2)
+def test_binds_are_answered_504_and_403_and_arrive_when_others_have_their_room(api, proxy, burst):
+    proxy.answer(504, A_FEW_BINDS, times=8, retry_after=1)
     forbidden = proxy.answer(403, A_FEW_BINDS, times=None)
     burst.run_to_the_middle()
     burst.go_on()
-    eventually(lambda: forbidden.hits >= 40)
+    eventually(lambda: len(api.list("Pod", fields="spec.nodeName!=")) == 2 * NODES)
 
     for request in proxy.seen(A_FEW_BINDS)[:8]:
-        api.request(*request.line.split(), json.loads(request.body))
+        with pytest.raises(ApiError, match="ResourceVersion in precondition"):
+            api.request(*request.line.split(), json.loads(request.body))
+
+    forbidden.end()
+    assert_all_is_well(api)
+
+
+def test_pods_are_changed_while_their_binds_are_in_flight(api, burst):
+    burst.run_to_the_middle()
+    chosen = burst.in_flight()
+    for name in chosen:
+        api.patch("Pod", name, {"metadata": {"annotations": {"example.com/seen": "yes"}}})
+
+    burst.go_on()
 
     assert_all_is_well(api)
+    assert {name: node_of(api, name) for name in chosen} == chosen
 
 
 def test_binds_hang_and_are_applied_when_all_else_is_bound(api, proxy, burst):

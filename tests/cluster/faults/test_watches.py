@@ -17,7 +17,7 @@ def test_every_watch_goes_silent(api, proxy, burst, leader):
     api.create_many(pairs("unseen", 2))
 
     assert_all_is_well(api)
-    assert proxy.seen(f"{POD_READS}limit=1$"), "the watch never had to catch up"
+    assert proxy.seen(f"{POD_READS}.*timeoutSeconds=1&"), "the watch never had to catch up"
 
 
 def test_a_list_token_expires(api, proxy, burst, leader):

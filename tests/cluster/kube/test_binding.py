@@ -5,13 +5,16 @@ import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import msgspec
 import pytest
 
 from spread_scheduler.kube.binding import Outcome, Result, bind
 from spread_scheduler.kube.client import ApiError
+from spread_scheduler.model import api as wire
+from spread_scheduler.model.pod import parse_pod
 from spread_scheduler.sandbox.manifests import manifest, pod
 from tests.cluster.kube.rights import grant
-from tests.cluster.observe import eventually, node_of
+from tests.cluster.observe import condition_of, eventually, node_of
 
 BINDS = "POST .*/binding"
 ON_BINDS = {
@@ -32,7 +35,11 @@ class Binder:
         self.retries = 0
 
     def create(self, **spec):
-        self.uid = self.api.create(pod("web", **spec))[0]["metadata"]["uid"]
+        self.api.create(pod("web", **spec))
+        self.read()
+
+    def read(self):
+        self.pod = parse_pod(msgspec.convert(self.api.get("Pod", "web"), wire.Pod))
 
     def start(self, annotations=None):
         callbacks = {
@@ -40,7 +47,7 @@ class Binder:
             "wait_for_guard": self._wait_to_lead,
             "on_retry": self._count_retry,
         }
-        work = bind(self.client, "default", "web", self.uid, "n1", annotations, **callbacks)
+        work = bind(self.client, self.pod, "n1", annotations, **callbacks)
         return self.loop.start(work)
 
     def bind(self, annotations=None):
@@ -134,7 +141,15 @@ def test_a_terminating_pod_is_gone(api, binder):
     binder.create()
     api.patch("Pod", "web", {"metadata": {"finalizers": ["example.com/keep"]}})
     api.delete("Pod", "web")
+    binder.read()
     assert binder.bind().result is Result.GONE
+
+
+def test_a_pod_that_has_changed_is_not_bound(api, binder):
+    binder.create()
+    api.patch("Pod", "web", {"metadata": {"labels": {"app": "web"}}})
+    assert binder.bind().result is Result.CHANGED
+    assert node_of(api, "web") is None
 
 
 def test_a_pod_recreated_while_its_bind_is_in_flight_stays_unbound(api, binder, proxy):
@@ -226,29 +241,50 @@ def test_a_refusal_after_throttling_is_still_plain(binder, proxy):
 
 
 @pytest.mark.parametrize("fault", ["lost reply", "504"])
-def test_a_bind_that_went_through_unheard_is_found_out_despite_403s(binder, proxy, fault):
+@pytest.mark.parametrize("refusals", [0, 1])
+def test_a_bind_that_went_through_unheard_is_not_taken_for_refused(
+    api, binder, proxy, fault, refusals
+):
     binder.create()
     if fault == "504":
         proxy.answer(504, BINDS, forward=True)
     else:
         proxy.lose_reply(BINDS)
-    proxy.answer(403, BINDS, times=2)
-    assert binder.bind()[:2] == (Result.BOUND, "n1")
-    assert [request.status for request in proxy.seen(BINDS)] == [201, None, None, 409]
+    proxy.answer(403, BINDS, times=refusals)
+    assert binder.bind().result is Result.CHANGED
+    assert condition_of(api, "web")["status"] == "True"
 
 
-def test_a_bind_that_timed_out_is_not_given_up_and_may_land_late(api, binder, proxy, monkeypatch):
-    monkeypatch.setattr("spread_scheduler.kube.client.TIMEOUT_SECONDS", 1.0)
+def test_a_bind_that_timed_out_is_revoked_and_cannot_land_late(api, binder, proxy, monkeypatch):
+    monkeypatch.setattr("spread_scheduler.kube.client.TIMEOUT_SECONDS", 0.5)
     binder.create()
-    late = proxy.hold(BINDS)
-    forbidden = proxy.answer(403, BINDS, times=None)
-    outcome = binder.start()
-    eventually(lambda: forbidden.hits >= 2)
+    late = proxy.hold(BINDS, times=None)
+    assert binder.bind().result is Result.REFUSED
+    assert "timed out" in condition_of(api, "web")["message"]
     late.end()
-    eventually(lambda: node_of(api, "web") == "n1")
+    eventually(lambda: {request.status for request in proxy.seen(BINDS)} == {409})
+    assert node_of(api, "web") is None
+
+
+def test_each_of_several_revocations_within_a_second_changes_the_pod(api, binder, proxy):
+    binder.create()
+    proxy.answer(504, BINDS, times=None)
+    for _ in range(3):
+        assert binder.bind().result is Result.REFUSED
+        revoked = binder.pod.resource_version
+        binder.read()
+        assert binder.pod.resource_version != revoked
+
+
+def test_a_bind_that_cannot_be_revoked_is_not_given_up(api, binder, proxy):
+    binder.create()
+    proxy.answer(504, BINDS)
+    forbidden = proxy.answer(403, "", times=None)
+    outcome = binder.start()
+    eventually(lambda: len(proxy.seen("PATCH")) >= 2)
     assert not outcome.done()
     forbidden.end()
-    assert outcome.result(timeout=60).result is Result.BOUND
+    assert outcome.result(timeout=60).result in (Result.BOUND, Result.REFUSED)
 
 
 def test_nothing_is_sent_until_we_lead_again(binder, proxy):

@@ -1,4 +1,5 @@
 import time
+from itertools import pairwise
 
 import pytest
 
@@ -48,7 +49,7 @@ def test_three_rights_are_enough_to_lead_and_release(api, loop, replica, tester)
     grant(api, ["create", "get", "update"], "leases", "coordination.k8s.io")
     lease = replica(tester, "only")
     eventually(lease.held)
-    assert (lease.epoch, lease.handover, lease.other_leads) == (1, None, False)
+    assert (lease.epoch, lease.has_predecessor, lease.other_leads) == (1, False, False)
     assert api.get("Lease", NAME)["spec"]["holderIdentity"] == "only"
     loop.run(lease.release(None))
     assert "holderIdentity" not in api.get("Lease", NAME)["spec"]
@@ -84,7 +85,7 @@ def test_a_leader_that_is_cut_off_stops_before_its_successor_starts_and_can_lead
 
     eventually(taken_over)
     assert leader.told[-1] is False
-    assert successor.handover is None
+    assert (successor.handover, successor.has_predecessor) == (None, True)
 
     outage.end()
     eventually(lambda: leader.other_leads)
@@ -107,7 +108,8 @@ def test_after_an_outage_the_old_leader_goes_on_in_the_same_term(replica, leader
     other = standby(replica, client)
     leaders_writes = proxy.drop("PUT")
     outage = proxy.drop("GET")
-    time.sleep(DURATION + 0.5)
+    began = time.monotonic()
+    eventually(lambda: proxy.seen("GET")[-1].at > began + DURATION)
     assert not leader.held()
 
     outage.end()
@@ -118,6 +120,13 @@ def test_after_an_outage_the_old_leader_goes_on_in_the_same_term(replica, leader
     assert leader.epoch == 1
     assert not any(b"standby" in request.body for request in proxy.requests)
     assert other.epoch == 0
+
+
+def test_a_throttled_leader_waits_as_told_but_not_past_its_deadline(leader, proxy):
+    throttled = proxy.answer(429, "PUT", retry_after=60)
+    eventually(lambda: throttled.hits and proxy.requests[-1].status == 200)
+    refusal, then = next(pair for pair in pairwise(proxy.requests) if pair[0].status is None)
+    assert DEADLINE / 5 < then.at - refusal.at < 30
 
 
 def test_a_renewal_whose_reply_is_lost_does_not_end_the_term(leader, proxy):

@@ -1,5 +1,3 @@
-import time
-
 import msgspec
 import pytest
 
@@ -86,6 +84,15 @@ def test_a_list_whose_token_expires_starts_over(api, loop, client, proxy):
     found = []
     loop.run(list_all(client, PODS, Pod, found.append))
     assert [obj.metadata.name for obj in found] == list("ababc")
+
+
+def test_a_list_outwaits_throttling_on_every_page(api, loop, client, proxy):
+    api.create([pod(name) for name in "abc"])
+    faults = [proxy.answer(429, "continue=", times=5), proxy.answer(429, "limit=2$", retry_after=1)]
+    found = []
+    loop.run(list_all(client, PODS, Pod, found.append))
+    assert [obj.metadata.name for obj in found] == list("abc")
+    assert [fault.hits for fault in faults] == [5, 1]
 
 
 def test_a_list_that_is_forbidden_raises(loop, tester):
@@ -205,16 +212,61 @@ def test_relist_does_not_trust_a_list_that_began_before_it(api, loop, view, prox
 def test_a_slow_list_is_not_fresh_until_the_watch_has_caught_up(
     api, loop, client, proxy, monkeypatch
 ):
-    monkeypatch.setattr(watch, "SLOW_LIST_SECONDS", 0.1)
+    monkeypatch.setattr(watch, "SLOW_LIST_SECONDS", 0)
     api.create([pod(name) for name in "abc"])
     second_page = proxy.hold("continue=")
     view = View(loop, client)
     eventually(lambda: second_page.hits)
     api.delete("Pod", "a")
-    time.sleep(0.1)
     second_page.end()
     view.shows("b", "c")
     assert view.when_fresh == [["b", "c"]]
+
+
+def test_a_list_that_outlasts_the_servers_history_is_not_repeated(api, loop, client, proxy):
+    api.create([pod(name) for name in "abcd"])
+    second_page = proxy.hold("continue=")
+    view = View(loop, client)
+    eventually(lambda: second_page.hits)
+    listed_at = view.watch.version
+    api.delete("Pod", "a")
+    api.delete("Pod", "c")
+    api.create(pod("e"))
+    eventually(lambda: view.names == ["b", "e"])
+    assert not view.watch.fresh
+
+    proxy.answer(410, f"resourceVersion={listed_at}&", times=None)
+    second_page.end()
+
+    view.shows("b", "d", "e")
+    api.create(pod("f"))
+    view.shows("b", "d", "e", "f")
+    assert len(proxy.seen(f"{LISTS}$")) == 1
+
+
+@pytest.mark.parametrize("refused", [False, True], ids=["", "or from storage if that fails"])
+def test_many_objects_are_listed_from_the_servers_cache(
+    api, loop, client, proxy, monkeypatch, refused
+):
+    monkeypatch.setattr(watch, "MANY", 2)
+    api.create([pod(name) for name in "abcde"])
+    proxy.answer(504, "NotOlderThan", times=None if refused else 0)
+    view = View(loop, client)
+    view.shows(*"abcde")
+    assert len(proxy.seen("NotOlderThan")) == 1
+    assert len(proxy.seen(f"{LISTS}$")) == refused
+    assert view.when_fresh == [list("abcde")]
+
+
+def test_a_server_that_is_slow_to_answer_is_waited_for_ever_longer(
+    api, loop, client, proxy, monkeypatch
+):
+    monkeypatch.setattr(watch, "GRACE_SECONDS", 0.1)
+    proxy.delay("", seconds=0.3)
+    view = View(loop, client)
+    view.shows()
+    api.create(pod("a"))
+    view.shows("a")
 
 
 def test_a_watch_without_its_right_waits_for_it(api, loop, tester, logged):

@@ -35,18 +35,19 @@ class Intake:
         self._wakeup = wakeup
         self._offered: dict[str, int] = {}  # by kopf and not yet shown, with the version offered
         self._unoffered: dict[str, float] = {}  # shown and not yet offered, with the time
-        self._acknowledged: set[str] = set()  # bound, says the API server, and not yet shown so
+        self._acknowledged: set[str] = set()  # changed, says the API server, and not yet shown so
         self._kopf_runs = False
         informers.admits = self._admits
         informers.on_settled.append(self._forget)
 
-    def expect_bound(self, uid: str) -> None:
+    def expect_change(self, uid: str) -> None:
         if uid in self._scheduler.cluster.pending:
             self._acknowledged.add(uid)
 
     def _admits(self, pod: Pod) -> bool:
         """Whether a pod that the cache's watch shows is queued at once, or waits for kopf."""
         offered = self._offered.pop(pod.uid, None) is not None
+        self._acknowledged.discard(pod.uid)
         scheduler = self._scheduler
         is_new = pod.schedulable and scheduler.is_ours(pod) and pod.uid not in scheduler.queue
         # What a list finds is queued whole, so that its order holds.
