@@ -27,6 +27,7 @@ NAMES = (
     "race",
     "failover",
     "commands",
+    "bystander",
 )
 SCENARIOS = {name: import_module(f"tests.benchmarks.scenarios.{name}") for name in NAMES}
 CASES = [f"{name}/{case}" for name, scenario in SCENARIOS.items() for case in scenario.CASES]

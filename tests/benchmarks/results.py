@@ -31,6 +31,7 @@ class Target(NamedTuple):
     per: tuple[str, str] | None = None
     at_least: float | None = None
     at_most: float | None = None
+    per_at_least: float = 0  # a smaller divisor counts as this
 
 
 class Results:
@@ -61,7 +62,9 @@ class Results:
         """From the medians. None if a side of the ratio has not been measured."""
         ours = self.values(scenario, target.case, OURS, target.figure)
         theirs = self.values(scenario, *target.per, target.figure) if target.per else [1]
-        return statistics.median(ours) / statistics.median(theirs) if ours and theirs else None
+        if not (ours and theirs):
+            return None
+        return statistics.median(ours) / max(statistics.median(theirs), target.per_at_least)
 
 
 def _machine():

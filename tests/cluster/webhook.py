@@ -35,9 +35,9 @@ class Webhook:
 
 
 @contextmanager
-def webhook(plane, namespace, resource, operation="CREATE", *, seconds, **options):
+def webhook(plane, namespace, resource, operation="CREATE", *, seconds, allows=True, **options):
     """`options` are fields of the webhook's configuration, such as failurePolicy."""
-    hook, api = Webhook(seconds), plane.api
+    hook, api = Webhook(seconds, allows), plane.api
 
     async def start():
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

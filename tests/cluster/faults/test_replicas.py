@@ -5,7 +5,7 @@ import time
 
 from tests.cluster.faults.burst import BINDS, LATE_BINDS, NODES, assert_all_is_well, crash, pairs
 from tests.cluster.observe import eventually
-from tests.objects import priority_class
+from tests.objects import node, priority_class
 
 
 def test_the_leader_is_killed(api, burst, leader, standby):
@@ -13,6 +13,7 @@ def test_the_leader_is_killed(api, burst, leader, standby):
 
     crash(api, leader)
     burst.go_on()
+    api.create(node("for-the-left-over", cpu="3"))
 
     assert_all_is_well(api)
     assert standby.logged("scheduled")
@@ -40,6 +41,7 @@ def test_the_leader_is_frozen_past_its_lease_and_woken(api, proxy, burst, leader
 
     leader.pause()
     burst.go_on()
+    api.create(node("for-the-left-over", cpu="3"))
     standby.wait_for("scheduled")
     woken = time.monotonic()
     leader.resume()
@@ -56,6 +58,7 @@ def test_the_leader_is_replaced(api, burst, leader, standby):
 
     leader.signal(signal.SIGTERM)
     leader.wait_for("stopping")
+    api.create(node("for-the-left-over", cpu="3"))
     burst.go_on()
 
     assert leader.wait() == 0
