@@ -1,6 +1,6 @@
 {{- $version := ternary "v1" "v1beta3" (semverCompare ">=1.29.0-0" .Capabilities.KubeVersion.Version) -}}
 {{- $name := include "spread-scheduler.clusterName" . -}}
-{{- $account := dict "name" (include "spread-scheduler.name" .) "namespace" .Release.Namespace -}}
+{{- $account := dict "name" (include "spread-scheduler.serviceAccountName" .) "namespace" .Release.Namespace -}}
 # Outside kube-system, a service account's Lease renewals would queue behind its own binds, and a
 # burst of slow ones would cost the leader its Lease.
 apiVersion: flowcontrol.apiserver.k8s.io/{{ $version }}
