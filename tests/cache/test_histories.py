@@ -3,12 +3,11 @@
 from unittest.mock import patch
 
 from spread_scheduler.cache import counts
-from spread_scheduler.cache.arrays import Columns
+from spread_scheduler.cache.arrays import Columns, Sums
 from spread_scheduler.cache.lru import LRUCache
 from tests.cache.histories import for_histories, lived
 from tests.cache.inventions import DRIVER
 from tests.cache.portrait import portrait
-from tests.objects import node
 from tests.situations import cluster_of, explained
 
 
@@ -40,7 +39,10 @@ def contents(holder, path="cluster", seen=None):
         if isinstance(part, Columns):
             fill = part.read("no such column")
             yield from (f"{path}.{name}[{key}]" for key in part if (part[key] != fill).any())
-        elif isinstance(part, dict | set):
+        elif isinstance(part, Sums):
+            yield from (f"{path}.{name}[{key}]" for key in (*part._rare, *part._totals))
+            yield from (f"{path}.{name}[{key}]" for key, a in part._arrays.items() if a.any())
+        elif isinstance(part, dict | set) and name != "_columns":
             yield from (f"{path}.{name}[{key}]" for key in part)
         elif type(part).__module__.startswith("spread_scheduler.cache"):
             yield from contents(part, f"{path}.{name}", seen)
@@ -54,10 +56,8 @@ def test_deleting_everything_leaves_nothing_behind(start, steps):
     for obj in world.dice.sample(list(world.objects.values()), len(world.objects)):
         world.delete(obj)
 
-    assert not any(column.any() for column in cluster.counts._counts.values())
-    cluster.counts.forget()
-    cluster.apply(last := node("last"))  # any change of the nodes empties `rows_matching`'s memo
-    cluster.delete(last)
+    assert not any(count.per_node.any() for count in cluster.counts._counts.values())
+    cluster.forget_results()
     cluster.attachments.headroom(DRIVER)  # which works out the outdated rows
     assert list(contents(cluster)) == []
     assert len(cluster.nodes._columns) == len(cluster_of().nodes._columns)

@@ -2,6 +2,8 @@ import pytest
 
 from spread_scheduler.cli.config import BadInput, load_settings
 from spread_scheduler.model.settings import Settings
+from tests.cli.commands import answer, refusal
+from tests.objects import node, pod
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -30,3 +32,11 @@ def test_wrong_settings_are_refused_in_one_line(tmp_path, text, message):
     with pytest.raises(BadInput) as raised:
         load_settings(tmp_path / "s")
     assert raised.value.message.startswith(f"{tmp_path / 's'}: {message}")
+
+
+@pytest.mark.parametrize("name", ["default-scheduler", "kube-scheduler"])
+def test_only_run_refuses_the_names_that_kube_scheduler_uses(tmp_path, name):
+    (settings := tmp_path / "s").write_text(f"schedulerName: {name}")
+    said = refusal("run", "--config", settings, "--kubeconfig", tmp_path / "none")
+    assert said.startswith(f"{settings}: schedulerName cannot be {name}")
+    assert answer("explain", "--config", settings, on=[node("a"), pod("p", schedulerName=name)])

@@ -25,6 +25,14 @@ from spread_scheduler.model.quantity import LARGEST, amounts
         ("memory", "9007199254740993", 2**53 + 1),
         ("memory", "1E", LARGEST),
         ("memory", "1e999", LARGEST),
+        ("cpu", "1e1002", LARGEST),
+        ("cpu", "1e-1002", 1),
+        ("cpu", "0e1002", 0),
+        ("memory", "1e2147483647", LARGEST),
+        pytest.param("memory", "1e" + "9" * 9999, LARGEST, id="a long exponent"),
+        pytest.param("memory", "7" * 9999, LARGEST, id="many digits"),
+        pytest.param("memory", "2" + "0" * 9999 + "e-9999", 2, id="many digits, scaled back"),
+        pytest.param("memory", "2." + "0" * 9999 + "1", 3, id="a long fraction"),
     ],
 )
 def test_quantities_are_exact_and_rounded_up(resource, quantity, expected):
@@ -33,7 +41,7 @@ def test_quantities_are_exact_and_rounded_up(resource, quantity, expected):
 
 @pytest.mark.parametrize(
     "quantity",
-    ["", "Gi", "1K", "1gb", "1 Gi", "1e3Ki", "1e999999999", "\u0663", float("nan"), "-1"],
+    ["", "Gi", "1K", "1gb", "1 Gi", "1e3Ki", "\u0663", float("nan"), "-1"],
 )
 def test_a_bad_quantity_is_named(quantity):
     with pytest.raises(ValueError, match="quantity") as error:

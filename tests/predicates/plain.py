@@ -138,12 +138,14 @@ class Plain:
         in_scope = home(other) in named or matches(selector, namespace)
         return in_scope and matches(term.get("labelSelector"), other)
 
-    def fits(self, node):
+    def views(self, node):
         """With and without the pods that are nominated to the node."""
         awaited = [(rival, node) for rival in self.rivals(node)]
-        views = [self, Plain(self.pod, self.world, self.gone, awaited)] if awaited else [self]
+        return [self, Plain(self.pod, self.world, self.gone, awaited)] if awaited else [self]
+
+    def fits(self, node):
         return self.claims_usable() and all(
-            rule(view, node) for view in views for rule in RULES.values()
+            rule(view, node) for view in self.views(node) for rule in RULES.values()
         )
 
     def not_cordoned(self, node):

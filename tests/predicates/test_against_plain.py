@@ -31,7 +31,9 @@ def test_each_predicate_and_the_verdict_admit_the_nodes_that_the_definitions_do(
         state = CycleState(parsed(pod), cluster, world.algorithm.settings)
         for predicate in PREDICATES if plain.claims_usable() else ():
             if rule := RULES.get(predicate.refusals.__name__):
-                expected = {name(node) for node in plain.nodes if rule(plain, node)}
+                # The engine, and not the predicate, allows for the nominated pods that it minds.
+                views = (lambda _, own=plain: [own]) if predicate.minds_nominated else plain.views
+                expected = {name(n) for n in plain.nodes if all(rule(v, n) for v in views(n))}
                 assert admitted_by(predicate, state, cluster) == expected, rule.__name__
         expected = sorted(name(node) for node in plain.nodes if plain.fits(node))
         assert fitting(pod, cluster, **world.settings, preemption=False) == expected

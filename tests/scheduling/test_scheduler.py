@@ -4,9 +4,10 @@ from unittest.mock import patch
 
 import pytest
 
+from spread_scheduler.model.node import REGION_LABEL
 from spread_scheduler.scheduling import algorithm, victims
 from spread_scheduler.scheduling.queue import RETRY_ANYWAY
-from tests.objects import node, pod, taint, toleration, uid_of
+from tests.objects import ZONE, node, pod, taint, toleration, uid_of
 from tests.scheduling.driver import Driver, outline
 
 A, B = node("a", cpu="2"), node("b", cpu="2")
@@ -173,3 +174,19 @@ def test_a_bug_in_one_pods_turn_costs_only_that_pod_a_back_off(module, function)
     driver.apply(pod("bystander", priority=20))
     assert driver.binds() == {"bystander": "a"}
     assert (outline([driver.next(within=5)]), driver.now) == (["Preempt urgent"], 1)
+
+
+@pytest.mark.parametrize(
+    ("added", "retries"),
+    [({ZONE: "z", REGION_LABEL: "r"}, []), ({"role": "db"}, ["Unschedulable large"])],
+)
+def test_the_labels_that_the_api_server_adds_at_binding_cause_no_retry(added, retries):
+    driver = Driver(A, pod("large", cpu="3"), pod("small", {"app": "web"}))
+    driver.run(5)
+    driver.apply(pod("small", {"app": "web"} | added, on="a"))
+    assert outline(driver.run(5)) == retries
+
+
+def test_a_pod_that_asks_for_more_than_can_be_counted_is_told_so():
+    refused = Driver(A, pod("greedy", cpu="1e1002")).next()
+    assert refused.preemption.message.startswith("0/1 nodes are available: 1 Insufficient cpu.")

@@ -13,6 +13,7 @@ from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.cache.storage import Storage
 from spread_scheduler.model import api
+from spread_scheduler.model.migration import DRIVERS
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.storage import Attachment
 
@@ -30,7 +31,7 @@ class Attachments:
         self._storage = storage
         self._pods_on = pods_on
         self._limits: dict[str, dict[str, int]] = {}
-        self._drivers: dict[str, list[str]] = {}  # those that each CSINode lists
+        self._drivers: dict[str, list[str]] = {}  # those that each CSINode lists, and plugins
         self._installed = nodes.columns()
         self._specs: dict[str, api.AttachmentSpec] = {}
         self._specs_on: MultiMap[str, str, api.AttachmentSpec] = MultiMap()
@@ -53,6 +54,8 @@ class Attachments:
             counts = ((d.name, d.allocatable.count) for d in csi_node.spec.drivers or ())
             self._limits[name] = {driver: n for driver, n in counts if n is not None}
             self._drivers[name] = [driver.name for driver in csi_node.spec.drivers or ()]
+            migrated = (csi_node.metadata.annotations.migrated_plugins or "").split(",")
+            self._drivers[name] += DRIVERS.keys() & migrated
         self.node_changed(name)
 
     def set_attachment(self, name: str, attachment: api.VolumeAttachment | None) -> None:
@@ -116,6 +119,7 @@ class Attachments:
         return self._headroom.read(driver)
 
     def installed(self, driver: str) -> Mask:
+        """The nodes that have a CSI driver, or on which an in-tree plugin is migrated to one."""
         self._catch_up()
         return self._installed.read(driver) > 0
 

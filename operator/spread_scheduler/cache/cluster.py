@@ -4,10 +4,12 @@ A pod is *pending* until the API shows it bound, and *placed* once it is bound o
 reserved pod is both. A reservation ends when the pod is shown bound or gone, or is released.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from spread_scheduler.cache.arrays import Numbers
+import numpy as np
+
+from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.attachments import Attachments
 from spread_scheduler.cache.counts import Counts, PodSet
 from spread_scheduler.cache.device_classes import DeviceClasses
@@ -15,21 +17,27 @@ from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.cache.holdings import Exclusives, RunningTerms
 from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.cache.nodes import NodeTable
+from spread_scheduler.cache.nominated import NominatedPods
 from spread_scheduler.cache.pod_groups import PodGroups
 from spread_scheduler.cache.ranks import Ranks
 from spread_scheduler.cache.requested import Requested
 from spread_scheduler.cache.selecting import Selecting
 from spread_scheduler.cache.storage import Storage
 from spread_scheduler.model import api
-from spread_scheduler.model.node import Node
+from spread_scheduler.model.node import REGION_LABEL, ZONE_LABEL, Node
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import Labels
-from spread_scheduler.model.storage import VolumeChoice
+from spread_scheduler.model.storage import Volume, VolumeChoice
 from spread_scheduler.model.template import Term
 
 
 def _footprint(pod: Pod) -> tuple[object, ...]:
     return pod.node_name, pod.label_set, pod.template, pod.mounts, pod.terminating, pod.rank
+
+
+def _own_labels(pod: Pod) -> Labels:
+    """Without those that an API server copies from the node when it binds the pod."""
+    return {k: v for k, v in pod.label_set.labels.items() if k not in (ZONE_LABEL, REGION_LABEL)}
 
 
 class Cluster:
@@ -56,8 +64,9 @@ class Cluster:
         self.counts = Counts(self.nodes, self.namespaces)
         self.ranks = Ranks(self.nodes, self.counts)
         self.exclusives = Exclusives()
-        self.anti_affinity_terms = RunningTerms(self.namespaces)
-        self.affinity_terms = RunningTerms(self.namespaces)
+        self.anti_affinity_terms = RunningTerms(self.nodes, self.namespaces)
+        self.affinity_terms = RunningTerms(self.nodes, self.namespaces)
+        self.nominated = NominatedPods(self.nodes, self.namespaces)
         self.attachments = Attachments(self.nodes, self.storage, self.pods_on)
 
     def pods_on(self, node_name: str) -> Iterable[Pod]:
@@ -75,13 +84,42 @@ class Cluster:
 
     def count_around(self, term: Term) -> Numbers:
         """For each node, the pods in its domain that the term selects, terminating ones too."""
+        if not self.nodes.has_label(term.topology_key):
+            return np.zeros(self.nodes.size)
         selected = self.count(PodSet((term.pods,), with_terminating=True))
         return self.nodes.topology(term.topology_key).around(selected)
 
+    def reach(self, volume: Volume) -> Mask:
+        """The nodes that can use a volume once it is bound."""
+        as_written = self.nodes.matching(volume.node_affinity)
+        if volume.migration is None:
+            return as_written
+        migrated = self.attachments.installed(volume.migration.plugin)
+        return np.where(migrated, self.nodes.matching(volume.migration.node_affinity), as_written)
+
+    def forget_results(self) -> None:
+        """Drops what is only remembered to save time, with the selectors of pods long gone."""
+        self.nodes.forget_results()
+        self.ranks.forget()
+        for counts in self._all_counts():
+            counts.forget()
+
+    def begin_decision(self) -> None:
+        for counts in self._all_counts():
+            counts.begin_decision()
+
+    def _all_counts(self) -> list[Counts]:
+        return [self.counts, *self.nominated.all_counts()]
+
     def set_node(self, name: str, node: Node | None) -> ClusterEvent:
+        came_or_went = (node is None) == (name in self.nodes.by_name)
         if not self.nodes.set(name, node):
             return ClusterEvent.NONE
+        if came_or_went:
+            self.ranks.forget_owners_of(self.pods_on(name))
         self.attachments.node_changed(name)
+        for uid in [uid for uid, nominated in self.nominations.items() if nominated == name]:
+            self._follow_nomination(uid)
         if not self._on_node[name]:
             self.nodes.release_row(name)
         return ClusterEvent.NODES
@@ -93,7 +131,8 @@ class Cluster:
             del self.namespaces[name]
         else:
             self.namespaces[name] = labels
-        self.counts.forget()
+        for counts in self._all_counts():
+            counts.namespaces_changed()
         return ClusterEvent.NODES
 
     def set_pod(self, pod: Pod) -> ClusterEvent:
@@ -102,12 +141,14 @@ class Cluster:
         old = self.placed.get(pod.uid)
         if pod.node_name:
             where_reserved = old is not None and old.node_name == pod.node_name
-            return self._settle(pod.uid, where_reserved) | self._place(pod)
+            as_reserved = where_reserved and pod.uid in self.pending
+            return self._settle(pod.uid, where_reserved) | self._place(pod, as_reserved)
         if old and pod.uid not in self.pending:  # bound once, and then etcd was restored
             return self.drop_pod(pod.uid) | self.set_pod(pod)
         before, self.pending[pod.uid] = self.pending.get(pod.uid), pod
         event = ClusterEvent.NONE
         if before and pod.uid in self.nominations and _footprint(before) != _footprint(pod):
+            self._follow_nomination(pod.uid)
             event = ClusterEvent.DEPARTURE  # others treat a nominated pod as if it had arrived
         if pod.uid not in self._nominated_here or pod.terminating:
             event |= self._follow_status(pod)
@@ -159,7 +200,15 @@ class Cluster:
         old = self.nominations.pop(uid, "")
         if node_name:
             self.nominations[uid] = node_name
+        if old != node_name:
+            self._follow_nomination(uid)
         return ClusterEvent.DEPARTURE if old not in ("", node_name) else ClusterEvent.NONE
+
+    def _follow_nomination(self, uid: str) -> None:
+        self.nominated.discard(uid)
+        node_name = self.nominations.get(uid, "")
+        if node_name in self.nodes.by_name and uid not in self.placed:
+            self.nominated.add(self.pending[uid].on(node_name))
 
     def _settle(self, uid: str, where_reserved: bool) -> ClusterEvent:
         """The pod is pending no longer, so what was held for it elsewhere is free."""
@@ -170,7 +219,7 @@ class Cluster:
         volumes = ClusterEvent.STORAGE if self.storage.withdraw(uid) else ClusterEvent.NONE
         return volumes if where_reserved else nomination | volumes
 
-    def _place(self, pod: Pod) -> ClusterEvent:
+    def _place(self, pod: Pod, just_bound: bool = False) -> ClusterEvent:
         old = self.placed.get(pod.uid)
         if old is None:
             self._add(pod)
@@ -183,9 +232,12 @@ class Cluster:
         self._remove(old)
         self._add(pod)
         # The kubelet's first report of a container's resources changes the template, no more.
-        same = (old.node_name, old.label_set, old.terminating, old.template.requests)
-        if same == (pod.node_name, pod.label_set, pod.terminating, pod.template.requests):
-            return ClusterEvent.NONE
+        held = old.node_name, old.terminating, old.template.requests
+        if held == (pod.node_name, pod.terminating, pod.template.requests):
+            if old.label_set is pod.label_set:
+                return ClusterEvent.NONE
+            if just_bound and _own_labels(old) == _own_labels(pod):
+                return ClusterEvent.ARRIVAL
         return ClusterEvent.ARRIVAL | ClusterEvent.DEPARTURE
 
     def _add(self, pod: Pod) -> None:
@@ -215,19 +267,24 @@ class Cluster:
             self.ranks.adjust(pod, by)
         if pod.mounts:
             self.attachments.node_changed(pod.node_name)
+        if pod.uid in self.nominations:
+            self._follow_nomination(pod.uid)
 
     @contextmanager
-    def supposing(self, gone: Iterable[Pod] = (), added: Iterable[Pod] = ()) -> Iterator[None]:
-        """The cluster without some placed pods and with some others, until the block ends."""
-        gone, added = list(gone), list(added)
-        for pod in gone:
+    def supposing(
+        self, gone: Iterable[Pod] = (), added: Iterable[Pod] = ()
+    ) -> Iterator[Callable[[Pod], None]]:
+        """The cluster without some placed pods and with some others, until the block ends. It
+        gives a function that brings one of those that are gone back earlier."""
+        away, added = {pod.uid: pod for pod in gone}, list(added)
+        for pod in away.values():
             self._remove(pod)
         for pod in added:
             self._add(pod)
         try:
-            yield
+            yield lambda pod: self._add(away.pop(pod.uid))
         finally:
             for pod in added:
                 self._remove(pod)
-            for pod in gone:
+            for pod in away.values():
                 self._add(pod)

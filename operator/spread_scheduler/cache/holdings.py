@@ -2,10 +2,15 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 
+import numpy as np
+
+from spread_scheduler.cache.arrays import Numbers
 from spread_scheduler.cache.index import SelectorIndex
 from spread_scheduler.cache.multimap import MultiMap
+from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.model.pod import LabelSet, Pod
 from spread_scheduler.model.selectors import Labels
+from spread_scheduler.model.storage import DiskName
 from spread_scheduler.model.template import ANY_ADDRESS, Term
 
 # The row of each pod that holds something, by the pod's uid.
@@ -43,7 +48,7 @@ class Exclusives:
             **self._holders["port", protocol, port, ANY_ADDRESS],
         }
 
-    def of_disk(self, disk: str, shared: bool) -> Holders:
+    def of_disk(self, disk: DiskName, shared: bool) -> Holders:
         return self._holders["disk", disk, shared]
 
     def of_claim(self, namespace: str, name: str) -> Holders:
@@ -53,7 +58,8 @@ class Exclusives:
 class RunningTerms:
     """The terms of placed pods. Replicas share a term, so it is matched once for them all."""
 
-    def __init__(self, namespaces: Mapping[str, Labels]) -> None:
+    def __init__(self, nodes: NodeTable, namespaces: Mapping[str, Labels]) -> None:
+        self._nodes = nodes
         self._namespaces = namespaces
         self._holders: MultiMap[Term, str, int] = MultiMap()
         self._index: SelectorIndex[Term] = SelectorIndex()
@@ -72,3 +78,20 @@ class RunningTerms:
         for term in self._index.near(label_set):
             if term.pods.selects(label_set.namespace, label_set.labels, self._namespaces):
                 yield term, self._holders[term]
+
+    def around(self, label_set: LabelSet) -> Numbers | None:
+        """For each node, the summed weight of the terms that select such a pod and whose holder
+        is in its domain. None if no term selects it."""
+        by_key: dict[str, tuple[list[int], list[int]]] = {}
+        for term, holders in self.selecting(label_set):
+            rows, weights = by_key.setdefault(term.topology_key, ([], []))
+            rows += holders.values()
+            weights += [term.weight] * len(holders)
+        if not by_key:
+            return None
+        total = np.zeros(self._nodes.size)
+        for key, (rows, weights) in by_key.items():
+            if self._nodes.has_label(key):
+                on_node = np.bincount(rows, weights, len(total)).astype(np.float64, copy=False)
+                total += self._nodes.topology(key).around(on_node)
+        return total

@@ -20,17 +20,21 @@ class VolumePlan:
         self._volumes: list[Volume] = []
         self._numbers: dict[str, int] = {}
         self._picks: list[tuple[Claim, Rows]] = []  # for each row, a number in _volumes
+        self._taken: dict[int, list[int]] = {}  # by number, the nodes where an earlier claim has it
         nodes, storage = cluster.nodes, cluster.storage
         self.no_volume: Mask = np.zeros(nodes.size, np.bool_)
         self.no_space: Mask = np.zeros(nodes.size, np.bool_)
 
         under_way = [claim for claim in claims if storage.selected_node(claim) is not None]
+        self._no_picks = np.full(nodes.size, _NO_VOLUME)
         for claim in under_way:
             selected = nodes.row_of.get(storage.selected_node(claim) or "", -1)
             self.no_volume |= np.arange(nodes.size) != selected
-            self._picks.append((claim, np.full(nodes.size, _NO_VOLUME)))
+            self._picks.append((claim, self._no_picks))
         for claim in sorted(claims, key=lambda claim: claim.size):
-            if claim not in under_way:
+            if storage.selected_node(claim) is None:
+                if self._picks:
+                    self._take(self._picks[-1][1])
                 self._picks.append((claim, self._match(claim)))
         for claim, picks in self._picks:
             needed = (picks == _NO_VOLUME) & ~self.no_volume & ~self.no_space
@@ -40,17 +44,23 @@ class VolumePlan:
 
     def _match(self, claim: Claim) -> Rows:
         nodes = self._cluster.nodes
-        picks = np.full(nodes.size, _NO_VOLUME)
-        for volume in reversed(self._cluster.storage.volumes_for(claim)):
+        volumes = self._cluster.storage.volumes_for(claim)
+        if not volumes:
+            return self._no_picks
+        picks = self._no_picks.copy()
+        for volume in reversed(volumes):
             rows = nodes.rows_matching(volume.node_affinity)
-            if volume.name in self._numbers:
-                for _, earlier in self._picks:
-                    rows = rows[earlier[rows] != self._numbers[volume.name]]
-            else:
-                self._numbers[volume.name] = len(self._volumes)
+            number = self._numbers.setdefault(volume.name, len(self._volumes))
+            if number == len(self._volumes):
                 self._volumes.append(volume)
-            picks[rows] = self._numbers[volume.name]
-        return picks
+            elif number in self._taken:
+                rows = rows[~nodes.mask_of(self._taken[number])[rows]]
+            picks[rows] = number
+        return picks if picks.max(initial=_NO_VOLUME) != _NO_VOLUME else self._no_picks
+
+    def _take(self, picks: Rows) -> None:
+        for row in np.flatnonzero(picks != _NO_VOLUME).tolist():
+            self._taken.setdefault(picks.item(row), []).append(row)
 
     def _allowed(self, claim: Claim) -> Mask:
         storage_class = self._cluster.storage.classes[claim.storage_class]

@@ -51,6 +51,12 @@ def run(
 ) -> None:
     """Schedule the pods that name this scheduler, until stopped."""
     settings = load_settings(config)
+    # The commands that only read accept these names, to judge that scheduler's pods by our rules.
+    if settings.scheduler_name in ("default-scheduler", "kube-scheduler"):
+        raise BadInput(
+            f"{config}: schedulerName cannot be {settings.scheduler_name}: kube-scheduler uses "
+            "that name for its pods or its Lease"
+        )
     address = None if http_address is None else _address("--http-address", http_address)
     listen = None if webhook_address is None else _address("--webhook-address", webhook_address)
     if webhook_certs and not listen:

@@ -11,6 +11,7 @@ from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.cache.provisioning import VolumePlan
 from spread_scheduler.model.annotations import choice
 from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS, Pod
+from spread_scheduler.model.selectors import PodSelector
 from spread_scheduler.model.settings import AntiAffinityTerms, Settings
 from spread_scheduler.model.storage import Claim
 from spread_scheduler.model.template import Constraint
@@ -65,27 +66,26 @@ class CycleState:
     def breaks_a_term(self) -> Mask:
         """The nodes that one of its required anti-affinity terms, taken alone, rules out."""
         broken = np.zeros(self._cluster.nodes.size, np.bool_)
-        for term in self.template.anti_affinity:
-            broken |= self._cluster.count_around(term) > 0
+        for key, pods in self.repelled_by_key.items():
+            broken |= self._cluster.nodes.topology(key).around(self._cluster.count(pods)) > 0
         return broken
+
+    @cached_property
+    def repelled_by_key(self) -> dict[str, PodSet]:
+        """For each topology key that a node has, the pods that any one required term repels."""
+        by_key: dict[str, list[PodSelector]] = {}
+        for term in self.template.anti_affinity:
+            if self._cluster.nodes.has_label(term.topology_key):
+                by_key.setdefault(term.topology_key, []).append(term.pods)
+        return {
+            key: PodSet(tuple(selectors), len(selectors) == 1, with_terminating=True)
+            for key, selectors in by_key.items()
+        }
 
     @property
     def uses_all_terms(self) -> bool:
         """With one term the two readings of anti-affinity are the same."""
         return self.anti_affinity_terms == "all" and len(self.template.anti_affinity) > 1
-
-    @cached_property
-    def nominated_pods(self) -> list[Pod]:
-        """The pods nominated to a node that this one must leave room for, as if they were there."""
-        cluster = self._cluster
-        return [
-            cluster.pending[uid].on(node_name)
-            for uid, node_name in cluster.nominations.items()
-            if uid != self.pod.uid
-            and uid not in cluster.placed
-            and node_name in cluster.nodes.by_name
-            and cluster.pending[uid].priority >= self.pod.priority
-        ]
 
     @cached_property
     def claims(self) -> list[Claim]:
@@ -97,10 +97,11 @@ class CycleState:
         return VolumePlan(unbound, self._cluster) if unbound else None
 
     def free(self, resource: str) -> Amounts:
+        """Less what is kept for nominated pods."""
         nodes = self._cluster.nodes
         free = nodes.allocatable.read(resource) - self._cluster.requested.total.read(resource)
-        for nominated in self.nominated_pods:
-            free[nodes.row_of[nominated.node_name]] -= nominated.template.requests.get(resource, 0)
+        if self._cluster.nominated:
+            self._cluster.nominated.subtract_requests(free, resource, self.pod)
         return free
 
     def keyed_for(self, constraints: tuple[Constraint, ...]) -> Mask:

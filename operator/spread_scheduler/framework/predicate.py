@@ -32,8 +32,9 @@ class Predicate(NamedTuple):
     applies_to: Callable[[Pod], object] = lambda pod: True
     # The uids of the placed pods whose removal could change its answer. Preemption needs them.
     depends_on: Callable[[CycleState, Cluster], Iterable[str]] | None = None
-    # With `depends_on`: whether a pod that is nominated to a node could change its answer there.
-    minds_nominated: Callable[[Pod], object] = lambda nominated: True
+    # The nominated pods that could change its answer on their node, unless it allows for them
+    # itself. Each of their nodes costs one more run of the predicates that have `depends_on`.
+    minds_nominated: Callable[[CycleState, Cluster], Iterable[Pod]] | None = None
     # True if it only compares requests with what is free, which preemption works out by itself.
     counts_requests: bool = False
     # What an operator can do about nodes that it refuses, as the start of a sentence.

@@ -38,6 +38,9 @@ class Annotations(Wire):
     )
     bind_completed: str | None = field(default=None, name="pv.kubernetes.io/bind-completed")
     selected_node: str | None = field(default=None, name="volume.kubernetes.io/selected-node")
+    migrated_plugins: str | None = field(
+        default=None, name="storage.alpha.kubernetes.io/migrated-plugins"
+    )
     storage_class: str | None = field(default=None, name="volume.beta.kubernetes.io/storage-class")
 
 

@@ -1,7 +1,9 @@
 """Kubernetes quantities, such as `250m` and `1.5Gi`, as exact numbers."""
 
+import math
 import re
 from collections.abc import Mapping
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_UP, Context
 from fractions import Fraction
 from functools import lru_cache
 
@@ -16,21 +18,32 @@ _SUFFIXES = {
     **{f"{prefix}i": Fraction(1024) ** power for power, prefix in enumerate("KMGTPE", 1)},
 }
 _QUANTITY = re.compile(
-    r"([+-]?(?:\d{1,64}\.?\d{0,64}|\.\d{1,64})(?:[eE][+-]?\d{1,3}$)?)([KMGTPE]i|[numkMGTPE])?",
-    re.ASCII,
+    r"([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:[eE]([+-]?\d+)|([KMGTPE]i|[numkMGTPE]))?", re.ASCII
 )
+# The API server accepts any exponent. One that is further out than this changes no result.
+_FURTHEST = 40
+_DIGITS = Context(prec=128, rounding=ROUND_UP, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 
-@lru_cache(maxsize=4096)
 def nanos(quantity: Quantity) -> int:
     """The quantity in billionths, rounded up as the API server rounds it."""
-    match = _QUANTITY.fullmatch(str(quantity).strip())
+    text = str(quantity).strip()
+    return _remembered(text) if len(text) < 32 else _parse(text)
+
+
+def _parse(text: str) -> int:
+    match = _QUANTITY.fullmatch(text)
     if not match:
-        raise ValueError(f"{quantity!r} is not a quantity, such as 500m, 2 or 1.5Gi")
-    value = Fraction(match[1]) * _SUFFIXES[match[2] or " "] * NANO
-    if value < 0:
-        raise ValueError(f"the quantity {quantity!r} is negative")
-    return -(-value.numerator // value.denominator)
+        raise ValueError(f"{text[:64]!r} is not a quantity, such as 500m, 2 or 1.5Gi")
+    number = _DIGITS.create_decimal(match[1])
+    if number < 0:
+        raise ValueError(f"the quantity {text[:64]!r} is negative")
+    magnitude = min(max(number.adjusted() + float(match[2] or 0), -_FURTHEST), _FURTHEST)
+    number = number.scaleb(int(magnitude) - number.adjusted(), _DIGITS)
+    return math.ceil(Fraction(number) * _SUFFIXES[match[3] or " "] * NANO)
+
+
+_remembered = lru_cache(maxsize=4096)(_parse)
 
 
 def in_units(resource: str, billionths: int) -> int:

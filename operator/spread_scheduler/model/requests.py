@@ -65,13 +65,15 @@ def pod_requests(
         defaults = _missing(defaults, [spec.overhead, *everywhere])
     total: Counter[str] = Counter()
     starting: Counter[str] = Counter()
+    # Counter's operators would walk every resource so far, for each container.
     for container in spec.init_containers:
         if is_sidecar(container):
-            total += held(container)
+            total.update(held(container))
         else:
-            starting |= total + held(container)
+            for name, amount in held(container).items():
+                starting[name] = max(starting[name], total[name] + amount)
     for container in spec.containers:
-        total += held(container)
+        total.update(held(container))
     total |= starting
     pod_level = in_force(spec.resources, running.get(_WHOLE_POD, ()))
     for name in spec.resources.requests:

@@ -57,6 +57,13 @@ Selector = tuple[Requirement, ...]
 # Selectors of which one must hold. The empty one matches no node.
 NodeSelector = tuple[Selector, ...]
 
+
+class AllOf(Requirement):
+    """Many requirements on a node as one, so that many terms can share them without a copy each."""
+
+    parts: Selector = ()
+
+
 NOTHING: Selector = (Requirement("", "In"),)
 
 
@@ -65,6 +72,15 @@ def matches(selector: Selector, labels: Labels) -> bool:
         if not requirement.admits(labels.get(requirement.key)):
             return False
     return True
+
+
+def admits(selector: NodeSelector, labels: Labels) -> bool:
+    def holds(requirement: Requirement) -> bool:
+        return matches(
+            requirement.parts if isinstance(requirement, AllOf) else (requirement,), labels
+        )
+
+    return any(all(map(holds, term)) for term in selector)
 
 
 def equal_to(labels: Labels) -> Selector:

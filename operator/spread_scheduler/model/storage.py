@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from spread_scheduler.model import api
+from spread_scheduler.model.migration import DRIVERS, Migration, migration_of, plugin_of
 from spread_scheduler.model.quantity import size
 from spread_scheduler.model.selectors import (
     NODE_NAME,
@@ -18,14 +19,7 @@ from spread_scheduler.model.selectors import (
 
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
-# The CSI drivers that serve the in-tree provisioners.
-_CSI_DRIVERS = {
-    "kubernetes.io/aws-ebs": "ebs.csi.aws.com",
-    "kubernetes.io/gce-pd": "pd.csi.storage.gke.io",
-    "kubernetes.io/azure-disk": "disk.csi.azure.com",
-    "kubernetes.io/cinder": "cinder.csi.openstack.org",
-    "kubernetes.io/portworx-volume": "pxd.portworx.com",
-}
+DiskName = tuple[str, ...]
 
 
 class Attachment(Value):
@@ -38,34 +32,28 @@ class Attachment(Value):
 class Mounts(Value):
     claims: tuple[str, ...]
     ephemeral: tuple[str, ...]  # those of the claims that are made for this pod
-    disks: tuple[tuple[str, bool], ...]  # an inline disk's identity, and whether it can be shared
+    disks: tuple[tuple[DiskName, bool], ...]  # each inline disk, and whether it can be shared
     attachments: tuple[Attachment, ...]  # of inline disks
 
 
 def _in_tree_attachment(source: api.DiskSources) -> Attachment | None:
-    for provisioner, disk in (
-        ("aws-ebs", source.aws_elastic_block_store),
-        ("gce-pd", source.gce_persistent_disk),
-        ("azure-disk", source.azure_disk),
-        ("cinder", source.cinder),
-        ("portworx-volume", source.portworx_volume),
-    ):
-        if disk:
-            driver = _CSI_DRIVERS[f"kubernetes.io/{provisioner}"]
-            return Attachment(driver, disk.volume_id or disk.pd_name or disk.disk_uri)
-    return None
+    plugin = plugin_of(source)
+    if plugin is None:
+        return None
+    disk = getattr(source, plugin.source)
+    return Attachment(plugin.driver, disk.volume_id or disk.pd_name or disk.disk_uri)
 
 
-def _disks(volume: api.Volume) -> Iterator[tuple[str, bool]]:
+def _disks(volume: api.Volume) -> Iterator[tuple[DiskName, bool]]:
     if disk := volume.gce_persistent_disk:
-        yield f"gce {disk.pd_name}", disk.read_only
+        yield ("gce", disk.pd_name), disk.read_only
     elif disk := volume.aws_elastic_block_store:
-        yield f"ebs {disk.volume_id}", False
+        yield ("ebs", disk.volume_id), False
     elif disk := volume.iscsi:
-        yield f"iscsi {disk.iqn}", disk.read_only
+        yield ("iscsi", disk.iqn), disk.read_only
     elif disk := volume.rbd:
         for monitor in disk.monitors or ():
-            yield f"rbd {monitor} {disk.pool} {disk.image}", disk.read_only
+            yield ("rbd", monitor, disk.pool, disk.image), disk.read_only
 
 
 def mounts_of(pod_name: str, volumes: tuple[api.Volume, ...]) -> Mounts | None:
@@ -150,6 +138,7 @@ class Volume(Value):
     node_affinity: NodeSelector | None
     attachment: Attachment | None
     in_tree: bool
+    migration: Migration | None = None
 
     def is_for(self, claim: Claim) -> bool:
         return (
@@ -166,6 +155,7 @@ def _by_labels(nodes: NodeSelector | None) -> NodeSelector | None:
 
 def parse_volume(volume: api.PersistentVolume) -> Volume:
     metadata, spec = volume.metadata, volume.spec
+    affinity = _by_labels(node_selector(spec.node_affinity.required))
     return Volume(
         name=metadata.name,
         resource_version=metadata.resource_version,
@@ -178,11 +168,12 @@ def parse_volume(volume: api.PersistentVolume) -> Volume:
         volume_mode=spec.volume_mode,
         access_modes=frozenset(spec.access_modes),
         size=size(spec.capacity.get("storage", 0)),
-        node_affinity=_by_labels(node_selector(spec.node_affinity.required)),
+        node_affinity=affinity,
         attachment=Attachment(spec.csi.driver, spec.csi.volume_handle)
         if spec.csi
         else _in_tree_attachment(spec),
         in_tree=spec.csi is None,
+        migration=migration_of(spec, metadata.labels, affinity),
     )
 
 
@@ -197,7 +188,7 @@ class StorageClass(Value):
 
     @property
     def driver(self) -> str:
-        return _CSI_DRIVERS.get(self.provisioner, self.provisioner)
+        return DRIVERS.get(self.provisioner, self.provisioner)
 
 
 def parse_class(storage_class: api.StorageClass) -> StorageClass:

@@ -10,6 +10,7 @@ from spread_scheduler.model import api
 from spread_scheduler.model.features import required_features
 from spread_scheduler.model.requests import DEFAULT_REQUESTS, Granted, is_sidecar, pod_requests
 from spread_scheduler.model.selectors import (
+    AllOf,
     Labels,
     NodeSelector,
     PodSelector,
@@ -154,7 +155,8 @@ def _node_affinity(spec: api.PodSpec) -> NodeSelector | None:
     terms = node_selector(spec.affinity.node_affinity.required)
     if terms is None:
         return (labels,) if labels else None
-    return tuple(labels + term for term in terms)
+    shared = (AllOf("", "", parts=labels),) if len(labels) > 1 else labels
+    return tuple(shared + term for term in terms)
 
 
 def _term(namespace: str, term: api.PodAffinityTerm, weight: int) -> Term:

@@ -7,9 +7,11 @@ matches every term and shares every term's domain with the node.
 from collections.abc import Iterator
 from itertools import islice
 
+from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.cache.topology import Topology
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.predicate import (
     FitsWithout,
@@ -26,13 +28,22 @@ def _repelled(state: CycleState) -> PodSet:
     return PodSet(selectors, needs_all=state.uses_all_terms, with_terminating=True)
 
 
+def _expecting(pods: PodSet, topology: Topology, state: CycleState, cluster: Cluster) -> Mask:
+    """The nodes with the key to which one of these pods is nominated."""
+    return (cluster.nominated.count(pods, state.pod) > 0) & topology.labelled
+
+
 def apart_from_repelled_pods(state: CycleState, cluster: Cluster) -> Refusals:
-    terms = state.template.anti_affinity
     if state.uses_all_terms:
-        topology = cluster.nodes.joint_topology(term.topology_key for term in terms)
-        refused = topology.around(cluster.count(_repelled(state))) > 0
+        keys = (term.topology_key for term in state.template.anti_affinity)
+        topology, pods = cluster.nodes.joint_topology(keys), _repelled(state)
+        refused = topology.around(cluster.count(pods)) > 0
+        if cluster.nominated:
+            refused |= _expecting(pods, topology, state, cluster)
     else:
         refused = state.breaks_a_term
+        for key, pods in state.repelled_by_key.items() if cluster.nominated else ():
+            refused = refused | _expecting(pods, cluster.nodes.topology(key), state, cluster)
     yield Refusal("node(s) didn't match pod anti-affinity rules", refused, True)
 
 

@@ -9,9 +9,10 @@ from spread_scheduler.framework.predicate import Predicate, Refusals, Unplaceabl
 def claims_usable(state: CycleState, cluster: Cluster) -> Refusals:
     pod, storage = state.pod, cluster.storage
     assert pod.mounts is not None
+    ephemeral = set(pod.mounts.ephemeral)
     found = {claim.name: claim for claim in state.claims}
     for name in pod.mounts.claims:
-        if name not in found and name not in pod.mounts.ephemeral:
+        if name not in found and name not in ephemeral:
             raise Unplaceable(f'persistentvolumeclaim "{name}" not found')
     for name in pod.mounts.claims:
         claim, described = found.get(name), f'persistentvolumeclaim "{name}"'
@@ -22,7 +23,7 @@ def claims_usable(state: CycleState, cluster: Cluster) -> Refusals:
             raise Unplaceable(f"{described} bound to non-existent {volume}")
         if claim.terminating:
             raise Unplaceable(f"{described} is being deleted")
-        if name in pod.mounts.ephemeral and claim.owner_uid != pod.uid:
+        if name in ephemeral and claim.owner_uid != pod.uid:
             raise Unplaceable(
                 f"PVC {claim.key} was not created for pod {pod.key} (pod is not owner)"
             )
@@ -33,7 +34,7 @@ def claims_usable(state: CycleState, cluster: Cluster) -> Refusals:
             raise Unplaceable("pod has unbound immediate PersistentVolumeClaims")
     for claim in state.claims:
         missing = claim.bound and claim.volume_name not in storage.volumes
-        if missing and claim.name not in pod.mounts.ephemeral:  # volume binding reports those
+        if missing and claim.name not in ephemeral:  # volume binding reports those
             raise Unplaceable(f'persistentvolume "{claim.volume_name}" not found')
     return iter(())
 

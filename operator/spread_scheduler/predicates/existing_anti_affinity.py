@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.framework.cycle_state import CycleState
@@ -11,13 +9,12 @@ from spread_scheduler.framework.predicate import Predicate, Refusal, Refusals
 
 
 def not_repelled(state: CycleState, cluster: Cluster) -> Refusals:
-    near = [
-        cluster.nodes.topology(term.topology_key).around_rows(holders.values()) > 0
-        for term, holders in cluster.anti_affinity_terms.selecting(state.pod.label_set)
-    ]
-    if near:
-        reason = "node(s) didn't satisfy existing pods anti-affinity rules"
-        yield Refusal(reason, np.logical_or.reduce(near), True)
+    near = cluster.anti_affinity_terms.around(state.pod.label_set)
+    reason = "node(s) didn't satisfy existing pods anti-affinity rules"
+    if near is not None:
+        yield Refusal(reason, near > 0, True)
+    if cluster.nominated:
+        yield Refusal(reason, cluster.nominated.repelling(state.pod), True)
 
 
 def repelling_pods(state: CycleState, cluster: Cluster) -> Iterator[str]:
@@ -30,6 +27,5 @@ NOT_REPELLED = Predicate(
     not_repelled,
     wakes_on=ClusterEvent.NODES | ClusterEvent.DEPARTURE,
     depends_on=repelling_pods,
-    minds_nominated=lambda nominated: nominated.template.anti_affinity,
     advice="Add a node there",
 )

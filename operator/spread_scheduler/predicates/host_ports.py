@@ -1,20 +1,24 @@
 """Refuses nodes where one of the pod's host ports is taken."""
 
+from functools import partial
+
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.cache.holdings import Exclusives
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.predicate import Predicate, Refusal, Refusals
 
 
-def port_holders(state: CycleState, cluster: Cluster) -> dict[str, int]:
+def _holders(state: CycleState, exclusives: Exclusives) -> dict[str, int]:
     holders: dict[str, int] = {}
     for port in state.template.host_ports:
-        holders.update(cluster.exclusives.of_port(port.protocol, port.port, port.address))
+        holders.update(exclusives.of_port(port.protocol, port.port, port.address))
     return holders
 
 
 def ports_free(state: CycleState, cluster: Cluster) -> Refusals:
-    if holders := port_holders(state, cluster):
+    nominated = cluster.nominated.holders(partial(_holders, state), state.pod)
+    if holders := _holders(state, cluster.exclusives) | nominated:
         taken = cluster.nodes.mask_of(holders.values())
         yield Refusal("node(s) didn't have free ports for the requested pod ports", taken, True)
 
@@ -24,6 +28,6 @@ PORTS_FREE = Predicate(
     ports_free,
     wakes_on=ClusterEvent.DEPARTURE,
     applies_to=lambda pod: pod.template.host_ports,
-    depends_on=port_holders,
+    depends_on=lambda state, cluster: _holders(state, cluster.exclusives),
     advice="Add a node there",
 )

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.cache.events import ClusterEvent
@@ -18,12 +16,16 @@ def _wanted(state: CycleState) -> PodSet:
 def near_wanted_pods(state: CycleState, cluster: Cluster) -> Refusals:
     terms = state.template.affinity
     wanted = cluster.count(_wanted(state))
-    topologies = [cluster.nodes.topology(term.topology_key) for term in terms]
-    near = [topology.around(wanted) > 0 for topology in topologies]
-    first_of_its_group = not np.any(near) and all(state.selected_by(t.pods) for t in terms)
-    if first_of_its_group:
-        near = [topology.labelled for topology in topologies]
-    yield Refusal("node(s) didn't match pod affinity rules", ~np.logical_and.reduce(near))
+    near = labelled = cluster.nodes.present
+    any_near = False
+    for key in dict.fromkeys(term.topology_key for term in terms):
+        topology = cluster.nodes.topology(key)
+        around = topology.around(wanted) > 0
+        near, labelled = near & around, labelled & topology.labelled
+        any_near = any_near or bool(around.any())
+    first_of_its_group = not any_near and all(state.selected_by(term.pods) for term in terms)
+    admitted = labelled if first_of_its_group else near
+    yield Refusal("node(s) didn't match pod affinity rules", ~admitted)
 
 
 def wanted_pods(state: CycleState, cluster: Cluster) -> Iterator[str]:
@@ -36,4 +38,5 @@ NEAR_WANTED_PODS = Predicate(
     wakes_on=ClusterEvent.NODES | ClusterEvent.DEPARTURE | ClusterEvent.ARRIVAL,
     applies_to=lambda pod: pod.template.affinity,
     depends_on=wanted_pods,
+    minds_nominated=lambda state, cluster: cluster.nominated.members(_wanted(state), state.pod),
 )

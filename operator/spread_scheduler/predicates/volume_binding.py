@@ -15,7 +15,7 @@ def volumes_bindable(state: CycleState, cluster: Cluster) -> Refusals:
         if volume is None:
             yield Refusal(_NO_SUCH_VOLUME, reachable)
             break
-        reachable = reachable & cluster.nodes.matching(volume.node_affinity)
+        reachable = reachable & cluster.reach(volume)
     yield Refusal("node(s) didn't match PersistentVolume's node affinity", ~reachable)
     if plan := state.volume_plan:
         yield Refusal("node(s) didn't find available persistent volumes to bind", plan.no_volume)

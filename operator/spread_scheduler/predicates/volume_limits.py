@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
@@ -9,25 +10,45 @@ from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.predicate import Predicate, Refusal, Refusals, has_volumes
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.storage import Attachment
 
 
 def attachable(state: CycleState, cluster: Cluster) -> Refusals:
-    needed = set(cluster.attachments.needed_by(state.pod, []))
+    needed: dict[str, set[Attachment]] = {}
+    for attachment in cluster.attachments.needed_by(state.pod, []):
+        needed.setdefault(attachment.driver, set()).add(attachment)
     over = np.zeros(cluster.nodes.size, np.bool_)
-    for driver in {attachment.driver for attachment in needed}:
-        new = np.zeros(cluster.nodes.size, np.int64)
-        for attachment in needed:
-            if attachment.driver == driver:
-                new += ~cluster.nodes.mask_of(cluster.attachments.rows_mounting(attachment))
+    for driver, attachments in needed.items():
+        new = np.full(cluster.nodes.size, len(attachments))
+        for attachment in attachments:
+            new[cluster.attachments.rows_mounting(attachment)] -= 1
         over |= (new > 0) & (new > cluster.attachments.headroom(driver))
     yield Refusal("node(s) exceed max volume count", over, True)
 
 
+def near_a_limit(state: CycleState, cluster: Cluster) -> list[Pod]:
+    """The nominated pods with volumes, on nodes that might not attach both theirs and the pod's."""
+    nominated, nodes = list(cluster.nominated.with_volumes(state.pod)), cluster.nodes
+    if not nominated:
+        return []
+    rows = [nodes.row_of[other.node_name] for other in nominated]
+    volumes = [len(m.claims) + len(m.attachments) for other in nominated if (m := other.mounts)]
+    arriving = np.bincount(rows, volumes, nodes.size)
+    tight = np.zeros(nodes.size, np.bool_)
+    for driver, count in _needed(state, cluster).items():
+        tight |= cluster.attachments.headroom(driver) < count + arriving
+    return list(compress(nominated, tight[rows].tolist()))
+
+
+def _needed(state: CycleState, cluster: Cluster) -> Counter[str]:
+    return Counter(each.driver for each in set(cluster.attachments.needed_by(state.pod, [])))
+
+
 def volume_holders(state: CycleState, cluster: Cluster) -> Iterator[str]:
     """On nodes that are full, or could be once a nominated pod has brought its volumes."""
-    needed = Counter(each.driver for each in set(cluster.attachments.needed_by(state.pod, [])))
-    tight = {nominated.node_name for nominated in state.nominated_pods if nominated.mounts}
-    for driver, count in needed.items():
+    tight = {nominated.node_name for nominated in near_a_limit(state, cluster)}
+    for driver, count in _needed(state, cluster).items():
         rows = np.flatnonzero(cluster.attachments.headroom(driver) < count)
         tight.update(map(cluster.nodes.name, rows))
     for name in tight:
@@ -41,4 +62,5 @@ ATTACHABLE = Predicate(
     wakes_on=ClusterEvent.DEPARTURE | ClusterEvent.STORAGE | ClusterEvent.ARRIVAL,
     applies_to=has_volumes,
     depends_on=volume_holders,
+    minds_nominated=near_a_limit,
 )

@@ -21,10 +21,10 @@ def _admitted(key: str, values: frozenset[str]) -> NodeSelector:
 
 def volume_zone(state: CycleState, cluster: Cluster) -> Refusals:
     assert state.pod.mounts is not None
-    admitted = cluster.nodes.present
+    admitted, ephemeral = cluster.nodes.present, set(state.pod.mounts.ephemeral)
     for claim in state.claims:
         # kube-scheduler does not look at the labels of an ephemeral claim's volume.
-        if not claim.bound or claim.name in state.pod.mounts.ephemeral:
+        if not claim.bound or claim.name in ephemeral:
             continue
         labels = cluster.storage.volumes[claim.volume_name].labels
         for key in _KEYS:

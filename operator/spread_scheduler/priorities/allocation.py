@@ -11,7 +11,7 @@ from spread_scheduler.model.template import SCORED
 
 def _share_used(state: CycleState, cluster: Cluster, resource: str, column: str) -> Numbers:
     """With the pod added, and at most 1. It is 0 on a node that has none of the resource."""
-    used = cluster.requested.total[column] + state.template.scored_requests.get(column, 0)
+    used = cluster.requested.total.read(column) + state.template.scored_requests.get(column, 0)
     share: Numbers = used * cluster.nodes.unit_share(resource)
     share[share > 1] = 1
     return share
@@ -35,7 +35,7 @@ def least_allocated(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
 def most_allocated(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     """By what the node holds already, so that a small empty node does not count as a full one."""
     cpu, memory = (
-        cluster.requested.total[column] * cluster.nodes.unit_share(resource)
+        cluster.requested.total.read(column) * cluster.nodes.unit_share(resource)
         for resource, column in SCORED.items()
     )
     used: Numbers = np.minimum(cpu, 1) + np.minimum(memory, 1)

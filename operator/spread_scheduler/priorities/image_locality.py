@@ -1,7 +1,5 @@
 """Prefers nodes that have the pod's images. A rare image counts less, or it would draw a crowd."""
 
-import numpy as np
-
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
@@ -13,9 +11,10 @@ _MOST_PER_CONTAINER = 1000 * 2**20
 
 def image_locality(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     images = state.template.images
-    found = [sizes for sizes in map(cluster.nodes.image_bytes, images) if sizes is not None]
-    if not found:
+    found = (sizes for sizes in map(cluster.nodes.image_bytes, images) if sizes is not None)
+    first = next(found, None)
+    if first is None:
         return 0.0
     most = _MOST_PER_CONTAINER * len(images)
-    present: Numbers = (np.add.reduce(found) / len(cluster.nodes)).clip(_LEAST, most)
+    present: Numbers = (sum(found, first) / len(cluster.nodes)).clip(_LEAST, most)
     return FULL * (present - _LEAST) / (most - _LEAST)

@@ -3,6 +3,8 @@
 Each part sums a term's weight for every pod that the term ties to a node's domain.
 """
 
+from functools import reduce
+
 import numpy as np
 
 from spread_scheduler.cache.arrays import Mask, Numbers
@@ -17,18 +19,14 @@ def _spreads_itself(state: CycleState, term: Term) -> bool:
 
 
 def own_weights(state: CycleState, cluster: Cluster, spreading: bool) -> list[Numbers]:
-    return [
-        term.weight * cluster.count_around(term)
-        for term in state.template.preferred_terms
-        if _spreads_itself(state, term) == spreading
-    ]
+    terms = [t for t in state.template.preferred_terms if _spreads_itself(state, t) == spreading]
+    weights = (term.weight * cluster.count_around(term) for term in terms)
+    return [reduce(np.add, weights)] if terms else []
 
 
 def running_weights(state: CycleState, cluster: Cluster) -> list[Numbers]:
-    return [
-        term.weight * cluster.nodes.topology(term.topology_key).around_rows(holders.values())
-        for term, holders in cluster.affinity_terms.selecting(state.pod.label_set)
-    ]
+    weights = cluster.affinity_terms.around(state.pod.label_set)
+    return [] if weights is None else [weights]
 
 
 def _score(weights: list[Numbers], fits: Mask) -> Scores:

@@ -80,8 +80,9 @@ def predicates_for(pod: Pod) -> list[Predicate]:
 
 def run_predicates(state: CycleState, cluster: Cluster) -> FilterResult:
     """Raises Unplaceable for a pod that no node is worth looking at."""
+    cluster.begin_decision()
     answers = _ask(predicates_for(state.pod), state, cluster)
-    if neighbours := nominated_neighbours(state):
+    if neighbours := nominated_neighbours(state, cluster):
         answers = _with_nominated_pods(answers, neighbours, state, cluster)
     return FilterResult(answers, cluster.nodes.present)
 
@@ -97,19 +98,15 @@ def _ask(predicates: Iterable[Predicate], state: CycleState, cluster: Cluster) -
     return answers
 
 
-def by_node(pods: Iterable[Pod]) -> dict[str, list[Pod]]:
-    pods_on: dict[str, list[Pod]] = {}
-    for pod in pods:
-        pods_on.setdefault(pod.node_name, []).append(pod)
-    return pods_on
-
-
-def nominated_neighbours(state: CycleState) -> dict[str, list[Pod]]:
-    """By node, the nominated pods that could matter for more than their requests."""
-    if not state.nominated_pods:
+def nominated_neighbours(state: CycleState, cluster: Cluster) -> dict[str, list[Pod]]:
+    """By node, the nominated pods that a predicate minds and has not allowed for."""
+    if not cluster.nominated:
         return {}
-    tests = [p.minds_nominated for p in predicates_for(state.pod) if p.depends_on]
-    return by_node(pod for pod in state.nominated_pods if any(minds(pod) for minds in tests))
+    minded = (
+        p.minds_nominated(state, cluster) for p in predicates_for(state.pod) if p.minds_nominated
+    )
+    names = dict.fromkeys(other.node_name for pods in minded for other in pods)
+    return {name: cluster.nominated.on(name, state.pod) for name in names}
 
 
 def _with_nominated_pods(

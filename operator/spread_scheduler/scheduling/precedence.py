@@ -61,7 +61,7 @@ class Precedence:
         """The predicates that can be asked about one node, at little cost."""
         nodes, requested, template = self._cluster.nodes, self._cluster.requested, pod.template
         for resource, amount in template.requests.items():
-            if nodes.allocatable.read(resource)[row] - requested.total.read(resource)[row] < amount:
+            if nodes.allocatable.on(resource, row) - requested.total.on(resource, row) < amount:
                 return False
         admitted = nodes.matching(template.node_affinity)[row]
         return bool(admitted and not nodes.tainted(template.tolerations)[row])

@@ -22,7 +22,6 @@ from spread_scheduler.predicates.resources import shortage
 from spread_scheduler.scheduling.algorithm import Algorithm, Failure
 from spread_scheduler.scheduling.filtering import (
     FilterResult,
-    by_node,
     listed,
     nominated_neighbours,
     predicates_for,
@@ -167,7 +166,7 @@ def _shortlist(
     # On the rest, every predicate has to be asked again: where a pod that one depends on could
     # go, and where the requests would fit and a nominated pod is expected.
     hosts = nodes.mask_of(nodes.row_of[cluster.placed[uid].node_name] for uid in depended_on)
-    expecting = nodes.mask_of(nodes.row_of[name] for name in nominated_neighbours(state))
+    expecting = nodes.mask_of(nodes.row_of[name] for name in nominated_neighbours(state, cluster))
     requests_fit = FilterResult(about_requests, helpable).fits
     ask_again = helpable & (hosts | (expecting & requests_fit))
 
@@ -186,15 +185,13 @@ def _candidates(
     shortlist = _shortlist(state, cluster, filtered, depended_on)
     reasons.update(shortlist.reasons)
     selector = VictimSelector(state.pod, cluster, state.settings, depended_on)
-    nominated_to = by_node(state.nominated_pods)
     enough = max(100, int(np.count_nonzero(filtered.resolvable)) // 10)
     candidates: list[Candidate] = []
     one_breaks_no_budget = False
     for name, ask_all in shortlist.nodes:
         if name not in cluster.nodes.by_name:  # it was deleted during a pause
             continue
-        expected = [pod for pod in nominated_to.get(name, ()) if pod.uid not in cluster.placed]
-        result = selector.select_victims(name, expected, ask_all)
+        result = selector.select_victims(name, ask_all)
         if not isinstance(result, Candidate):
             reasons.update(result)
         elif result.victims:
@@ -211,8 +208,7 @@ def _confirmed(chosen: Candidate, state: CycleState, cluster: Cluster) -> bool:
     if chosen.node not in cluster.nodes.by_name:
         return False
     selector = VictimSelector(state.pod, cluster, state.settings, _depended_on(state, cluster))
-    expected = by_node(state.nominated_pods).get(chosen.node, [])
-    again = selector.select_victims(chosen.node, expected, ask_all=True)
+    again = selector.select_victims(chosen.node, ask_all=True)
     uids = [victim.uid for victim in chosen.victims]
     return isinstance(again, Candidate) and uids == [victim.uid for victim in again.victims]
 

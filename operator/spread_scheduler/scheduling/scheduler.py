@@ -37,6 +37,8 @@ from spread_scheduler.scheduling.revalidation import revalidate
 from spread_scheduler.scheduling.turns import Turns
 from spread_scheduler.scheduling.upkeep import Upkeep
 
+TIDY_INTERVAL = 60.0
+
 
 class _VictimSearch(NamedTuple):
     attempt: Attempt
@@ -65,6 +67,7 @@ class Scheduler:
         self.upkeep = Upkeep(self._ours, clock)
         self._search: _VictimSearch | None = None
         self._turns = Turns()
+        self._next_tidy = clock() + TIDY_INTERVAL
         self._precedence = Precedence(self.cluster, lambda pod: self._algorithm_for(pod).settings)
         self._in_doubt: dict[str, Placement] = {}  # binds to send again, by the pod's uid
         for uid in self.cluster.pending:
@@ -94,6 +97,7 @@ class Scheduler:
         self._on_event(self._handlers.delete(uid))
         self.upkeep.on_pod(bound, None)
         self._forget(uid)
+        self._tidy(self._clock())  # a standby takes no steps
 
     def set_pod(self, pod: Pod, admit: bool = True) -> None:
         """Without `admit`, a new pod stays out of the queue until `admit` is called for it."""
@@ -143,6 +147,14 @@ class Scheduler:
             if event is not ClusterEvent.ARRIVAL:
                 self._precedence.forget()
 
+    def _tidy(self, now: float) -> None:
+        """Lets go of what is left of objects that are gone."""
+        if now >= self._next_tidy:
+            self._next_tidy = now + TIDY_INTERVAL
+            self.cluster.forget_results()
+            self._precedence.forget()
+            self._turns.forget()
+
     def _forget(self, uid: str) -> None:
         self.queue.discard(uid)
         if self._search and self._search.attempt.pod.uid == uid:
@@ -167,6 +179,7 @@ class Scheduler:
     def step(self) -> Action | None:
         """Does one short piece of work. If it gives no action, `next_due` says when to go on."""
         now, turns = self._clock(), self._turns
+        self._tidy(now)
         if self.upkeep.has_a_turn(pods_are_due=self._pods_due(now) <= now):
             return self.upkeep.step()
         may_be_costly = self._has_costly_work and now >= turns.rest_ends

@@ -26,6 +26,9 @@ class Turns:
         else:
             self._slow_namespaces.discard(namespace)
 
+    def forget(self) -> None:
+        self._slow_namespaces.clear()
+
     def stepped(self, started: float, ended: float, costly: bool) -> None:
         seconds = ended - started
         if seconds >= SLOW:

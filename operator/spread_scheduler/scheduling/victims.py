@@ -5,7 +5,7 @@ deserving first, and keep each that leaves it fitting. So no victim's going is i
 """
 
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
 from spread_scheduler.cache.cluster import Cluster
@@ -40,6 +40,21 @@ def _importance(pod: Pod) -> tuple[int, str, str, str]:
     return -pod.template.priority, pod.started or _NOT_STARTED, pod.name, pod.uid
 
 
+def _not_reprieved(
+    pods: list[Pod], spare: dict[str, int], may_stay: Callable[[Pod], bool]
+) -> list[Pod]:
+    """Each pod in turn stays if its requests fit in what is spare, and `may_stay` agrees."""
+    victims = []
+    for pod in pods:
+        requests = pod.template.requests
+        left = {resource: amount - requests.get(resource, 0) for resource, amount in spare.items()}
+        if (not left or min(left.values()) >= 0) and may_stay(pod):
+            spare = left
+        else:
+            victims.append(pod)
+    return victims
+
+
 class VictimSelector:
     """`depended_on` has the uids of the pods that matter for more than their requests."""
 
@@ -51,34 +66,38 @@ class VictimSelector:
         self._settings = settings
         self._depended_on = depended_on
 
-    def select_victims(
-        self, node_name: str, nominated_pods: list[Pod], ask_all: bool
-    ) -> Candidate | list[str]:
+    def select_victims(self, node_name: str, ask_all: bool) -> Candidate | list[str]:
         """The victims, or why none would do. Without `ask_all`, only resources stand in the way."""
         cluster, priority = self._cluster, self._pod.priority
         row = cluster.nodes.row_of[node_name]
+        nominated_pods = cluster.nominated.on(node_name, self._pod)
         lower = [p for p in cluster.pods_on(node_name) if p.template.priority < priority]
         lower = sorted(filter(cluster.pod_groups.may_go_alone, lower), key=_importance)
         spare = self._spare(node_name, row, nominated_pods, lower)
         short = [shortage(resource) for resource, amount in spare.items() if amount < 0]
         away = {p.uid: p for p in lower if p.uid in self._depended_on} if ask_all else {}
-        if reasons := self._reasons(row, away, nominated_pods, short) if ask_all else short:
-            return reasons
-
         protected = self._protected(lower) if cluster.budget_status else set()
-        victims = []
-        for other in sorted(lower, key=lambda p: p.uid not in protected) if protected else lower:
-            requests = other.template.requests
-            left = {resource: n - requests.get(resource, 0) for resource, n in spare.items()}
-            stays = not left or min(left.values()) >= 0
-            if stays and other.uid in away:
-                del away[other.uid]
-                if self._reasons(row, away, nominated_pods, []):
-                    away[other.uid], stays = other, False
-            if stays:
-                spare = left
-            else:
-                victims.append(other)
+        if protected:
+            lower.sort(key=lambda other: other.uid not in protected)
+        if ask_all:
+            with cluster.supposing(gone=away.values()) as bring_back:
+                if reasons := self._reasons(row, nominated_pods, short):
+                    return reasons
+
+                def may_stay(other: Pod) -> bool:
+                    if other.uid not in away:
+                        return True
+                    with cluster.supposing(added=[other]):
+                        if self._reasons(row, nominated_pods, []):
+                            return False
+                    bring_back(other)
+                    return True
+
+                victims = _not_reprieved(lower, spare, may_stay)
+        elif short:
+            return short
+        else:
+            victims = _not_reprieved(lower, spare, lambda other: True)
         victims.sort(key=_importance)
         return Candidate(node_name, victims, sum(victim.uid in protected for victim in victims))
 
@@ -89,7 +108,7 @@ class VictimSelector:
         allocatable = self._cluster.nodes.by_name[node_name].allocatable
         spare = {}
         for resource, amount in self._pod.template.requests.items():
-            used = self._cluster.requested.total.read(resource).item(row)
+            used = self._cluster.requested.total.on(resource, row)
             left = allocatable.get(resource, 0) - used - amount
             for nominated in nominated_pods:
                 left -= nominated.template.requests.get(resource, 0)
@@ -97,11 +116,9 @@ class VictimSelector:
                 spare[resource] = left + sum([p.template.requests.get(resource, 0) for p in gone])
         return spare
 
-    def _reasons(
-        self, row: int, away: dict[str, Pod], nominated_pods: list[Pod], short: list[str]
-    ) -> list[str]:
+    def _reasons(self, row: int, nominated_pods: list[Pod], short: list[str]) -> list[str]:
         for added in (nominated_pods, []) if nominated_pods else ([],):
-            with self._cluster.supposing(gone=away.values(), added=added):
+            with self._cluster.supposing(added=added):
                 state = CycleState(self._pod, self._cluster, self._settings)
                 for predicate in predicates_for(self._pod):
                     if predicate.counts_requests:

@@ -18,7 +18,7 @@ def is_bound(choice: VolumeChoice, node_name: str, cluster: Cluster) -> bool:
         raise VolumeFailed(f"claim {key} was deleted")
     if claim.bound:
         volume = storage.volumes.get(claim.volume_name)
-        if volume and nodes.row_of[node_name] not in nodes.rows_matching(volume.node_affinity):
+        if volume and not cluster.reach(volume)[nodes.row_of[node_name]]:
             raise VolumeFailed(
                 f"claim {key} got volume {volume.name}, which {node_name} cannot use"
             )

@@ -6,8 +6,9 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
+from spread_scheduler.cache.nominated import NominatedPods
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.predicates import PREDICATES, claims, unsupported, volume_conflicts
+from spread_scheduler.predicates import PREDICATES, claims, volume_conflicts
 from spread_scheduler.predicates.resources import ENOUGH_RESOURCES as RESOURCES
 from spread_scheduler.scheduling import filtering, victims
 from tests import objects
@@ -67,10 +68,9 @@ PREEMPTION_REASONS = [
     "didn't match pod anti-affinity rules",
     "existing pods anti-affinity rules",
 ]
-# Pods with resource claims are refused on purpose, so they are no part of the comparison.
-COMPARED = [
-    predicate for predicate in PREDICATES if predicate.refusals is not unsupported.supported
-]
+# These refuse pods on purpose, or follow rules that came after the kube-scheduler that runs here.
+NOT_COMPARED = {"Supported", "DynamicResources", "CSIDriverInstalled", "NodeDeclaredFeatures"}
+COMPARED = [predicate for predicate in PREDICATES if predicate.name not in NOT_COMPARED]
 ALL_OR_NONE = (claims.claims_usable, volume_conflicts.claims_free)
 NODE_BY_NODE = [predicate for predicate in COMPARED if predicate.refusals not in ALL_OR_NONE]
 ABOUT_NEIGHBOURS = [predicate for predicate in PREDICATES if predicate.depends_on]
@@ -203,7 +203,7 @@ def test_ignoring_budgets_is_noticed(recordings, monkeypatch):
 
 
 def test_ignoring_nominated_neighbours_is_noticed(recordings, monkeypatch):
-    monkeypatch.setattr(filtering, "nominated_neighbours", lambda _: {})
+    monkeypatch.setattr(NominatedPods, "count", lambda self, *_: np.zeros(self._nodes.size))
     assert noticed(recordings, filter_difference)
 
 
