@@ -126,7 +126,7 @@ class Controllers:
                 f"{where}: {wanted:,} replicas are more than the limit, {MAX_REPLICAS:,}"
             )
         if wanted < len(pods) and not roll_out:
-            self._server.repair_ranks(pods[-1])
+            self.server.repair_ranks(pods[-1])
         match name.kind:
             case "Deployment":
                 self._sync_deployment(controller, wanted, roll_out and not spec.paused)
