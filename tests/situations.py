@@ -8,7 +8,7 @@ import msgspec
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.event_handlers import EventHandlers
 from spread_scheduler.cache.events import ClusterEvent
-from spread_scheduler.model.kinds import KIND_NAMED
+from spread_scheduler.model import api
 from spread_scheduler.model.pod import parse_pod
 from spread_scheduler.model.settings import parse_settings
 from spread_scheduler.scheduling.algorithm import Algorithm, Placement
@@ -18,7 +18,7 @@ from tests.objects import uid_of
 
 def wire(obj):
     uid_of(obj)
-    return msgspec.convert(obj, KIND_NAMED[obj["kind"]].wire)
+    return msgspec.convert(obj, getattr(api, obj["kind"]))
 
 
 def parsed(pod):

@@ -32,6 +32,19 @@ config:
   evenScaleDown: true
   # Evict pods of lower priority to make room. If false, the scheduler gets no right to delete pods.
   preemption: true
+  # Move running pods of uneven workloads. See docs/rebalancing.md.
+  rebalance:
+    # If true, the scheduler gets the permissions to evict pods and to patch their metadata.
+    enabled: false
+    # surge starts the replacement first, evict removes the old pod first, never moves only the
+    # pods that are annotated spread-scheduler/rebalance.
+    method: surge
+    # For how long a workload, and the node that its pod would move to, must have been left alone.
+    settleSeconds: 300
+    # For how long a replacement may be unready before its move is undone.
+    readySeconds: 600
+    # Moves at once, in the whole cluster.
+    maxMoves: 10
   # By priority, within its tier, such as {ImageLocality: 0}. 0 turns one off.
   weights: {}
 

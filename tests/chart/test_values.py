@@ -18,10 +18,14 @@ def settings_of(objects):
 
 
 def test_the_schema_of_config_is_that_of_the_settings():
-    settings = msgspec.json.schema(Settings)["$defs"]["Settings"]
-    for setting in settings["properties"].values():
-        del setting["default"]
-    assert SCHEMA["properties"]["config"]["properties"] == settings["properties"]
+    definitions = msgspec.json.schema(Settings)["$defs"]
+
+    def rules(name):
+        properties = definitions[name]["properties"].items()
+        return {key: {k: v for k, v in rule.items() if k != "default"} for key, rule in properties}
+
+    nested = {"type": "object", "additionalProperties": False, "properties": rules("Rebalance")}
+    assert SCHEMA["properties"]["config"]["properties"] == rules("Settings") | {"rebalance": nested}
 
 
 def test_config_spells_out_the_default_of_every_setting():

@@ -48,10 +48,16 @@ spec:
             summary: {{ $name }} has had pods that fit on no node for 30 minutes.
             description: Run spread-scheduler explain -A to see why.
         - alert: SpreadSchedulerWorkloadsUneven
-          expr: max by (namespace, job) (spread_scheduler_uneven_workloads{ {{- $ours }}} {{ $onLeader }}) > 0
+          expr: max by (namespace, job, level) (spread_scheduler_level_uneven_workloads{ {{- $ours }}} {{ $onLeader }}) > 0
           for: 1h
           labels: {severity: info}
           annotations:
-            summary: Some workloads of {{ $name }} are uneven over zones.
-            description: spread_scheduler_workload_zone_skew names them. Running pods are never moved, so roll them once every zone has room.
+            summary: Some workloads of {{ $name }} are uneven over {{ "{{ $labels.level }}" }}.
+            description: spread_scheduler_workload_skew names them, and spread-scheduler report -A says what would mend each.
+        - alert: SpreadSchedulerMovesFailing
+          expr: sum by (namespace, job) (increase(spread_scheduler_moves_total{ {{- $ours }},result=~"undone|failed"}[1h])) > 2
+          labels: {severity: info}
+          annotations:
+            summary: Moves of {{ $name }} keep being undone.
+            description: The RebalanceUndone and RebalanceFailed events of the workloads say why.
 {{- end }}

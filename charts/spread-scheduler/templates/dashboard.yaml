@@ -17,7 +17,7 @@
     p{{ . }}: histogram_quantile(0.{{ . }}, sum by (le) (rate({{ $histogram }}_bucket{ {{- $ours }}}[$__rate_interval])))
     {{- end }}
 {{- end }}
-- title: Uneven workloads
+- title: Workloads uneven over zones
   unit: short
   queries:
     workloads: max(spread_scheduler_uneven_workloads{ {{- $ours }}} {{ $onLeader }})
@@ -25,6 +25,23 @@
   unit: short
   queries:
     "{{ "{{workload}}" }}": max by (workload) (spread_scheduler_workload_zone_skew{ {{- $ours }}} {{ $onLeader }})
+- title: Uneven workloads by level
+  unit: short
+  queries:
+    "{{ "{{level}}" }}": max by (level) (spread_scheduler_level_uneven_workloads{ {{- $ours }}} {{ $onLeader }})
+- title: Skew by level
+  unit: short
+  queries:
+    "{{ "{{workload}} {{level}}" }}": max by (workload, level) (spread_scheduler_workload_skew{ {{- $ours }}} {{ $onLeader }})
+- title: Moves
+  unit: short
+  queries:
+    "{{ "{{result}}" }}": sum by (result) (increase(spread_scheduler_moves_total{ {{- $ours }}}[$__rate_interval]))
+    in progress: sum(spread_scheduler_moves_in_progress{ {{- $ours }}})
+- title: Ranks repaired
+  unit: ops
+  queries:
+    pods: sum(rate(spread_scheduler_ranks_repaired_total{ {{- $ours }}}[$__rate_interval]))
 - title: Preemption
   unit: ops
   queries:

@@ -24,6 +24,7 @@ from spread_scheduler.cache.requested import Requested
 from spread_scheduler.cache.selecting import Selecting
 from spread_scheduler.cache.storage import Storage
 from spread_scheduler.model import api
+from spread_scheduler.model.controller import Controller
 from spread_scheduler.model.node import REGION_LABEL, ZONE_LABEL, Node
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import Labels
@@ -47,7 +48,12 @@ class Cluster:
         self.services = Selecting()
         self.controllers = Selecting()
         self.stateful_sets: dict[str, api.StatefulSetSpec] = {}  # by namespace/name
+        # By kind, namespace and name. A ReplicaSet that is scaled to nothing is left out.
+        self.workloads: dict[tuple[str, str, str], Controller] = {}
+        self.network_policies = Selecting()
         self.budgets = Selecting()
+        # Those whose selector is empty. Evictions heed them, and preemption does not.
+        self.namespace_budgets: MultiMap[str, str, None] = MultiMap()
         self.budget_status: dict[str, api.BudgetStatus] = {}
         self.storage = Storage()
         self.device_classes = DeviceClasses()

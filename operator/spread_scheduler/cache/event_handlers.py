@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.model import api
+from spread_scheduler.model.controller import parse_controller
 from spread_scheduler.model.node import Node, parse_node
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.selectors import equal_to, label_selector
@@ -87,7 +88,16 @@ class EventHandlers:
                 cluster.controllers.set(f"{wire.__name__}/{key}", namespace, labels)
                 if wire is api.StatefulSet:
                     _store(cluster.stateful_sets, key, obj, lambda stateful_set: stateful_set.spec)
+                self._set_workload(full_name, obj)
+            case api.Deployment:
+                self._set_workload(full_name, obj)
+            case api.NetworkPolicy:
+                labels = label_selector(obj.spec.pod_selector) if obj else ()
+                cluster.network_policies.set(key, namespace, labels)
             case api.PodDisruptionBudget:
+                cluster.namespace_budgets.discard(namespace, key)
+                if obj and not label_selector(obj.spec.selector):
+                    cluster.namespace_budgets.add(namespace, key, None)
                 cluster.budgets.set(
                     key, namespace, label_selector(obj.spec.selector) if obj else ()
                 )
@@ -101,6 +111,13 @@ class EventHandlers:
                 cluster.attachments.source_changed((wire, key))
                 return ClusterEvent.STORAGE
         return ClusterEvent.NONE
+
+    def _set_workload(self, full_name: _Name, obj: Any) -> None:
+        wire, namespace, name = full_name
+        if obj and obj.spec.replicas:
+            self.cluster.workloads[wire.__name__, namespace, name] = parse_controller(obj)
+        else:
+            self.cluster.workloads.pop((wire.__name__, namespace, name), None)
 
     def _set_storage(self, wire: type[api.Object], key: str, obj: Any) -> None:
         storage, attachments = self.cluster.storage, self.cluster.attachments

@@ -318,6 +318,14 @@ class NodeTable:
 
         return self.memo(("discouraging", tolerations), lambda: self._count_taints(discourages))
 
+    @property
+    def in_transition(self) -> Mask:
+        """The nodes that are starting, in trouble, cordoned or being removed."""
+        passing = self.memo(
+            "passing", lambda: self._count_taints(lambda t: t.key in _PASSING_TAINTS)
+        )
+        return self.cordoned | (passing > 0)
+
     def unneeded(self, tolerations: tuple[api.Toleration, ...]) -> Numbers:
         """1 for a node that the cluster autoscaler would like to remove."""
 

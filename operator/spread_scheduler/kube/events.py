@@ -1,4 +1,4 @@
-"""Posts Events about pods in the background, at a pace that the API server can bear.
+"""Posts Events in the background, at a pace that the API server can bear.
 
 The first note of each pod and reason goes out at once. After that the latest note wins and waits
 for its turn, which comes ever less often. A note cannot be changed, so a new one is a new Event;
@@ -41,6 +41,7 @@ class _Event:
     reason: str
     action: str
     note: str
+    about: tuple[str, str]
     first: int  # nanoseconds; unique, since it also names the Event
     last: int
     count: int = 1
@@ -73,10 +74,19 @@ class Recorder:
         self._next_drop_log = 0.0
 
     def record(
-        self, namespace: str, name: str, uid: str, type: str, reason: str, action: str, note: str
+        self,
+        namespace: str,
+        name: str,
+        uid: str,
+        type: str,
+        reason: str,
+        action: str,
+        note: str,
+        about: tuple[str, str] = ("v1", "Pod"),
     ) -> None:
+        """`about` has the apiVersion and the kind of the object that the event is about."""
         self._stamp = now = max(time.time_ns(), self._stamp + 1)
-        event = _Event(namespace, name, uid, type, reason, action, note, now, now)
+        event = _Event(namespace, name, uid, type, reason, action, note, about, now, now)
         if type == "Normal":  # These say that something happened to the pod, which it does once.
             self._enqueue(event)
             return
@@ -185,8 +195,8 @@ class Recorder:
             "action": event.action,
             "note": _cut(event.note),
             "regarding": {
-                "apiVersion": "v1",
-                "kind": "Pod",
+                "apiVersion": event.about[0],
+                "kind": event.about[1],
                 "namespace": event.namespace,
                 "name": event.pod,
                 "uid": event.uid,

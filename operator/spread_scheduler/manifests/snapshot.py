@@ -19,7 +19,7 @@ from spread_scheduler.manifests.defaults import Admission
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.reader import Manifest, blaming
 from spread_scheduler.model import api
-from spread_scheduler.model.kinds import KIND_NAMED
+from spread_scheduler.model.kinds import DEPLOYMENTS, KIND_NAMED
 from spread_scheduler.model.node import Node
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.selectors import (
@@ -98,7 +98,7 @@ class Snapshot:
                 obj = replace(obj, spec=workload_api.ControllerSpec(selector=obj.spec.selector))
             else:
                 self.controllers[name] = obj
-        if kind := KIND_NAMED.get(name.kind):
+        if kind := DEPLOYMENTS if name.kind == "Deployment" else KIND_NAMED.get(name.kind):
             plain = type(obj) is kind.wire
             self.sink.apply(obj if plain else msgspec.convert(msgspec.to_builtins(obj), kind.wire))
 

@@ -32,6 +32,16 @@ class Annotations(Wire):
     )
     spread_selectors: str | None = field(default=None, name="spread-scheduler/spread-selectors")
     spread_over: str | None = field(default=None, name="spread-scheduler/spread-over")
+    rebalance: str | None = field(default=None, name="spread-scheduler/rebalance")
+    detached_from: str | None = field(default=None, name="spread-scheduler/detached-from")
+    safe_to_evict: str | None = field(
+        default=None, name="cluster-autoscaler.kubernetes.io/safe-to-evict"
+    )
+    do_not_disrupt: str | None = field(default=None, name="karpenter.sh/do-not-disrupt")
+    do_not_evict: str | None = field(default=None, name="karpenter.sh/do-not-evict")
+    prefer_no_eviction: str | None = field(
+        default=None, name="descheduler.alpha.kubernetes.io/prefer-no-eviction"
+    )
     zone_rank: str | None = field(default=None, name="spread-scheduler/zone-rank")
     deletion_cost: str | None = field(
         default=None, name="controller.kubernetes.io/pod-deletion-cost"
@@ -206,10 +216,16 @@ class DiskSources(Wire):
     rbd: Disk | None = None
 
 
+class EmptyDir(Wire):
+    medium: str = ""
+
+
 class Volume(DiskSources):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
     ephemeral: Wire | None = None
+    empty_dir: EmptyDir | None = None
+    host_path: Wire | None = None
 
 
 class SchedulingGroup(Wire):
@@ -308,8 +324,50 @@ class SelectorSpec(Wire):
     selector: LabelSelector | None = None
 
 
+class ReplicasSpec(SelectorSpec):
+    replicas: int = 1
+    min_ready_seconds: int = 0
+
+
+class ControllerStatus(Wire):
+    """The fields of a ReplicaSet's, a Deployment's and a StatefulSet's status."""
+
+    observed_generation: int = 0
+    replicas: int = 0
+    updated_replicas: int = 0
+    conditions: tuple[Condition, ...] = ()
+
+
 class ReplicaSet(Object):
-    spec: SelectorSpec = SelectorSpec()
+    spec: ReplicasSpec = ReplicasSpec()
+    status: ControllerStatus = ControllerStatus()
+
+
+class Surge(Wire):
+    max_surge: int | str = "25%"
+
+
+class DeploymentStrategy(Wire):
+    type: str = "RollingUpdate"
+    rolling_update: Surge = Surge()
+
+
+class DeploymentSpec(ReplicasSpec):
+    paused: bool = False
+    strategy: DeploymentStrategy = DeploymentStrategy()
+
+
+class Deployment(Object):
+    spec: DeploymentSpec = DeploymentSpec()
+    status: ControllerStatus = ControllerStatus()
+
+
+class NetworkPolicySpec(Wire):
+    pod_selector: LabelSelector = LabelSelector()
+
+
+class NetworkPolicy(Object):
+    spec: NetworkPolicySpec = NetworkPolicySpec()
 
 
 class Ordinals(Wire):
@@ -325,13 +383,14 @@ class UpdateStrategy(Wire):
     rolling_update: Partition = Partition()
 
 
-class StatefulSetSpec(SelectorSpec):
+class StatefulSetSpec(ReplicasSpec):
     ordinals: Ordinals = Ordinals()
     update_strategy: UpdateStrategy = UpdateStrategy()
 
 
 class StatefulSet(Object):
     spec: StatefulSetSpec = StatefulSetSpec()
+    status: ControllerStatus = ControllerStatus()
 
 
 class BudgetStatus(Wire):

@@ -43,5 +43,12 @@ KINDS = (
     POD_GROUPS,
     PODS,
 )
+DEPLOYMENTS = Kind(api.Deployment, "apps/v1", "deployments", True)
+# No decision about a waiting pod depends on the last two.
+FOR_REBALANCING = (
+    BUDGETS,
+    DEPLOYMENTS,
+    Kind(api.NetworkPolicy, "networking.k8s.io/v1", "networkpolicies", True),
+)
 FOR_PREEMPTION = (BUDGETS, POD_GROUPS)
 KIND_NAMED = {kind.name: kind for kind in KINDS}

@@ -7,6 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from spread_scheduler.model import api
+from spread_scheduler.model.detachment import TEMPLATE_HASH, Detachment, detachment_of
+from spread_scheduler.model.protection import protection_of
 from spread_scheduler.model.requests import granted
 from spread_scheduler.model.selectors import OWNER, Labels
 from spread_scheduler.model.storage import Mounts, mounts_of
@@ -48,6 +50,9 @@ class Pod(Struct, frozen=True, gc=False):
     anti_affinity_terms: str | None  # the annotations as written, valid or not
     spread_selectors: str | None
     spread_over: str | None
+    rebalance: str | None
+    protection: str  # why it must not be moved, if it says so itself
+    detached: Detachment | None
     has_deletion_cost: bool  # or had one of ours, which somebody has removed
     rank: int | None  # None unless the deletion cost is the one that we wrote with it
 
@@ -66,7 +71,7 @@ class Pod(Struct, frozen=True, gc=False):
     @property
     def deployment(self) -> str:
         """The Deployment's name, which its ReplicaSets carry before their template's hash."""
-        owner, revision = self.label_set.owner, self.label_set.labels.get("pod-template-hash")
+        owner, revision = self.label_set.owner, self.label_set.labels.get(TEMPLATE_HASH)
         if owner and owner.kind == "ReplicaSet" and owner.name.endswith(f"-{revision}"):
             return owner.name.removesuffix(f"-{revision}")
         return ""
@@ -155,6 +160,9 @@ def parse_pod(pod: api.Pod) -> Pod:
         anti_affinity_terms=annotations.anti_affinity_terms,
         spread_selectors=annotations.spread_selectors,
         spread_over=annotations.spread_over,
+        rebalance=annotations.rebalance,
+        protection=protection_of(annotations, spec.volumes),
+        detached=detachment_of(metadata),
         has_deletion_cost=annotations.deletion_cost is not None or bool(annotations.zone_rank),
         rank=_rank(annotations),
     )

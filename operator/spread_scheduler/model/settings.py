@@ -34,10 +34,19 @@ _LABEL_KEY = rf"({_DNS_NAME}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{{0,61}}[A-Za-z0-9])?"
 MAX_LEVELS = 8
 
 LabelKey = Annotated[str, Meta(pattern=f"^{_LABEL_KEY}$", max_length=317)]
+RebalanceMethod = Literal["surge", "evict", "never"]
 
 
 def is_label_key(text: str) -> bool:
     return len(text) <= 317 and re.fullmatch(_LABEL_KEY, text) is not None
+
+
+class Rebalance(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    enabled: bool = False
+    method: RebalanceMethod = "surge"
+    settle_seconds: Annotated[int, Meta(ge=0, le=86400)] = 300
+    ready_seconds: Annotated[int, Meta(ge=1, le=86400)] = 600
+    max_moves: Annotated[int, Meta(ge=1, le=1000)] = 10
 
 
 class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -55,6 +64,7 @@ class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     service_anti_affinity_label: Annotated[str, Meta(pattern=f"^({_LABEL_KEY})?$")] = ""
     even_scale_down: bool = True
     preemption: bool = True
+    rebalance: Rebalance = Rebalance()
     weights: dict[PriorityName, Annotated[float, Meta(ge=0, le=1000)]] = {}
 
 
@@ -68,6 +78,8 @@ _ALLOWED = {
     "serviceAntiAffinityLabel": 'the key of a node label, or ""',
     "evenScaleDown": "true or false",
     "preemption": "true or false",
+    "rebalance": "enabled (true or false), method (surge, evict or never), settleSeconds (0 to "
+    "86400), readySeconds (1 to 86400) and maxMoves (1 to 1000)",
     "weights": "numbers from 0 to 1000, by priority: " + ", ".join(get_args(PriorityName)),
 }
 
@@ -85,8 +97,10 @@ def parse_settings(document: Any) -> Settings:
             hint = f" (did you mean {close[0]}?)" if close else ""
             raise ValueError(f"unknown setting {key!r}{hint}; allowed: {keys}")
     given = {key: value for key, value in document.items() if value is not None}
+    if isinstance(given.get("rebalance"), dict):
+        given["rebalance"] = {k: v for k, v in given["rebalance"].items() if v is not None}
     for key, value in given.items():
-        entries = isinstance(value, dict) and key == "weights"
+        entries = isinstance(value, dict) and key in ("weights", "rebalance")
         for part in [dict([entry]) for entry in value.items()] if entries else [value]:
             if not _valid(key, part):
                 raise ValueError(f"{key} cannot be {part!r}; allowed: {_ALLOWED[key]}")

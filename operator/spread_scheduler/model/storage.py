@@ -58,7 +58,13 @@ def _disks(volume: api.Volume) -> Iterator[tuple[DiskName, bool]]:
 
 def mounts_of(pod_name: str, volumes: tuple[api.Volume, ...]) -> Mounts | None:
     """None for a pod whose volumes, such as ConfigMaps, have no bearing on its node."""
-    volumes = tuple(volume for volume in volumes if volume != api.Volume(name=volume.name))
+    volumes = tuple(
+        volume
+        for volume in volumes
+        if volume.empty_dir is None
+        and volume.host_path is None
+        and volume != api.Volume(name=volume.name)
+    )
     if not volumes:
         return None
     is_ephemeral: dict[str, bool] = {}  # by claim, in the order of the volumes

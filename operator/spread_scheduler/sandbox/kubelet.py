@@ -1,8 +1,10 @@
 """Stands in for every node's kubelet: starts bound pods and removes terminating ones."""
 
 import asyncio
+import itertools
 import time
 from collections.abc import Callable
+from ipaddress import ip_network
 from typing import Self
 
 import msgspec
@@ -15,6 +17,7 @@ from spread_scheduler.sandbox.api import Api
 from spread_scheduler.sandbox.resources import KINDS
 
 _WORKERS = 8
+_POD_NETWORK = "198.18.0.0/15"  # kept for tests; nothing is ever sent there
 _GONE_OR_REPLACED = (404, 409, 422)
 
 
@@ -42,6 +45,7 @@ class Kubelet:
         self._held: Callable[[str], bool] = lambda _name: False
         self._pods: dict[str, _Pod] = {}
         self._changed: asyncio.Queue[str] = asyncio.Queue()
+        self._addresses = itertools.cycle(ip_network(_POD_NETWORK).hosts())  # for EndpointSlices
         self._tasks: list[asyncio.Task[None]] = []
 
     def __enter__(self) -> Self:
@@ -122,7 +126,12 @@ class Kubelet:
             body={
                 # With the version, a phase that someone else has set since is not overwritten.
                 "metadata": {"resourceVersion": pod.resource_version},
-                "status": {"phase": "Running", "startTime": now, "conditions": [ready]},
+                "status": {
+                    "phase": "Running",
+                    "startTime": now,
+                    "conditions": [ready],
+                    "podIP": str(next(self._addresses)),
+                },
             },
             content_type="application/strategic-merge-patch+json",
         )

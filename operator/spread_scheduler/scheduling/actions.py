@@ -7,6 +7,7 @@ from spread_scheduler.scheduling.algorithm import Failure, Placement
 from spread_scheduler.scheduling.preemption import Preemption
 from spread_scheduler.scheduling.queue import Entry
 from spread_scheduler.scheduling.rank_repairs import Rerank
+from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,4 +60,6 @@ class UpkeepError:
     error: Exception
 
 
-Action = Bind | Preempt | Unschedulable | InternalError | Rerank | UpkeepError
+Action = (
+    Bind | Preempt | Unschedulable | InternalError | Rerank | MoveWrite | MoveEnded | UpkeepError
+)

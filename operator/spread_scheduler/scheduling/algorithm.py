@@ -31,6 +31,10 @@ class Placement:
     filtered: FilterResult
 
     @property
+    def relaxes_anti_affinity(self) -> bool:
+        return any(reason == warnings.ANTI_AFFINITY_RELAXED for reason, _ in self.warnings)
+
+    @property
     def annotations(self) -> dict[str, str]:
         """For the Binding, from which the API server copies them to the pod."""
         return {} if self.rank is None else rank_annotations(self.rank)
@@ -59,13 +63,18 @@ class Algorithm:
     def _tiers_of(self, group: SpreadGroup) -> Tiers:
         return self._tiers.get_or_build(tiers_key(group), lambda: tiers_for(group))
 
-    def decide(self, pod: Pod) -> Placement | Failure:
-        """Filters and scores every node for a pod that is not placed, and changes nothing."""
+    def decide(self, pod: Pod, among: Mask | None = None) -> Placement | Failure:
+        """Filters and scores every node for a pod that is not placed, and changes nothing.
+
+        With `among`, only those nodes can be chosen.
+        """
         cluster = self.cluster
         state = CycleState(pod, cluster, self.settings)
         complaints = warnings.about_annotations(state)
         try:
             filtered = run_predicates(state, cluster)
+            if among is not None:
+                filtered = FilterResult(filtered.answers, among & cluster.nodes.present)
         except Unsupported as error:
             return Failure(
                 f"{error}.", error.wakes_on, complaints, cause=str(error), unsupported=True

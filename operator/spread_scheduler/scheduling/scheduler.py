@@ -64,7 +64,7 @@ class Scheduler:
         self.queue = Queue()  # likewise
         self._ours = Algorithm(self.cluster, settings)
         self._theirs = Algorithm(self.cluster, other_schedulers) if other_schedulers else None
-        self.upkeep = Upkeep(self._ours, clock)
+        self.upkeep = Upkeep(self._ours, clock, self._on_event)
         self._search: _VictimSearch | None = None
         self._turns = Turns()
         self._next_tidy = clock() + TIDY_INTERVAL
@@ -112,8 +112,10 @@ class Scheduler:
         elif pod.uid in self.queue:
             if before and before.needs != pod.needs:
                 self.queue.wake(pod.uid, self._clock())
-        elif admit:
-            self.admit(pod.uid)
+        else:
+            self.upkeep.rebalancer.on_waiting_pod(pod)
+            if admit:
+                self.admit(pod.uid)
 
     def set_node(self, name: str, node: Node | None) -> None:
         self._on_event(self._handlers.set_node(name, node))
@@ -218,6 +220,8 @@ class Scheduler:
                 ahead = self._more_important_for(decision.node, entry)
                 if ahead is None:
                     return self._reserve(attempt(), decision)
+            elif self.upkeep.rebalancer.refuses_to_wait(pod, decision.message):
+                return self._fail(attempt(), decision, Preemption(decision.message))
             elif preemption := without_search(pod, decision, algorithm):
                 return self._fail(attempt(), decision, preemption)
         except Exception as error:  # one pod must not stop the others

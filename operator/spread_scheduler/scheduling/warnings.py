@@ -13,6 +13,8 @@ from spread_scheduler.scheduling.filtering import FilterResult, listed
 from spread_scheduler.spread.group import SpreadGroup
 from spread_scheduler.spread.levels import Level
 
+ANTI_AFFINITY_RELAXED = "AntiAffinityRelaxed"
+
 _DOMAINS_NAMED = 5
 _PREFERENCES = {
     "TaintToleration": "a PreferNoSchedule taint that the pod does not tolerate",
@@ -41,7 +43,7 @@ def about_placement(
 ) -> Iterator[PodWarning]:
     if state.uses_all_terms and state.breaks_a_term[row]:
         yield PodWarning(
-            "AntiAffinityRelaxed",
+            ANTI_AFFINITY_RELAXED,
             f"Placed on {cluster.nodes.name(row)}, which breaks some but not all of the pod's "
             "required anti-affinity terms; kube-scheduler would have refused it. To keep such a "
             f"pod Pending instead, annotate it with {ANTI_AFFINITY_TERMS}: any",

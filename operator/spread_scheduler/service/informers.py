@@ -7,11 +7,17 @@ import msgspec
 from spread_scheduler.kube.client import Client, path
 from spread_scheduler.kube.watch import Watch
 from spread_scheduler.model import api
-from spread_scheduler.model.kinds import FOR_PREEMPTION, KINDS, NODES, PODS
+from spread_scheduler.model.kinds import FOR_PREEMPTION, FOR_REBALANCING, KINDS, NODES, PODS, Kind
 from spread_scheduler.model.outline import outline_of
 from spread_scheduler.model.pod import Pod, parse_pod
+from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.wakeup import Wakeup
+
+
+def _watched(settings: Settings) -> list[Kind]:
+    kinds = [kind for kind in KINDS if settings.preemption or kind not in FOR_PREEMPTION]
+    return list(dict.fromkeys([*kinds, *(FOR_REBALANCING if settings.rebalance.enabled else ())]))
 
 
 class Informers:
@@ -34,8 +40,7 @@ class Informers:
                 optional=kind.optional,
                 on_unreadable=self._unreadable_pod if kind is PODS else None,
             )
-            for kind in KINDS
-            if scheduler.settings.preemption or kind not in FOR_PREEMPTION
+            for kind in _watched(scheduler.settings)
         }
         self.pods, self._nodes = self.watches[PODS], self.watches[NODES]
         self._synced = False

@@ -13,9 +13,11 @@ from spread_scheduler.scheduling.actions import (
     UpkeepError,
 )
 from spread_scheduler.scheduling.rank_repairs import Rerank
+from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.binder import Binder
 from spread_scheduler.service.leadership import Leadership
+from spread_scheduler.service.mover import Mover
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.preemptor import Preemptor
 from spread_scheduler.service.reranker import Reranker
@@ -34,6 +36,7 @@ class Loop:
         binder: Binder,
         preemptor: Preemptor,
         reranker: Reranker,
+        mover: Mover,
         outcomes: Outcomes,
         spawn: Callable[[Coroutine[None, None, None]], None],
     ) -> None:
@@ -44,6 +47,7 @@ class Loop:
         self._binder = binder
         self._preemptor = preemptor
         self._reranker = reranker
+        self._mover = mover
         self._outcomes = outcomes
         self._spawn = spawn
 
@@ -85,6 +89,10 @@ class Loop:
                 self._outcomes.unschedulable(action)
             case Rerank():
                 self._spawn(self._reranker.carry_out(action))
+            case MoveWrite():
+                self._spawn(self._mover.carry_out(action))
+            case MoveEnded():
+                self._mover.ended(action)
             case UpkeepError():
                 self._outcomes.upkeep_error(action.error)
             case InternalError():

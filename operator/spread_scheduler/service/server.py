@@ -23,6 +23,7 @@ from spread_scheduler.service.intake.offers import Intake
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.loop import Loop
 from spread_scheduler.service.metrics import Metrics
+from spread_scheduler.service.mover import Mover
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.preemptor import Preemptor
 from spread_scheduler.service.reranker import Reranker
@@ -73,6 +74,7 @@ class Server:
             Binder(client, scheduler, intake, wakeup, leadership, outcomes),
             Preemptor(client, scheduler, wakeup, leadership, outcomes),
             Reranker(client, scheduler, wakeup, leadership, metrics),
+            Mover(client, scheduler, wakeup, leadership, self._recorder, metrics.registry),
             outcomes,
             spawn=lambda task: self._spawn(task, self._background_tasks),
         )

@@ -36,6 +36,11 @@ class Workload(SpreadGroup):
         self.pods = pods
         self.namespace, self.kind, self.name = self.pod.namespace, owner.kind, owner.name
 
+    @property
+    def loss_share(self) -> float:
+        """The share of its pods that would go with one domain of its first level."""
+        return max(self.main_spread.held.values()) / len(self.pods)
+
     @cached_property
     def zones(self) -> LevelSpread:
         return self.spread(self.zone_level)
@@ -71,11 +76,11 @@ def skew_of(counts: dict[str, int]) -> int:
 def workloads(
     cluster: Cluster, pods: Iterable[Pod], settings: Settings = _DEFAULTS
 ) -> Iterator[Workload]:
-    """Of those among these placed pods that have an owner and are not terminating."""
+    """Of those among these placed pods that have an owner and are not on their way out."""
     by_owner: dict[str, list[Pod]] = {}
     for pod in pods:
         owner = pod.label_set.owner
-        if owner and not pod.terminating and owner.kind not in PINNED_OWNERS:
+        if owner and not (pod.terminating or pod.detached) and owner.kind not in PINNED_OWNERS:
             by_owner.setdefault(owner.uid, []).append(pod)
     for owned in by_owner.values():
         if present := [pod for pod in owned if pod.node_name in cluster.nodes.by_name]:

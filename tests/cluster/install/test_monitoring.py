@@ -13,9 +13,9 @@ from tests.objects import ZONE, deployment, expression, node_affinity, node_term
 SELECTOR = re.compile(r"(\w+)\{(.*?)\}")
 MATCHER = re.compile(r'(\w+)(=~?)"(.*?)"')
 GROUPING = re.compile(r"\b(?:by|on) \((.*?)\)")
-PROMQL = {"absent", "and", "histogram_quantile", "max", "rate", "sum"}
+PROMQL = {"absent", "and", "histogram_quantile", "increase", "max", "rate", "sum"}
 ADDED_BY_PROMETHEUS = {"namespace", "job", "instance", "pod"}
-TRUE_ONLY_OF_THE_LEADER = ("scheduler_pending_pods", "uneven_workloads", "workload_zone_skew")
+TRUE_ONLY_OF_THE_LEADER = ("scheduler_pending_pods", "uneven_workloads", "_skew")
 
 
 def queries(objects):

@@ -1,0 +1,45 @@
+"""A Deployment, ReplicaSet or StatefulSet, as far as it bears on moving its pods."""
+
+from msgspec import Struct
+
+from spread_scheduler.model import api
+
+
+class Controller(Struct, frozen=True, gc=False):
+    kind: str
+    namespace: str
+    name: str
+    uid: str
+    owner: api.OwnerReference | None
+    generation: int
+    replicas: int
+    min_ready_seconds: int
+    can_surge: bool
+    busy: bool  # with a rollout or a scaling, or paused in one
+    cannot_create: str  # why the API server refuses its new pods, if it does
+
+
+def parse_controller(obj: api.Deployment | api.ReplicaSet | api.StatefulSet) -> Controller:
+    metadata, spec, status = obj.metadata, obj.spec, obj.status
+    busy = status.observed_generation < metadata.generation or status.replicas != spec.replicas
+    if not isinstance(obj, api.ReplicaSet):
+        busy = busy or status.updated_replicas != spec.replicas
+    can_surge = False
+    if isinstance(spec, api.DeploymentSpec):
+        busy = busy or spec.paused
+        surge = spec.strategy.rolling_update.max_surge
+        can_surge = spec.strategy.type == "RollingUpdate" and surge not in (0, "0%")
+    failures = (c for c in status.conditions if (c.type, c.status) == ("ReplicaFailure", "True"))
+    return Controller(
+        kind=type(obj).__name__,
+        namespace=metadata.namespace,
+        name=metadata.name,
+        uid=metadata.uid,
+        owner=metadata.controller,
+        generation=metadata.generation,
+        replicas=spec.replicas,
+        min_ready_seconds=spec.min_ready_seconds,
+        can_surge=can_surge,
+        busy=busy,
+        cannot_create=next((c.message or c.reason for c in failures), ""),
+    )

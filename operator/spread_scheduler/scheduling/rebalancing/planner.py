@@ -1,0 +1,180 @@
+"""Plans moves with the scheduler's own algorithm, so it knows where each replacement will land.
+
+`run`, `report` and `simulate` all plan here. Whether a workload has settled is not asked.
+"""
+
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from spread_scheduler.cache.arrays import Mask
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.model.detachment import TEMPLATE_HASH
+from spread_scheduler.model.pod import LabelSet, Pod
+from spread_scheduler.model.selectors import OWNER
+from spread_scheduler.scheduling.algorithm import Algorithm, Failure, Placement
+from spread_scheduler.scheduling.filtering import listed
+from spread_scheduler.spread.evenness import LevelSpread
+from spread_scheduler.spread.movability import Method, Obstacle, method_for, obstacle_to
+from spread_scheduler.spread.moves import counts_at, mended_level, surplus
+from spread_scheduler.spread.workloads import Workload
+
+_SOURCES_TRIED = 6  # pods, for one move
+
+
+class Move(NamedTuple):
+    pod: Pod
+    target: str  # the node
+    method: Method
+    level: str  # the key of the level that it mends
+    summary: str  # such as "from zone a (6 replicas) to zone c (0)"
+
+
+class Plan(NamedTuple):
+    moves: list[Move]  # a later move may be of a replacement, which has a made-up name
+    after: Workload  # its `spreads` and `uneven` show the result
+    obstacle: Obstacle | None  # why it ends uneven, if it does
+
+
+def replacement_for(pod: Pod) -> Pod:
+    """The waiting pod that its controller would make in its place."""
+    mounts = pod.mounts
+    if mounts and mounts.ephemeral:  # it gets new ones, wherever it goes
+        claims = tuple(name for name in mounts.claims if name not in mounts.ephemeral)
+        mounts = replace(mounts, claims=claims, ephemeral=())
+    return replace(
+        pod.on(""),
+        uid=f"{pod.uid}/replacement",
+        mounts=mounts,
+        nominated_node="",
+        has_deletion_cost=pod.has_foreign_cost,
+    )
+
+
+def _as_detached(pod: Pod) -> Pod:
+    labels = {k: v for k, v in pod.label_set.labels.items() if k not in (TEMPLATE_HASH, OWNER)}
+    return replace(pod, label_set=LabelSet(pod.namespace, labels, None), rank=None)
+
+
+def plan_move(
+    workload: Workload, algorithm: Algorithm, steady: Mask | None = None
+) -> Move | Obstacle | None:
+    """The next move, or why there is none; None for a workload that is even.
+
+    `steady` has the nodes that may be a target, by default all that are not on their way out.
+    """
+    if not workload.uneven:
+        return None
+    method = method_for(workload)
+    if isinstance(method, Obstacle):
+        return method
+    obstacles: list[Obstacle] = []
+    tried: set[tuple[int, ...]] = set()
+    # Where a replacement fits can depend on which pod goes, if the pods have rules about pods.
+    template = workload.pod.template
+    by_node = template.affinity or template.anti_affinity or template.hard_spread
+    for pod in surplus(workload):
+        row = workload.cluster.nodes.row_of[pod.node_name]
+        source = (row,) if by_node else tuple(s.domains.item(row) for s in workload.strict_levels)
+        if source in tried:
+            continue
+        result = obstacle_to(pod, workload, method)
+        if result is None:
+            tried.add(source)
+            move = _move(pod, workload, method, algorithm, steady)
+            if isinstance(move, Move):
+                return move
+            result = move
+        obstacles.append(result)
+        if len(tried) == _SOURCES_TRIED:
+            break
+    return obstacles[0]
+
+
+def _move(
+    pod: Pod, workload: Workload, method: Method, algorithm: Algorithm, steady: Mask | None
+) -> Move | Obstacle:
+    cluster, nodes = algorithm.cluster, algorithm.cluster.nodes
+    staying = ~(nodes.in_transition | (nodes.unneeded(pod.template.tolerations) > 0))
+    source = nodes.row_of[pod.node_name]
+    # With surge the old pod still runs, and holds its room, when the replacement is placed.
+    with cluster.supposing(gone=[pod], added=[_as_detached(pod)] if method == "surge" else []):
+        best = algorithm.decide(replacement_for(pod), staying)
+        target = _target(best, cluster)
+        mended = None if target is None else mended_level(workload, source, target)
+        if target is None or mended is None:
+            return _why_not(best, workload, staying)
+        if steady is not None and not steady[target]:
+            # A node that is as good on every level will do. Otherwise the new one is worth a wait.
+            other = _target(algorithm.decide(replacement_for(pod), staying & steady), cluster)
+            if other is None or counts_at(workload, other) != counts_at(workload, target):
+                return Obstacle("unsettled", f"The node {nodes.name(target)} is not yet steady.")
+            target, mended = other, mended_level(workload, source, other)
+            if mended is None:
+                return Obstacle("unsettled", "No steady node would make it more even.")
+    return Move(pod, nodes.name(target), method, mended.key, _summary(mended, source, target))
+
+
+def _target(decision: Placement | Failure, cluster: Cluster) -> int | None:
+    """A last resort for a waiting pod is no place to move a running one to."""
+    if isinstance(decision, Failure) or decision.relaxes_anti_affinity:
+        return None
+    return cluster.nodes.row_of[decision.node]
+
+
+def _summary(spread: LevelSpread, source: int, target: int) -> str:
+    level = spread.level
+    before, after = level.domains.item(source), level.domains.item(target)
+    return (
+        f"from {level.noun} {level.name(before)} ({spread.held[before]} replicas) "
+        f"to {level.noun} {level.name(after)} ({spread.held[after]})"
+    )
+
+
+def _why_not(decision: Placement | Failure, workload: Workload, staying: Mask) -> Obstacle:
+    spread, filtered = workload.uneven[0], decision.filtered
+    if filtered is None:
+        assert isinstance(decision, Failure)
+        return Obstacle("no room", f"A replacement would fit nowhere: {decision.message}")
+    level, short = spread.level, spread.short_domains()
+    if not short:
+        return Obstacle("no room", "Its other pods lie where no new one may run.")
+    if not level.holding(filtered.fits)[short].any():
+        inside = level.domains == short[0]
+        reasons = filtered.reasons(inside)
+        if leaving := int((inside & workload.cluster.nodes.present & ~staying).sum()):
+            reasons["node(s) were cordoned, in trouble or being removed"] = leaving
+        where = f"{level.noun} {level.name(short[0])}"
+        return Obstacle("no room", f"No node in {where} fits a replacement: {listed(reasons)}.")
+    assert isinstance(decision, Placement)
+    if decision.relaxes_anti_affinity:
+        return Obstacle("no room", "A replacement would break a required anti-affinity term.")
+    why = ", ".join(decision.decided_by[:1]) or "the earlier levels"
+    return Obstacle(
+        "preference",
+        f"A replacement would go to {decision.node}, decided by {why}, and be no more even.",
+    )
+
+
+def still_holds(move: Move, workload: Workload, algorithm: Algorithm) -> bool:
+    """Whether a move that was planned a moment ago is still allowed, possible and worth it."""
+    pod, method = move.pod, move.method
+    if method_for(workload) != method or obstacle_to(pod, workload, method):
+        return False
+    nodes = algorithm.cluster.nodes
+    only_the_target = nodes.mask_of([nodes.row_of[move.target]])
+    return isinstance(_move(pod, workload, method, algorithm, only_the_target), Move)
+
+
+def plan_moves(workload: Workload, algorithm: Algorithm) -> Plan:
+    """Every move, in order, if no other workload moved. The cluster is left as it was."""
+    cluster, moves = algorithm.cluster, list[Move]()
+    with ExitStack() as undo:
+        while isinstance(result := plan_move(workload, algorithm), Move):
+            moves.append(result)
+            new = replacement_for(result.pod).on(result.target)
+            undo.enter_context(cluster.supposing(gone=[result.pod], added=[new]))
+            pods = [new if pod is result.pod else pod for pod in workload.pods]
+            workload = Workload(pods, cluster, workload.settings)
+    return Plan(moves, workload, result)

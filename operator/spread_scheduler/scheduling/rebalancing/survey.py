@@ -1,0 +1,131 @@
+"""Finds the workloads that are uneven and settled, one at a time, and offers the worst first."""
+
+import heapq
+import math
+from collections.abc import Callable
+
+from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.settings import Settings
+from spread_scheduler.scheduling.rebalancing.steadiness import History, Targets, generations_of
+from spread_scheduler.scheduling.timers import Timers
+from spread_scheduler.spread.workloads import Owner, Workload, owner_of, pods_of, workload_of
+
+BETWEEN_MOVES = 1.0
+LONGEST_INTERVAL = 60.0
+_SURVEYS_A_RETRY = 10  # after which all are offered again, even if some have yet to have a turn
+
+
+def _standing(pod: Pod | None) -> object:
+    return pod and not pod.terminating and (pod.node_name, pod.ready, pod.label_set.owner)
+
+
+class Survey:
+    def __init__(
+        self, cluster: Cluster, settings: Settings, clock: Callable[[], float], targets: Targets
+    ) -> None:
+        self.histories: dict[Owner, History] = {}
+        self._cluster = cluster
+        self._settings = settings
+        self._clock = clock
+        self._targets = targets
+        self._interval = min(max(settings.rebalance.settle_seconds / 5, 1), LONGEST_INTERVAL)
+        self._next_survey = math.inf
+        self._surveys = 0
+        self._unsurveyed: list[Owner] = []
+        self._worst: list[tuple[float, Owner]] = []  # a heap
+        self._held_back: dict[str, list[tuple[float, Owner]]] = {}  # a heap for each namespace
+        self._taken = 0.0, Owner("", "")
+        self._soon: Timers[Owner] = Timers()
+        self._offered: set[Owner] = set()  # since every workload last had a turn
+
+    def start(self) -> None:
+        """Nothing is known of the time before, so every workload has to settle from now."""
+        self.histories.clear()
+        self._unsurveyed.clear()
+        self._worst.clear()
+        self._held_back.clear()
+        self._next_survey = self._clock()
+        for pod in {pod.label_set: pod for pod in self._cluster.placed.values()}.values():
+            self._changed(pod)
+
+    def on_pod(self, before: Pod | None, after: Pod | None, is_moving: bool) -> None:
+        """`is_moving` if one of our moves may be the cause."""
+        if (_standing(before) or None) == (_standing(after) or None):
+            return
+        for pod in () if is_moving else filter(None, (before, after)):
+            self._changed(pod)
+        if before and next(pods_of(owner_of(before), self._cluster), None) is None:
+            self.histories.pop(owner_of(before), None)
+
+    def _changed(self, pod: Pod) -> None:
+        owner = pod.label_set.owner
+        ours = pod.template.scheduler_name == self._settings.scheduler_name
+        if ours and owner and owner.kind in ("ReplicaSet", "StatefulSet"):
+            now = self._clock()
+            self.histories.setdefault(owner_of(pod), History(now)).changed = now
+
+    @property
+    def next_survey(self) -> float:
+        return -math.inf if self._unsurveyed else min(self._next_survey, self._soon.next_due())
+
+    @property
+    def has_candidates(self) -> bool:
+        return bool(self._worst)
+
+    def survey(self) -> None:
+        """Begins a survey, or looks at one workload."""
+        if owner := self._soon.pop(self._clock()):
+            self._offer(owner)
+            return
+        if self._unsurveyed:
+            owner = self._unsurveyed.pop()
+            if owner not in self._offered:
+                self._offer(owner)
+        else:
+            self._surveys += 1
+            if not (self._worst or self._held_back) or self._surveys % _SURVEYS_A_RETRY == 0:
+                self._worst.clear()
+                self._held_back.clear()
+                self._offered.clear()
+            self._targets.take_stock()
+            self._unsurveyed = list(self.histories)
+        self._next_survey = self._clock() + self._interval
+
+    def offer_soon(self, owner: Owner) -> None:
+        """After a move, once its controllers and its budget have had time to take it in."""
+        self._soon.set(owner, self._clock() + BETWEEN_MOVES)
+
+    def _offer(self, owner: Owner) -> None:
+        if workload := self.settled(owner):
+            self._offered.add(owner)
+            heapq.heappush(self._worst, (-workload.loss_share, owner))
+
+    def take(self) -> Owner:
+        """The workload that would lose the largest share with one domain."""
+        self._taken = heapq.heappop(self._worst)
+        return self._taken[1]
+
+    def hold_back(self) -> None:
+        """Keeps the workload that was last taken until `release` is called for its namespace."""
+        heapq.heappush(self._held_back.setdefault(self._taken[1].namespace, []), self._taken)
+
+    def release(self, namespace: str) -> None:
+        if waiting := self._held_back.get(namespace):
+            heapq.heappush(self._worst, heapq.heappop(waiting))
+            if not waiting:
+                del self._held_back[namespace]
+
+    def settled(self, owner: Owner) -> Workload | None:
+        """The workload, if it is uneven and nobody else has changed it for long enough."""
+        history, now = self.histories.get(owner), self._clock()
+        workload = workload_of(owner, self._cluster, self._settings)
+        if history is None or workload is None or len(workload.pods) < 2:
+            return None
+        history.note_generations(generations_of(workload), now)
+        if not workload.uneven:
+            history.told = ""
+            return None
+        return (
+            workload if now >= history.settles_at(self._settings.rebalance.settle_seconds) else None
+        )

@@ -1,0 +1,121 @@
+"""Whether a workload's pods may be moved at all, and by which method."""
+
+from typing import Literal, NamedTuple
+
+from spread_scheduler.model.controller import Controller
+from spread_scheduler.model.detachment import TEMPLATE_HASH
+from spread_scheduler.model.node import OLDER_LABELS
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.protection import REBALANCE
+from spread_scheduler.spread.workloads import Workload
+
+Method = Literal["surge", "evict"]
+
+_SHARED_MODES = {"ReadWriteMany", "ReadOnlyMany"}
+_PLACE_LABELS = {*OLDER_LABELS, *OLDER_LABELS.values()}
+
+
+class Obstacle(NamedTuple):
+    """Why no pod of an uneven workload is moved now."""
+
+    # exempt: by its kind or by choice. unsettled: wait. The rest are worth telling its owner.
+    cause: Literal["exempt", "unsettled", "protected", "budget", "no room", "preference"]
+    message: str  # whole sentences
+
+
+def controllers_of(workload: Workload) -> tuple[Controller | None, Controller | None]:
+    """Its ReplicaSet or StatefulSet and its Deployment, as far as the cache has them."""
+    known = workload.cluster.workloads
+    own = known.get((workload.kind, workload.namespace, workload.name))
+    name = deployment_of(workload)
+    return own, known.get(("Deployment", workload.namespace, name))
+
+
+def deployment_of(workload: Workload) -> str:
+    own = workload.cluster.workloads.get((workload.kind, workload.namespace, workload.name))
+    if own and own.owner:
+        return own.owner.name if own.owner.kind == "Deployment" else ""
+    return workload.pod.deployment
+
+
+def method_for(workload: Workload) -> Method | Obstacle:
+    """A Deployment that the cache lacks is taken to have the default strategy."""
+    settings, given = workload.settings, workload.pod.rebalance
+    own, deployment = controllers_of(workload)
+    if workload.pod.template.scheduler_name != settings.scheduler_name:
+        return Obstacle("exempt", f"Only the pods of {settings.scheduler_name} are moved.")
+    if workload.kind not in ("ReplicaSet", "StatefulSet"):
+        return Obstacle("exempt", f"The pods of a {workload.kind} are never moved.")
+    if workload.selectors != "all":
+        return Obstacle("exempt", f"Its pods have spreadSelectors: {workload.selectors}.")
+    method = settings.rebalance.method if given is None else given
+    if method == "never":
+        return Obstacle("exempt", "Its rebalancing method is never.")
+    if method not in ("surge", "evict"):
+        wrong = f"The annotation {REBALANCE} cannot be {method[:64]!r}"
+        return Obstacle("protected", f"{wrong}; allowed: surge, evict, never. Using never.")
+    if workload.kind == "ReplicaSet" and own and own.owner and own.owner.kind != "Deployment":
+        return Obstacle("exempt", f"Its ReplicaSet is managed by a {own.owner.kind}.")
+    if method == "evict":
+        return "evict"
+    if why := _cannot_surge(workload, deployment):
+        return Obstacle(
+            "protected",
+            f"A replacement cannot start first, since {why}. To evict its pods one at a time, "
+            f"annotate them with {REBALANCE}: evict.",
+        )
+    return "surge"
+
+
+def _cannot_surge(workload: Workload, deployment: Controller | None) -> str:
+    cluster, label_set = workload.cluster, workload.pod.label_set
+    if not deployment_of(workload) or TEMPLATE_HASH not in label_set.labels:
+        return "it is not a Deployment"
+    if deployment and not deployment.can_surge:
+        return "its strategy is Recreate or has maxSurge: 0"
+    selecting = {
+        "Service": cluster.services,
+        "PodDisruptionBudget": cluster.budgets,
+        "NetworkPolicy": cluster.network_policies,
+    }
+    for kind, objects in selecting.items():
+        for key, selector in objects.of(label_set).items():
+            if any(requirement.key == TEMPLATE_HASH for requirement in selector.labels):
+                return f"the {kind} {key} selects its pods by {TEMPLATE_HASH}"
+    return ""
+
+
+def obstacle_to(pod: Pod, workload: Workload, method: Method) -> Obstacle | None:
+    """What keeps this one pod where it is."""
+    if pod.rebalance != workload.pod.rebalance and pod.rebalance != method:
+        return Obstacle("protected", f"Its pods are annotated {REBALANCE}: {pod.rebalance!r:.64}.")
+    if why := pod.protection or _tied_by_volumes(pod, workload, method):
+        return Obstacle("protected", f"Its pods {why}.")
+    cluster = workload.cluster
+    budgets = [*cluster.budgets.of(pod.label_set), *cluster.namespace_budgets[pod.namespace]]
+    if len(budgets) > 1:
+        names = " and ".join(budgets[:2])
+        return Obstacle("budget", f"The Eviction API refuses a pod under two budgets: {names}.")
+    if budgets and cluster.budget_status[budgets[0]].disruptions_allowed < 1:
+        return Obstacle("budget", f"The PodDisruptionBudget {budgets[0]} allows no disruption.")
+    return None
+
+
+def _tied_by_volumes(pod: Pod, workload: Workload, method: Method) -> str:
+    if pod.mounts is None:
+        return ""
+    if pod.mounts.disks or pod.mounts.attachments:
+        return "mount a disk that is bound to its place"
+    storage = workload.cluster.storage
+    for name in pod.mounts.claims:
+        if name in pod.mounts.ephemeral:
+            continue
+        claim = storage.claims.get(f"{pod.namespace}/{name}")
+        volume = storage.volumes.get(claim.volume_name) if claim else None
+        if claim is None or volume is None:
+            return "mount a volume that may be bound to its place"
+        if volume.node_affinity is not None or not _PLACE_LABELS.isdisjoint(volume.labels):
+            return "mount a volume that is bound to its place"
+        if method == "surge" and not claim.access_modes & _SHARED_MODES:
+            return "mount a volume that a replacement on another node cannot mount beside them"
+    return ""

@@ -1,0 +1,78 @@
+"""Which pod of an uneven workload to move next, and whether a given move would be worth it.
+
+A move must take a pod from a domain that is at least two ahead to one that is behind, and make no
+earlier level less even. Each one lowers the sum of the squared counts, so moves always end.
+"""
+
+from collections import Counter
+
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.spread.evenness import LevelSpread
+from spread_scheduler.spread.workloads import Workload
+
+_LARGEST_BY_ORDINAL = 64  # pods; choosing by ordinal takes time in step with their square
+
+
+def _is_ahead(spread: LevelSpread, row: int) -> bool:
+    domain = spread.level.domains.item(row)
+    fewest, _ = spread.ranges[spread.level.parents.item(domain)]
+    return spread.held[domain] > fewest + 1
+
+
+def surplus(workload: Workload) -> list[Pod]:
+    """The pods in domains that are ahead, in the order in which to move them."""
+    uneven = workload.uneven
+    ahead = [
+        (pod, row)
+        for pod, row in zip(workload.pods, workload.rows, strict=True)
+        if any(_is_ahead(spread, row) for spread in uneven)
+    ]
+    by_ordinal = workload.kind == "StatefulSet" and len(workload.pods) <= _LARGEST_BY_ORDINAL
+
+    def order(pair: tuple[Pod, int]) -> tuple[object, ...]:
+        pod, row = pair
+        first, *rest = (-s.held[s.level.domains.item(row)] for s in workload.spreads)
+        disorder = _disorder_if_moved(pod, workload, uneven[0]) if by_ordinal else 0
+        # Of equals, the pod that a scale-down would remove first leaves no gap in the order.
+        return (
+            first,
+            disorder,
+            rest,
+            -max(pod.rank or 0, pod.ordinal if by_ordinal else 0),
+            pod.name,
+        )
+
+    return [pod for pod, _ in sorted(ahead, key=order)]
+
+
+def _disorder_if_moved(pod: Pod, workload: Workload, spread: LevelSpread) -> int:
+    """How far a StatefulSet's ordinals would be from taking turns, with this pod in the emptiest
+    domain: the squared counts, summed over every size that it can be scaled down to."""
+    emptiest = min(spread.short_domains(), key=spread.held.__getitem__, default=-1)
+    turns: Counter[int] = Counter()
+    squares = total = 0
+    for other, row in sorted(
+        zip(workload.pods, workload.rows, strict=True), key=lambda p: p[0].ordinal
+    ):
+        domain = emptiest if other is pod else spread.level.domains.item(row)
+        squares += 2 * turns[domain] + 1
+        turns[domain] += 1
+        total += squares
+    return total
+
+
+def mended_level(workload: Workload, source: int, target: int) -> LevelSpread | None:
+    """The level that moving a pod between these nodes would make more even, if it is worth it."""
+    for spread in workload.spreads:
+        before, after = (spread.level.domains.item(row) for row in (source, target))
+        gain = 0 if before == after else spread.held[before] - spread.held[after] - 1
+        if gain > 0 and spread.level in workload.strict_levels and _is_ahead(spread, source):
+            return spread
+        if gain < 0:
+            return None
+    return None
+
+
+def counts_at(workload: Workload, row: int) -> list[int]:
+    """On each level, the workload's pods in this node's domain."""
+    return [spread.held[spread.level.domains.item(row)] for spread in workload.spreads]

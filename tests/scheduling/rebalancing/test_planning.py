@@ -1,0 +1,183 @@
+"""Which pods are moved, how many, and why not."""
+
+import random
+from collections import Counter
+
+import pytest
+
+from spread_scheduler.model.protection import REBALANCE
+from spread_scheduler.scheduling.algorithm import Algorithm
+from spread_scheduler.scheduling.rebalancing.planner import plan_moves
+from spread_scheduler.spread.workloads import workloads
+from tests import objects as o
+from tests.objects import HOST, ZONE, node, zones
+from tests.scheduling.rebalancing.world import SETTLE, World
+from tests.spread.trees import THREE_LEVELS, random_tree, skews
+
+NODES = zones({"a": 2, "b": 2, "c": 2})
+LOPSIDED = "a1 a2 a1 b1 b2 b1"
+EVICT = {REBALANCE: "evict"}
+
+
+def plan(world):
+    scheduler = world.driver.scheduler
+    cluster, settings = scheduler.cluster, scheduler.settings
+    [workload] = workloads(cluster, list(cluster.placed.values()), settings)
+    before = dict(cluster.placed)
+    result = plan_moves(workload, Algorithm(cluster, settings))
+    assert cluster.placed == before
+    return result
+
+
+def fewest_moves(nodes, hosts, key):
+    """To make one level even: the fullest domains keep the spare pods."""
+    domain_of = {each["metadata"]["name"]: each["metadata"]["labels"][key] for each in nodes}
+    held = Counter(domain_of[name] for name in hosts)
+    counts = sorted((held[domain] for domain in set(domain_of.values())), reverse=True)
+    share, spare = divmod(len(hosts), len(counts))
+    return sum(max(count - share - (number < spare), 0) for number, count in enumerate(counts))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_moves_are_the_fewest_and_end_even(seed):
+    dice = random.Random(seed)
+    nodes = random_tree(dice)
+    names = [each["metadata"]["name"] for each in nodes]
+    hosts = dice.choices(dice.sample(names, dice.randint(1, len(names))), k=dice.randint(2, 18))
+
+    by_zone = plan(World(nodes, spreadOver=[ZONE]).deploy("web", " ".join(hosts)))
+    assert len(by_zone.moves) == fewest_moves(nodes, hosts, ZONE)
+
+    asks = {"spread-scheduler/spread-over": ",".join(THREE_LEVELS)}
+    everywhere = plan(World(nodes).deploy("web", " ".join(hosts), annotations=asks))
+    after = [pod.node_name for pod in everywhere.after.pods]
+    assert max(skews(nodes, after, THREE_LEVELS)) <= 1
+    # No pod moves twice, and none leaves a node that another comes to.
+    assert len(everywhere.moves) == (Counter(hosts) - Counter(after)).total()
+
+
+def test_a_zone_that_is_too_small_gets_what_it_has_room_for_and_the_rest_stay():
+    world = World(zones({"a": 2, "b": 2}), node("c1", "c", cpu="1"))
+    result = plan(world.deploy("web", "a1 a2 a1 a2 b1 b2 b1 b2", cpu="1"))
+    assert [move.target for move in result.moves] == ["c1"]
+    assert result.obstacle == (
+        "no room",
+        "No node in zone c fits a replacement: 1 Insufficient cpu.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("nodes", "spec", "moves"),
+    [
+        (NODES, {}, 0),
+        (NODES, {"topologySpreadConstraints": [o.spread({"app": "web"}, HOST, 9)]}, 3),
+        ([node(name) for name in ("a1", "a2", "b1", "b2", "c1", "c2")], {}, 3),
+    ],
+    ids=["not asked for", "asked for", "the only level"],
+)
+def test_hosts_are_mended_only_where_that_is_wanted(nodes, spec, moves):
+    assert len(plan(World(nodes).deploy("web", "a1 a1 b1 b1 c1 c1", **spec)).moves) == moves
+
+
+def test_a_later_level_is_not_mended_at_the_cost_of_an_earlier_one():
+    asks = {"spread-scheduler/spread-over": f"{ZONE},{HOST}"}
+    world = World(zones({"a": 1, "b": 3})).deploy("web", "a1 a1 b1 b2", annotations=asks)
+    assert plan(world).moves == []
+
+
+def volume(mode="ReadWriteOnce", **fields):
+    bound = o.claim("data", mode=mode, volumeName="v")
+    bound["metadata"]["annotations"] = {"pv.kubernetes.io/bind-completed": "yes"}
+    return [bound, o.volume("v", **fields)]
+
+
+def budget(selector, allowed, name="budget"):
+    return o.disruption_budget(name, selector) | {"status": {"disruptionsAllowed": allowed}}
+
+
+BY_HASH = {"pod-template-hash": "1"}
+PREFERS_OLD_ZONES = o.node_affinity(
+    preferred=[(1, o.node_term(o.expression(ZONE, "In", "a", "b")))]
+)
+SCRATCH = [{"name": "scratch", "emptyDir": {}}]
+DATA = {"volumes": o.mounts("data")}
+OBSTACLES = [
+    ([], {"annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}}, "safe-to"),
+    ([], {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}, "do-not-disrupt"),
+    ([], {"annotations": {"karpenter.sh/do-not-disrupt": "30m"}}, "do-not-disrupt"),
+    ([], {"annotations": {"karpenter.sh/do-not-evict": "true"}}, "do-not-evict"),
+    ([], {"annotations": {"descheduler.alpha.kubernetes.io/prefer-no-eviction": ""}}, "prefer-no"),
+    ([], {"annotations": {REBALANCE: "never"}}, "is never"),
+    ([], {"annotations": {REBALANCE: "Surge"}}, "cannot be 'Surge'"),
+    ([], {"schedulerName": "default-scheduler"}, "Only the pods of spread-scheduler"),
+    ([], {"volumes": SCRATCH}, "local data"),
+    ([], {"volumes": [{"name": "logs", "hostPath": {"path": "/var/log"}}]}, "local data"),
+    (volume("ReadWriteMany", zone="a"), DATA, "bound to its place"),
+    (volume(), DATA, "cannot mount beside them"),
+    ([], {"kind": "Job"}, "a Job are never moved"),
+    ([], {"kind": "StatefulSet"}, "not a Deployment"),
+    ([], {"fields": {"strategy": {"type": "Recreate"}}}, "Recreate"),
+    ([], {"fields": {"strategy": {"rollingUpdate": {"maxSurge": 0}}}}, "maxSurge: 0"),
+    ([o.service("preview", BY_HASH)], {}, "the Service default/preview selects"),
+    ([budget(BY_HASH, 5)], {}, "the PodDisruptionBudget default/budget selects"),
+    (
+        [o.manifest("NetworkPolicy", "one", spec={"podSelector": o.match(BY_HASH)})],
+        {},
+        "the NetworkPolicy default/one selects",
+    ),
+    ([budget({"app": "web"}, 0)], {}, "allows no disruption"),
+    ([budget(None, 0)], {}, "allows no disruption"),
+    ([budget({"app": "web"}, 1), budget(None, 1, "all")], {}, "two budgets"),
+    ([], {"affinity": PREFERS_OLD_ZONES}, "decided by NodeAffinity"),
+]
+
+
+@pytest.mark.parametrize(("objects", "spec", "words"), OBSTACLES, ids=[w for *_, w in OBSTACLES])
+def test_it_is_left_alone_and_the_reason_is_given(objects, spec, words):
+    world = World(NODES, objects)
+    if spec.get("kind") == "Job":
+        world.driver.apply(o.pods(2, "job", owner=o.job("job"), on="a1"))
+    else:
+        world.deploy("web", LOPSIDED, **spec)
+    result = plan(world)
+    assert result.moves == []
+    assert words in result.obstacle.message
+
+
+@pytest.mark.parametrize(
+    ("objects", "spec"),
+    [
+        ([], {"volumes": [{"name": "shm", "emptyDir": {"medium": "Memory"}}]}),
+        ([], {"volumes": SCRATCH, "annotations": {REBALANCE: "surge"}}),
+        ([], {"annotations": {"karpenter.sh/do-not-disrupt": "false"}}),
+        (volume("ReadWriteMany"), DATA),
+        (volume(), DATA | {"annotations": EVICT}),
+        ([], {"fields": {"strategy": {"type": "Recreate"}}, "annotations": EVICT}),
+        ([budget({"app": "web"}, 1)], {}),
+    ],
+)
+def test_these_may_move(objects, spec):
+    assert len(plan(World(NODES, objects).deploy("web", LOPSIDED, **spec)).moves) == 2
+
+
+def test_with_surge_the_replacement_must_fit_beside_the_old_pod():
+    """The old pod's own zone is the only one that it keeps the replacement from."""
+    apart = o.anti_affinity(o.term({"app": "web"}, "example.com/building"))
+    nodes = [node(f"{z}1", z, labels={"example.com/building": b}) for z, b in ("ax", "by")]
+    nodes.append(node("a2", "a", labels={"example.com/building": "y"}))
+    spec = {"affinity": apart, "annotations": {"spread-scheduler/spread-over": ZONE}}
+    assert plan(World(nodes).deploy("web", "a1 a2", **spec)).moves == []
+    spec["annotations"] |= EVICT
+    [move] = plan(World(nodes).deploy("web", "a1 a2", **spec)).moves
+    assert (move.pod.node_name, move.target) == ("a2", "b1")
+
+
+def test_a_stateful_set_ends_with_its_ordinals_in_order():
+    world = World(NODES).deploy(
+        "web", "a1 b1 a2 b2 a1 b1 a2 b2 a1", "StatefulSet", annotations=EVICT
+    )
+    world.run(SETTLE + 100)
+    assert world.results() == ["moved"] * 3
+    order = [world.pods[f"web-{n}"]["spec"]["nodeName"][0] for n in range(9)]
+    assert [sorted(order[start : start + 3]) for start in (0, 3, 6)] == [list("abc")] * 3
+    assert world.fewest_ready["web"] == 8
