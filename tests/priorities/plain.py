@@ -234,6 +234,7 @@ class PlainScores(Plain):
 # Those that are not here only break ties, and the histories of tests/spread check them.
 RULES = {
     "AntiAffinityTerms": PlainScores.anti_affinity_terms,
+    "RecentFailures": lambda *_: 100,  # no node fails a pod in these histories
     "TaintToleration": PlainScores.taint_toleration,
     "NodeAffinity": PlainScores.preferred_node_affinity,
     "InterPodAffinity": PlainScores.inter_pod_affinity,
@@ -260,6 +261,7 @@ def tiers(plain, names):
     own = [{"TaintToleration": 3, "NodeAffinity": 2, "InterPodAffinity": 2}]
     return [
         {"AntiAffinityTerms": 1},
+        {"RecentFailures": 1},
         *(evenness + own if plain.asks_for_spreading() else own + evenness),
         *({n: 1} for n in names if n.startswith("GroupBalance")),
         {"SelectorSpread": 1, "ServiceAntiAffinity": 1},

@@ -3,24 +3,34 @@
 Extra keywords are settings, as the settings file spells them.
 """
 
+from datetime import UTC, datetime
+
 from spread_scheduler.model.settings import parse_settings
 from spread_scheduler.scheduling.actions import Bind
 from spread_scheduler.scheduling.scheduler import Scheduler
 from tests.objects import flatten, uid_of
 from tests.situations import wire
 
+START = datetime(2030, 1, 1, tzinfo=UTC)
+
 
 class Driver:
     def __init__(self, *objects, **settings):
         self.now = 0.0
         self.tick = 0.0  # by which the clock moves on whenever it is read
-        self.scheduler = Scheduler(parse_settings(settings), self._clock)
+        self.scheduler = Scheduler(parse_settings(settings), self._clock, date=self.date)
         self.cluster = self.scheduler.cluster
         self.apply(*objects)
 
     def _clock(self):
         self.now += self.tick
         return self.now
+
+    def date(self):
+        return START.timestamp() + self.now
+
+    def timestamp(self):
+        return datetime.fromtimestamp(self.date(), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def apply(self, *objects):
         for obj in flatten(objects):

@@ -14,6 +14,7 @@ from spread_scheduler.cache.attachments import Attachments
 from spread_scheduler.cache.counts import Counts, PodSet
 from spread_scheduler.cache.device_classes import DeviceClasses
 from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.cache.failures import NodeFailures
 from spread_scheduler.cache.holdings import Exclusives, RunningTerms
 from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.cache.nodes import NodeTable
@@ -56,6 +57,7 @@ class Cluster:
         self.namespace_budgets: MultiMap[str, str, None] = MultiMap()
         self.budget_status: dict[str, api.BudgetStatus] = {}
         self.storage = Storage()
+        self.failures = NodeFailures()
         self.device_classes = DeviceClasses()
         self.pod_groups = PodGroups()
 
@@ -143,6 +145,8 @@ class Cluster:
 
     def set_pod(self, pod: Pod) -> ClusterEvent:
         if pod.finished:
+            if pod.failed_by_node:
+                self.failures.add_refused(pod)
             return self.drop_pod(pod.uid)
         old = self.placed.get(pod.uid)
         if pod.node_name:

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -65,6 +66,7 @@ class Names:
 class Source:
     def __init__(self, options: Options, progress: Progress, live: "LiveCluster | None") -> None:
         self.snapshot = Snapshot()
+        self.snapshot.cluster.failures.now = time.time()
         self.progress = progress
         self.passed_over = PassedOver()
         self.remarks: list[str] = []  # for standard error, once there is an answer

@@ -88,6 +88,14 @@ class CycleState:
         return self.anti_affinity_terms == "all" and len(self.template.anti_affinity) > 1
 
     @cached_property
+    def avoided(self) -> Mask | None:
+        """The nodes that have just failed its workload, if there are any."""
+        nodes = self._cluster.nodes
+        names = [name for name in self._cluster.failures.avoided(self.pod) if name in nodes.by_name]
+        heeded = names and self.settings.weights.get("RecentFailures") != 0
+        return nodes.mask_of(nodes.row_of[name] for name in names) if heeded else None
+
+    @cached_property
     def claims(self) -> list[Claim]:
         return self._cluster.storage.claims_of(self.pod)
 

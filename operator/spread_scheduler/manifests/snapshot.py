@@ -114,6 +114,7 @@ class Snapshot:
 
     def put_pod(self, pod: Pod) -> None:
         if pod.finished:
+            self.sink.set_pod(pod)  # it may show that its node refuses pods
             return
         old, owner = self.pod(pod.uid), _owner_of(pod)
         if self._undo is not None:

@@ -42,6 +42,7 @@ class Annotations(Wire):
     prefer_no_eviction: str | None = field(
         default=None, name="descheduler.alpha.kubernetes.io/prefer-no-eviction"
     )
+    avoided_nodes: str = field(default="", name="spread-scheduler/avoided-nodes")
     zone_rank: str | None = field(default=None, name="spread-scheduler/zone-rank")
     deletion_cost: str | None = field(
         default=None, name="controller.kubernetes.io/pod-deletion-cost"
@@ -269,6 +270,7 @@ class ContainerStatus(Wire):
 
 class PodStatus(Wire):
     phase: str = ""
+    reason: str = ""
     conditions: tuple[Condition, ...] = ()
     nominated_node_name: str = ""
     start_time: str | None = None

@@ -19,7 +19,8 @@ class Kind:
         return self.wire.__name__
 
 
-PODS = Kind(api.Pod, "v1", "pods", True, "status.phase!=Succeeded,status.phase!=Failed")
+# A Failed pod takes no room, but it may show that its node refuses pods.
+PODS = Kind(api.Pod, "v1", "pods", True, "status.phase!=Succeeded")
 NODES = Kind(api.Node, "v1", "nodes", False)
 BUDGETS = Kind(api.PodDisruptionBudget, "policy/v1", "poddisruptionbudgets", True)
 POD_GROUPS = Kind(api.PodGroup, "scheduling.k8s.io/v1beta1", "podgroups", True, optional=True)

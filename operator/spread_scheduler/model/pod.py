@@ -17,6 +17,7 @@ from spread_scheduler.model.template import Template, template_of
 ANTI_AFFINITY_TERMS = "spread-scheduler/anti-affinity-terms"
 SPREAD_SELECTORS = "spread-scheduler/spread-selectors"
 SPREAD_OVER = "spread-scheduler/spread-over"
+AVOIDED_NODES = "spread-scheduler/avoided-nodes"
 ZONE_RANK = "spread-scheduler/zone-rank"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
@@ -44,6 +45,8 @@ class Pod(Struct, frozen=True, gc=False):
     gated: bool
     terminating: bool
     finished: bool
+    failed_by_node: bool  # its kubelet refused or evicted it
+    avoided_nodes: str  # the annotation as written
     ready: bool
     preempted: bool
     unscheduled: api.Condition | None  # PodScheduled, while it is False
@@ -127,6 +130,16 @@ def _rank(annotations: api.Annotations) -> int | None:
     return int(text) if annotations.deletion_cost == str(-int(text)) else None
 
 
+def _is_the_nodes_doing(failed: api.Pod) -> bool:
+    """A pod whose own containers failed has their statuses, and no reason."""
+    status = failed.status
+    if not failed.spec.node_name or failed.metadata.deletion_timestamp is not None:
+        return False
+    if status.reason:
+        return status.reason != "DeadlineExceeded"
+    return not (status.container_statuses or status.init_container_statuses)
+
+
 _NO_CONDITION = api.Condition()
 
 
@@ -154,6 +167,8 @@ def parse_pod(pod: api.Pod) -> Pod:
         gated=bool(spec.scheduling_gates),
         terminating=metadata.deletion_timestamp is not None,
         finished=status.phase in ("Succeeded", "Failed"),
+        failed_by_node=status.phase == "Failed" and _is_the_nodes_doing(pod),
+        avoided_nodes=annotations.avoided_nodes,
         ready=conditions.get("Ready", _NO_CONDITION).status == "True",
         preempted=disruption.status == "True" and disruption.reason == "PreemptionByScheduler",
         unscheduled=scheduled if scheduled.status == "False" else None,

@@ -13,6 +13,7 @@ AntiAffinityTerms = Literal["all", "any"]
 SpreadSelectors = Literal["all", "any", "none"]
 PriorityName = Literal[
     "AntiAffinityTerms",
+    "RecentFailures",
     "TaintToleration",
     "NodeAffinity",
     "InterPodAffinity",

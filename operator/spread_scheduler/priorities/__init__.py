@@ -32,6 +32,7 @@ from spread_scheduler.priorities.pod_affinity import (
     inter_pod_affinity,
     self_anti_affinity,
 )
+from spread_scheduler.priorities.recent_failures import recent_failures
 from spread_scheduler.priorities.removal_order import level_ordinal, level_rank
 from spread_scheduler.priorities.selector_spread import selector_spread
 from spread_scheduler.priorities.service_anti_affinity import service_anti_affinity
@@ -44,7 +45,10 @@ from spread_scheduler.spread.levels import Level
 LevelScores = Callable[[Level, CycleState, Cluster, Mask], Scores]
 
 # What comes before everything else, spreading included.
-_FIRST: Tiers = [[Priority("AntiAffinityTerms", anti_affinity_terms)]]
+_FIRST: Tiers = [
+    [Priority("AntiAffinityTerms", anti_affinity_terms)],
+    [Priority("RecentFailures", recent_failures)],
+]
 _PREFERENCES = [
     Priority("TaintToleration", taint_toleration, 3),
     Priority("NodeAffinity", node_affinity, 2),

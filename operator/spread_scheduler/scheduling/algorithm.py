@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.events import ClusterEvent
@@ -9,7 +11,7 @@ from spread_scheduler.cache.lru import LRUCache
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.predicate import Unplaceable, Unsupported
 from spread_scheduler.framework.priority import Tiers
-from spread_scheduler.model.pod import Pod, rank_annotations
+from spread_scheduler.model.pod import AVOIDED_NODES, Pod, rank_annotations
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.storage import VolumeChoice
 from spread_scheduler.priorities import tiers_for, tiers_key
@@ -18,6 +20,8 @@ from spread_scheduler.scheduling.filtering import FilterResult, listed, run_pred
 from spread_scheduler.scheduling.scoring import select_node
 from spread_scheduler.scheduling.warnings import PodWarning
 from spread_scheduler.spread.group import SpreadGroup
+
+_AVOIDED_NAMED = 32  # in a pod's annotation
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Placement:
     volumes: tuple[VolumeChoice, ...]
     warnings: list[PodWarning]
     filtered: FilterResult
+    avoided: tuple[str, ...] = ()  # nodes that fit, and had just failed the workload
 
     @property
     def relaxes_anti_affinity(self) -> bool:
@@ -37,7 +42,8 @@ class Placement:
     @property
     def annotations(self) -> dict[str, str]:
         """For the Binding, from which the API server copies them to the pod."""
-        return {} if self.rank is None else rank_annotations(self.rank)
+        ranks = {} if self.rank is None else rank_annotations(self.rank)
+        return ranks | {AVOIDED_NODES: ",".join(self.avoided)} if self.avoided else ranks
 
 
 @dataclass(frozen=True)
@@ -117,7 +123,15 @@ class Algorithm:
                 *warnings.about_placement(state, cluster, filtered, row, decided_by),
             ],
             filtered=filtered,
+            avoided=_avoided(state, cluster, filtered),
         )
+
+
+def _avoided(state: CycleState, cluster: Cluster, filtered: FilterResult) -> tuple[str, ...]:
+    if state.avoided is None:
+        return ()
+    names = sorted(map(cluster.nodes.name, np.flatnonzero(state.avoided & filtered.fits)))
+    return tuple(names[:_AVOIDED_NAMED])
 
 
 def _members_per_zone(group: SpreadGroup) -> dict[str, int]:
@@ -130,11 +144,15 @@ def _members_per_zone(group: SpreadGroup) -> dict[str, int]:
 
 
 def _acceptable(state: CycleState, filtered: FilterResult) -> Mask:
-    """Breaking an anti-affinity term is a last resort, even on the pod's nominated node."""
+    """Breaking an anti-affinity term is a last resort, even on the pod's nominated node. So is
+    a node that has just failed the workload."""
+    nodes = filtered.fits
     last_resort = state.uses_all_terms and state.settings.weights.get("AntiAffinityTerms") != 0
-    if last_resort and (strict := filtered.fits & ~state.breaks_a_term).any():
-        return strict
-    return filtered.fits
+    if last_resort and (strict := nodes & ~state.breaks_a_term).any():
+        nodes = strict
+    if state.avoided is not None and (sound := nodes & ~state.avoided).any():
+        nodes = sound
+    return nodes
 
 
 def _diagnosis(state: CycleState, cluster: Cluster, filtered: FilterResult) -> str:

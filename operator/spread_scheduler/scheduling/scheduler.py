@@ -53,9 +53,11 @@ class Scheduler:
         clock: Callable[[], float],
         handlers: EventHandlers | None = None,
         other_schedulers: Settings | None = None,
+        date: Callable[[], float] | None = None,
     ) -> None:
         """`handlers` brings a cache that is filled already. With `other_schedulers` their pods
-        are placed as well, by those settings."""
+        are placed as well, by those settings. `date` gives the seconds since 1970; without it, time
+        stands still for the failures of nodes."""
         self.settings = settings
         self.epoch = -1  # until it first leads
         self._clock = clock
@@ -67,6 +69,7 @@ class Scheduler:
         self.upkeep = Upkeep(self._ours, clock, self._on_event)
         self._search: _VictimSearch | None = None
         self._turns = Turns()
+        self._date = date or (lambda: self.cluster.failures.now)
         self._next_tidy = clock() + TIDY_INTERVAL
         self._precedence = Precedence(self.cluster, lambda pod: self._algorithm_for(pod).settings)
         self._in_doubt: dict[str, Placement] = {}  # binds to send again, by the pod's uid
@@ -154,6 +157,7 @@ class Scheduler:
         if now >= self._next_tidy:
             self._next_tidy = now + TIDY_INTERVAL
             self.cluster.forget_results()
+            self.cluster.failures.forget_old(self._date())
             self._precedence.forget()
             self._turns.forget()
 
@@ -295,6 +299,11 @@ class Scheduler:
         """No request for it has been applied, or ever will be. The node's room is free again."""
         self._on_event(self.cluster.release(bind.attempt.pod.uid))
         self.queue.back_off(bind.attempt.entry, self._clock())
+
+    def bind_refused(self, bind: Bind) -> None:
+        """As `bind_failed`, and the node may be the cause: its bind or its volume was refused."""
+        self.cluster.failures.add(bind.attempt.pod, bind.placement.node, self._date())
+        self.bind_failed(bind)
 
     def bind_overtaken(self, bind: Bind) -> None:
         """The pod is gone or bound elsewhere. The reservation ends when the watch shows that."""

@@ -8,6 +8,10 @@ class VolumeFailed(Exception):
     pass
 
 
+class ProvisioningFailed(VolumeFailed):
+    """Another node might do better."""
+
+
 def is_bound(choice: VolumeChoice, node_name: str, cluster: Cluster) -> bool:
     """An object is judged only in a version newer than the one chosen, which our write follows."""
     nodes, storage, key = cluster.nodes, cluster.storage, choice.claim.key
@@ -28,5 +32,5 @@ def is_bound(choice: VolumeChoice, node_name: str, cluster: Cluster) -> bool:
         if volume is None or (volume != choice.volume and not volume.is_for(claim)):
             raise VolumeFailed(f"volume {choice.volume.name} was changed or taken")
     elif claim != choice.claim and claim.selected_node != node_name:
-        raise VolumeFailed(f"provisioning failed for claim {key}")
+        raise ProvisioningFailed(f"provisioning failed for claim {key}")
     return False

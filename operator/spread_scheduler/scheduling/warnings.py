@@ -81,7 +81,8 @@ def _uneven(
             for domain in some(short & ~with_a_node)
         ]
     preferences = [name for name in decided_by if name in _PREFERENCES]
-    if preferences and not group.spreads_first:
+    avoiding = "RecentFailures" in decided_by and (short & with_a_node).any()
+    if avoiding or (preferences and not group.spreads_first):
         parts += [has(domain) for domain in some(short & with_a_node)]
     if not parts:
         return ""
@@ -93,4 +94,6 @@ def _uneven(
             f" The cause is {' and '.join(_PREFERENCES[name] for name in preferences)}. "
             f"To put spreading first, annotate the pod with {SPREAD_OVER}, or set spreadFirst."
         )
+    if avoiding:
+        note += " Nodes that have just failed a pod of this workload are being avoided."
     return note

@@ -14,7 +14,7 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.actions import Attempt, Bind
 from spread_scheduler.scheduling.algorithm import Placement
 from spread_scheduler.scheduling.scheduler import Scheduler
-from spread_scheduler.scheduling.volume_progress import VolumeFailed, is_bound
+from spread_scheduler.scheduling.volume_progress import ProvisioningFailed, VolumeFailed, is_bound
 from spread_scheduler.service.intake.offers import Intake
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.outcomes import Outcomes
@@ -93,7 +93,7 @@ class Binder:
 
     async def _carry_out(self, action: Bind) -> None:
         attempt, placement = action.attempt, action.placement
-        uid, node = attempt.pod.uid, placement.node
+        uid, node, blames_node = attempt.pod.uid, placement.node, True
         try:
             if placement.volumes:
                 await self._nominate(attempt, node)
@@ -101,6 +101,7 @@ class Binder:
             outcome = await self._bind(attempt, placement)
         except (VolumeFailed, ApiError, NoReply) as error:
             outcome = Outcome(Result.REFUSED, "", f"binding volumes: {error}")
+            blames_node = isinstance(error, ProvisioningFailed)
         except (_Overtaken, NotSent):
             shown = None if uid in self._cluster.pending else self._cluster.placed.get(uid)
             if shown is None or shown.node_name != node:
@@ -112,7 +113,7 @@ class Binder:
 
         # Only a refusal ends the reservation here. In every other case the watch ends it.
         if outcome.result is Result.REFUSED:
-            self._scheduler.bind_failed(action)
+            (self._scheduler.bind_refused if blames_node else self._scheduler.bind_failed)(action)
             self._outcomes.error(attempt, node, rejected(outcome.message))
             return
         if uid in self._cluster.placed:
@@ -181,7 +182,7 @@ class Binder:
                 if self._leadership.stopping:  # the successor finds the node written on the claim
                     raise _Overtaken
                 if time.monotonic() >= deadline:
-                    raise VolumeFailed(f"timed out waiting for claim {waiting[0].claim.key}")
+                    raise ProvisioningFailed(f"timed out waiting for claim {waiting[0].claim.key}")
                 share = self._awaiting_volumes[pod.namespace] / VOLUME_CHECKS_A_SECOND
                 await self._pause(attempt, max(TICK, share))
         finally:

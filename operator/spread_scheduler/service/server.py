@@ -47,7 +47,7 @@ class Server:
         name, host = settings.scheduler_name, socket.gethostname()
         self._client = client
         self._name = name
-        self._scheduler = scheduler = Scheduler(settings, time.monotonic)
+        self._scheduler = scheduler = Scheduler(settings, time.monotonic, date=time.time)
         self._wakeup = wakeup = Wakeup(scheduler)
         self._informers = informers = Informers(client, scheduler, wakeup)
         self._intake = intake = Intake(client, scheduler, informers, wakeup)
