@@ -21,6 +21,8 @@ NAMES = (
     "retry",
     "size",
     "growth",
+    "nominated",
+    "changing",
     "noise",
     "preemption",
     "churn",
@@ -28,6 +30,7 @@ NAMES = (
     "failover",
     "commands",
     "bystander",
+    "costly",
 )
 SCENARIOS = {name: import_module(f"tests.benchmarks.scenarios.{name}") for name in NAMES}
 CASES = [f"{name}/{case}" for name, scenario in SCENARIOS.items() for case in scenario.CASES]
@@ -46,7 +49,7 @@ CASES = [f"{name}/{case}" for name, scenario in SCENARIOS.items() for case in sc
 @click.option(
     "--runs",
     type=click.IntRange(0),
-    help="Default: 3 for throughput, else 1. With 0, only print what is stored.",
+    help="Default: 3 for throughput and changing, else 1. With 0, only print what is stored.",
 )
 @click.option(
     "--scale",

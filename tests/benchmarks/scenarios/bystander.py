@@ -15,6 +15,7 @@ from tests.benchmarks.binds import observe_binds
 from tests.benchmarks.contenders import KUBE, OURS, await_start_up, started
 from tests.benchmarks.results import Target
 from tests.benchmarks.states import fresh_plane
+from tests.benchmarks.usage import peak_mib
 from tests.cluster.webhook import webhook
 
 NODES, PODS, VICTIMS = 300, 300, 20
@@ -40,7 +41,8 @@ def measure_beside(trouble, contender, scale):
             sent = time.monotonic()
             plane.api.create(objects.pod("bystander"))
             binds.wait(1, process)
-    return {FIGURE: binds.times["bystander"] - sent}
+        memory = peak_mib(process)
+    return {FIGURE: binds.times["bystander"] - sent, "peak MiB": memory}
 
 
 def _troubled_pod(name, **spec):

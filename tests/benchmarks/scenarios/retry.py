@@ -21,7 +21,10 @@ COUNT = 20
 CASES = ("label",)
 CONTENDERS = (OURS, KUBE)
 RUNS = 1
-TARGETS = [Target("slowest ms", "label", at_most=1000)]
+TARGETS = [
+    Target("median ms", "label", ("label", KUBE), at_most=1.5),
+    Target("slowest ms", "label", at_most=1000),
+]
 
 
 def measure(case, contender, scale):
