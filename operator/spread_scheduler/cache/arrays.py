@@ -13,6 +13,12 @@ Rows = NDArray[np.intp]  # a list of rows, of any length
 _MOST = 2**63 - 1
 
 
+def totals_by(domains: Rows, counts: Numbers, size: int) -> Numbers:
+    """For each of `size` domains, the sum over its rows. Most rows of a workload's counts are 0."""
+    rows = (counts != 0).nonzero()[0]
+    return np.bincount(domains.take(rows), counts.take(rows), size).astype(np.float64, copy=False)
+
+
 class Columns(dict[str, Amounts]):
     """Named columns that appear when first used and grow with the node table."""
 

@@ -19,6 +19,7 @@ from msgspec.structs import astuple, replace
 
 from spread_scheduler.cache.arrays import Columns, Mask, Numbers, Rows, Sums
 from spread_scheduler.cache.lru import LRUCache
+from spread_scheduler.cache.row_memo import RowMemo
 from spread_scheduler.cache.topology import Grouping, Topology
 from spread_scheduler.model import api
 from spread_scheduler.model.node import ZONE, Node, tolerated
@@ -63,6 +64,7 @@ class NodeTable:
         self._groupings = LRUCache(128)  # each with the function that gives a node's value
         self._by_name_order: tuple[list[str], Rows] | None = None
         self._changed_rows: deque[int] = deque(maxlen=16)  # one for each of the last versions
+        self.usage_memo = RowMemo()  # for what follows from a node's resources and their use
         self._unit_shares: dict[str, Numbers] = {}
         self._memo = LRUCache(512)
         self._rows_matching: dict[NodeSelector | None, tuple[int, Rows]] = {}  # with a version
@@ -123,6 +125,7 @@ class NodeTable:
         self._image_memo.clear()
         self._unit_shares.clear()
         self._groupings.clear()
+        self.usage_memo.clear()
         self._by_name_order = None
         self.forget_results()
 
@@ -145,6 +148,7 @@ class NodeTable:
         else:
             self.by_name[name] = node
         self._unit_shares.clear()
+        self.usage_memo.changed(row)
         self.allocatable.add(node.allocatable if node else {}, row, 1)
         self.allocatable.add(old.allocatable if old else {}, row, -1)
         self._swap_images(old.images if old else {}, node.images if node else {}, row)

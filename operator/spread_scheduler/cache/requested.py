@@ -23,6 +23,7 @@ class Requested:
             level = self._by_priority[template.priority] = self._nodes.sums(
                 common=("pods", *SCORED)
             )
+        self._nodes.usage_memo.changed(row)
         self.total.add(template.scored_requests, row, by)
         level.add(template.requests, row, by)
         if not self._pods[template.priority]:

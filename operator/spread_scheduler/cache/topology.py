@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from spread_scheduler.cache.arrays import Mask, Numbers, Rows
+from spread_scheduler.cache.arrays import Mask, Numbers, Rows, totals_by
 from spread_scheduler.model.selectors import Requirement
 
 V = TypeVar("V", bound=Hashable)
@@ -43,7 +43,7 @@ class Grouping(Generic[V]):
 class Topology(Grouping[str]):
     def totals(self, counts: Numbers) -> Numbers:
         """By domain, the sum of its rows."""
-        return np.bincount(self.domains, counts, self.size).astype(np.float64, copy=False)
+        return totals_by(self.domains, counts, self.size)
 
     def around(self, counts: Numbers) -> Numbers:
         """For each row the sum over its domain, and 0 for a row without the label."""

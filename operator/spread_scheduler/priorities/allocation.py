@@ -1,35 +1,40 @@
 """Scores nodes by how much cpu and memory is in use, and by whether the two shares are equal."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.row_memo import SomeRows
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.scores import FULL, Scores
 from spread_scheduler.model.template import SCORED
 
 
-def _share_used(state: CycleState, cluster: Cluster, resource: str, column: str) -> Numbers:
-    """With the pod added, and at most 1. It is 0 on a node that has none of the resource."""
-    used = cluster.requested.total.read(column) + state.template.scored_requests.get(column, 0)
-    share: Numbers = used * cluster.nodes.unit_share(resource)
-    share[share > 1] = 1
-    return share
-
-
-def _offered(cluster: Cluster) -> tuple[Mask, Mask]:
-    return cluster.nodes.unit_share("cpu") > 0, cluster.nodes.unit_share("memory") > 0
+def _shares(
+    columns: Iterable[str], amounts: tuple[int, ...], cluster: Cluster, rows: SomeRows
+) -> Iterator[tuple[Numbers, Mask]]:
+    """For cpu and for memory, the share that is used with the pod added, at most 1; and whether
+    the node has any. The share is 0 where it has none."""
+    for resource, column, amount in zip(SCORED, columns, amounts, strict=True):
+        unit = cluster.nodes.unit_share(resource)[rows]
+        yield np.minimum((cluster.requested.total.read(column)[rows] + amount) * unit, 1), unit > 0
 
 
 def least_allocated(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
-    cpu, memory = (_share_used(state, cluster, *each) for each in SCORED.items())
-    has_cpu, has_memory = _offered(cluster)
-    # The mean is over the resources that the node has.
-    used: Numbers = cpu + memory
-    scores = FULL - FULL / 2 * used
-    if len(unusual := np.flatnonzero(fits & ~(has_cpu & has_memory))):
-        scores[unusual] = FULL * (1 - used[unusual]) * (has_cpu | has_memory)[unusual]
-    return scores
+    amounts = tuple(state.template.scored_requests[column] for column in SCORED.values())
+
+    def scores_on(rows: SomeRows) -> Numbers:
+        (cpu, has_cpu), (memory, has_memory) = _shares(SCORED.values(), amounts, cluster, rows)
+        # The mean is over the resources that the node has.
+        used = cpu + memory
+        scores = FULL - FULL / 2 * used
+        if len(unusual := (~(has_cpu & has_memory)).nonzero()[0]):
+            scores[unusual] = FULL * (1 - used[unusual]) * (has_cpu | has_memory)[unusual]
+        return scores
+
+    return cluster.nodes.usage_memo.get(("least allocated", amounts), scores_on)
 
 
 def most_allocated(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
@@ -43,10 +48,11 @@ def most_allocated(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
 
 
 def balanced_allocation(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
-    if not state.template.requests.keys() & SCORED.keys():
-        return 0.0
-    cpu, memory = (_share_used(state, cluster, resource, resource) for resource in SCORED)
-    has_cpu, has_memory = _offered(cluster)
-    gap: Numbers = np.abs(cpu - memory)
-    gap[~(has_cpu & has_memory)] = 0
-    return FULL - FULL / 2 * gap
+    amounts = tuple(state.template.requests.get(resource, 0) for resource in SCORED)
+
+    def scores_on(rows: SomeRows) -> Numbers:
+        (cpu, has_cpu), (memory, has_memory) = _shares(SCORED, amounts, cluster, rows)
+        gap: Numbers = np.abs(cpu - memory) * (has_cpu & has_memory)
+        return FULL - FULL / 2 * gap
+
+    return cluster.nodes.usage_memo.get(("balanced", amounts), scores_on) if any(amounts) else 0.0

@@ -23,18 +23,23 @@ def select_node(
         for priority in tier:
             scores = priority.scores(state, cluster, fits)
             if isinstance(scores, np.ndarray):
-                parts[priority.name] = scores.take(rows) * priority.weight
+                part = parts[priority.name] = scores.take(rows)
+                if priority.weight != 1:
+                    part *= priority.weight
         if not parts:
             continue
         first, *others = parts.values()
         total = sum(others, first)
-        ahead = total >= total.max() - EQUAL_WITHIN
-        if ahead.all():
+        ahead = total >= total[total.argmax()] - EQUAL_WITHIN  # argmax is quicker than max
+        if np.count_nonzero(ahead) == len(rows):
             continue
-        decided_by += [
-            name
-            for name, part in parts.items()
-            if not others or part[ahead].max() > part[~ahead].min() + EQUAL_WITHIN
-        ]
-        rows = rows[ahead]
+        decided_by += [n for n, part in parts.items() if not others or _favours(part, total, ahead)]
+        rows = rows.compress(ahead)
     return int(rows[cluster.nodes.name_order.take(rows).argmin()]), decided_by
+
+
+def _favours(part: Numbers, total: Numbers, ahead: Mask) -> bool:
+    """Whether the part scores some node that is ahead above some node that is not."""
+    if part[total.argmax()] > part[total.argmin()] + EQUAL_WITHIN:  # the usual case, and quick
+        return True
+    return bool(part.compress(ahead).max() > part.compress(~ahead).min() + EQUAL_WITHIN)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spread_scheduler.cache.arrays import Mask, Numbers, Rows
+from spread_scheduler.cache.arrays import Mask, Numbers, Rows, totals_by
 from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.cache.topology import Topology
 from spread_scheduler.model.node import HOST_LABEL, NO_ZONE, OLDER_LABELS, ZONE, ZONE_LABEL
@@ -57,7 +57,7 @@ class Level:
 
     def totals(self, counts: Numbers) -> Numbers:
         """By domain, the sum over its nodes."""
-        return np.bincount(self.domains, counts, self.size).astype(np.float64, copy=False)
+        return totals_by(self.domains, counts, self.size)
 
     def holding(self, nodes: Mask) -> Mask:
         """By domain, whether it has one of these nodes."""
