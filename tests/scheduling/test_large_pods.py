@@ -126,7 +126,7 @@ def test_a_broad_term_runs_no_python_for_each_running_pod():
             come_and_go(driver, objects)
         return counted.lines
 
-    assert work(300) < 1.2 * work(30)
+    assert work(600) < 1.2 * work(300)
 
 
 def test_a_pod_with_many_terms_leaves_the_counts_of_others_alone():

@@ -3,16 +3,16 @@
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import filterfalse
-from operator import attrgetter
 
 import numpy as np
 
 from spread_scheduler.cache.arrays import Numbers
-from spread_scheduler.cache.index import PodIndex, SelectorIndex
+from spread_scheduler.cache.index import SelectorIndex
 from spread_scheduler.cache.nodes import NodeTable
-from spread_scheduler.model.pod import LabelSet, Pod
-from spread_scheduler.model.selectors import Labels, PodSelector, Value
+from spread_scheduler.cache.pod_index import PodIndex
+from spread_scheduler.cache.pod_index import PodSet as PodSet
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.selectors import Labels
 
 # At 5,000 nodes this many dense rows take 20 MB. The least recently used is dropped.
 KEPT_COUNTS = 512
@@ -21,23 +21,6 @@ NEW_COUNTS_A_DECISION = 32
 # A count that nobody reads is dropped once keeping it current has cost more than building it:
 # one test for each of its pods and selectors, and this many.
 _SPARE_TESTS = 1000
-
-
-class PodSet(Value):
-    """The placed pods that all of these selectors match, or else any of them."""
-
-    selectors: tuple[PodSelector, ...]
-    needs_all: bool = True
-    with_terminating: bool = False
-
-    def includes(self, label_set: LabelSet, namespaces: Mapping[str, Labels]) -> bool:
-        for selector in self.selectors:
-            if (
-                selector.selects(label_set.namespace, label_set.labels, namespaces)
-                != self.needs_all
-            ):
-                return not self.needs_all
-        return self.needs_all
 
 
 @dataclass(slots=True)
@@ -52,11 +35,12 @@ class Counts:
     def __init__(self, nodes: NodeTable, namespaces: Mapping[str, Labels]) -> None:
         self._nodes = nodes
         self._namespaces = namespaces
-        self._pods = PodIndex(namespaces)
+        self._pods = PodIndex(namespaces, nodes.row_of)
         self._size = 0
         self.forget()
 
     def forget(self) -> None:
+        self._pods.forget()
         self._counts: OrderedDict[PodSet, _Count] = OrderedDict()
         self._sets: SelectorIndex[PodSet] = SelectorIndex()
         self._may_keep = NEW_COUNTS_A_DECISION
@@ -65,6 +49,7 @@ class Counts:
         self._may_keep = NEW_COUNTS_A_DECISION
 
     def namespaces_changed(self) -> None:
+        self._pods.forget()
         for pods in list(self._counts):
             if any(selector.namespace_selector for selector in pods.selectors):
                 self._drop(pods)
@@ -83,7 +68,7 @@ class Counts:
         self._adjust(pod, row, 1)
 
     def remove(self, pod: Pod, row: int) -> None:
-        self._pods.discard(pod)
+        self._pods.remove(pod)
         self._adjust(pod, row, -1)
 
     def refresh(self, pod: Pod) -> None:
@@ -102,8 +87,7 @@ class Counts:
                 count.per_node[row] += by
 
     def members(self, pods: PodSet) -> Iterator[Pod]:
-        found = self._pods.pods(pods.selectors, pods.needs_all)
-        return found if pods.with_terminating else filterfalse(attrgetter("terminating"), found)
+        return self._pods.members(pods)
 
     def per_node(self, pods: PodSet) -> Numbers:
         """Do not modify the result. Pods on a node that does not exist are not counted."""
@@ -117,8 +101,7 @@ class Counts:
         return counts if len(nodes.row_of) == len(nodes) else counts * nodes.present
 
     def _build(self, pods: PodSet) -> Numbers:
-        names = map(attrgetter("node_name"), self.members(pods))
-        rows = np.fromiter(map(self._nodes.row_of.__getitem__, names), np.intp)
+        rows = self._pods.rows(pods)
         counts = np.bincount(rows, minlength=self._size).astype(np.float64)
         if self._may_keep:
             self._may_keep -= 1

@@ -1,12 +1,11 @@
-"""Two indexes, one for each direction between selectors and pods, so that neither is a walk."""
+"""From a pod to the selectors that might match it, without a walk over all of them."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, filterfalse
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from typing import Generic, TypeVar
 
 from spread_scheduler.cache.multimap import MultiMap
-from spread_scheduler.model.pod import LabelSet, Pod
-from spread_scheduler.model.selectors import Labels, PodSelector, Requirement, matches
+from spread_scheduler.model.pod import LabelSet
+from spread_scheduler.model.selectors import PodSelector
 
 T = TypeVar("T", bound=Hashable)
 
@@ -14,8 +13,6 @@ T = TypeVar("T", bound=Hashable)
 # lists. Such a label is an anchor: a namespace (None for any), a key and a value. Every pod
 # carries the empty label.
 Anchor = tuple[str | None, str, str]
-
-_FEW = 8  # label sets, which are quicker to test one by one than to look up
 
 
 def _choices(selector: PodSelector) -> list[list[Anchor]]:
@@ -67,83 +64,3 @@ class SelectorIndex(Generic[T]):
                     if anchor in by_anchor:
                         found.update(by_anchor[anchor])
         return found
-
-
-class _Condition(NamedTuple):
-    """A label set must be in one of the buckets, or else in none. No two buckets overlap."""
-
-    buckets: Collection[Collection[LabelSet]]
-    inside: bool = True
-
-    def keep(self, found: list[LabelSet]) -> list[LabelSet]:
-        buckets = self.buckets
-        union = next(iter(buckets)) if len(buckets) == 1 else set(chain.from_iterable(buckets))
-        return list((filter if self.inside else filterfalse)(union.__contains__, found))
-
-
-class PodIndex:
-    """From a selector to the label sets of the placed pods that it matches."""
-
-    def __init__(self, namespaces: Mapping[str, Labels]) -> None:
-        self._namespaces = namespaces
-        self._members: MultiMap[LabelSet, str, Pod] = MultiMap()
-        self._by_namespace: MultiMap[str, LabelSet, None] = MultiMap()
-        self._by_label: dict[str, MultiMap[str, LabelSet, None]] = {}  # by key, and then value
-
-    def add(self, pod: Pod) -> None:
-        label_set = pod.label_set
-        if self._members.add(label_set, pod.uid, pod):
-            self._by_namespace.add(label_set.namespace, label_set, None)
-            for key, value in label_set.labels.items():
-                if key not in self._by_label:
-                    self._by_label[key] = MultiMap()
-                self._by_label[key].add(value, label_set, None)
-
-    def discard(self, pod: Pod) -> None:
-        label_set = pod.label_set
-        if self._members.discard(label_set, pod.uid):
-            self._by_namespace.discard(label_set.namespace, label_set)
-            for key, value in label_set.labels.items():
-                if self._by_label[key].discard(value, label_set) and not self._by_label[key]:
-                    del self._by_label[key]
-
-    def pods(self, selectors: Sequence[PodSelector], needs_all: bool) -> Iterator[Pod]:
-        """Those that all of the selectors match, or else any of them."""
-        if needs_all:
-            found: Iterable[LabelSet] = self._matching(selectors)
-        else:
-            found = dict.fromkeys(chain.from_iterable(self._matching([s]) for s in selectors))
-        return chain.from_iterable(map(dict.values, map(self._members.by_key.__getitem__, found)))
-
-    def _matching(self, selectors: Sequence[PodSelector]) -> list[LabelSet]:
-        conditions = [self._in_namespaces(selector) for selector in selectors]
-        conditions += [self._meeting(r) for selector in selectors for r in selector.labels]
-        conditions.sort(key=lambda each: (not each.inside, sum(map(len, each.buckets))))
-        found = list(chain.from_iterable(conditions[0].buckets))
-        for condition in conditions[1:]:
-            if len(found) <= _FEW:
-                return [each for each in found if self._match(selectors, each)]
-            found = condition.keep(found)
-        return found
-
-    def _match(self, selectors: Sequence[PodSelector], label_set: LabelSet) -> bool:
-        namespace, labels = label_set.namespace, label_set.labels
-        return all(selector.selects(namespace, labels, self._namespaces) for selector in selectors)
-
-    def _in_namespaces(self, selector: PodSelector) -> _Condition:
-        by_namespace, wanted = self._by_namespace.by_key, selector.namespace_selector
-        if wanted == ():
-            return _Condition([self._members.by_key])
-        names = set(selector.namespaces)
-        if wanted:
-            names.update(n for n in by_namespace if matches(wanted, self._namespaces.get(n, {})))
-        return _Condition([by_namespace[name] for name in sorted(names) if name in by_namespace])
-
-    def _meeting(self, requirement: Requirement) -> _Condition:
-        by_value = (
-            self._by_label[requirement.key].by_key if requirement.key in self._by_label else {}
-        )
-        if requirement.operator in ("Exists", "DoesNotExist"):
-            return _Condition(by_value.values(), requirement.operator == "Exists")
-        buckets = [by_value[value] for value in sorted(requirement.values) if value in by_value]
-        return _Condition(buckets, requirement.operator == "In")
