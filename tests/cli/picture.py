@@ -14,7 +14,7 @@ COMMANDS = (
     "report -f examples/cluster",
     "simulate -f examples/cluster --restart deploy/cart -l app=cart",
 )
-COLUMNS, CELL, LINE, MARGIN = 88, 8.4, 20, 18
+COLUMNS, CELL, LINE, MARGIN = 92, 8.4, 20, 18
 COLOURS = {1: "#ff7b72", 2: "#56d364", 3: "#e3b341"}
 
 
@@ -51,7 +51,7 @@ def draw():
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
             f'viewBox="0 0 {width} {height}" font-size="14" '
             'font-family="Menlo, DejaVu Sans Mono, Consolas, monospace">',
-            "<title>Replicas per zone, with the cure for each uneven workload</title>",
+            "<title>Replicas per zone, with advice for each uneven workload</title>",
             f'<rect width="{width}" height="{height}" rx="8" fill="#0d1117"/>',
             *("".join(shapes(line, MARGIN + 14 + row * LINE)) for row, line in enumerate(shown)),
             "</svg>\n",

@@ -22,6 +22,7 @@ def test_json_has_every_node_with_its_reasons_or_its_scores():
         "boundTo": None,
         "gated": False,
         "noLeader": None,
+        "levels": [{"key": o.HOST, "counts": {"n1": 0, "n2": 0}, "skew": 0}],
         "nominated": None,
         "victims": [],
         "notices": [],

@@ -54,7 +54,7 @@ def test_a_workload_that_fits_nowhere_is_not_even():
     assert invoke("simulate", "--max-skew", 1, "--max-pending", 0, on=cluster).exit_code == 1
 
 
-@pytest.mark.parametrize("command", ["report", "explain", "simulate"])
+@pytest.mark.parametrize("command", ["report", "explain", "simulate", "survive"])
 @pytest.mark.parametrize("error", [KeyError, MemoryError, EOFError, BrokenPipeError])
 def test_a_crash_is_no_answer(monkeypatch, command, error):
     def crash():

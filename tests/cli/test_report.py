@@ -22,6 +22,13 @@ def test_workloads_come_worst_first_with_what_a_loss_would_take():
         "skew": 2,
         "zoneLoss": 0.75,
         "nodeLoss": 0.5,
+        "ready": 4,
+        "level": o.ZONE,
+        "levels": [
+            {"key": o.ZONE, "counts": {"a": 3, "b": 1}, "skew": 2},
+            {"key": o.HOST, "counts": {"a1": 2, "a2": 1, "b1": 1}, "skew": 1},
+        ],
+        "remarks": [],
         "cure": "Run: kubectl rollout restart -n default deployment/web",
     }
     assert (best["name"], best["cure"]) == ("api", "")
@@ -62,10 +69,10 @@ PREFERS_A = o.node_affinity(preferred=[(1, o.node_term(o.expression(o.ZONE, "In"
             {"cpu": "2"},
             "zone b fits it: 1 Insufficient cpu. Add room",
         ),
-        ([o.node("b1", "b", unschedulable=True)], {}, "Uncordon a node there"),
+        ([o.node("b1", "b", unschedulable=True)], {}, "Uncordon b1 first. Run"),
         ([o.node("b1", "b"), ZONAL], {"volumes": o.mounts("data")}, "Its volumes tie each pod"),
         ([o.node("b1", "b")], {"volumes": o.mounts("data")}, "If its volumes are zonal"),
-        ([o.node("b1", "b")], {"affinity": PREFERS_A}, "Its preferred node affinity outranks"),
+        ([o.node("b1", "b")], {"affinity": PREFERS_A}, "outrank spreading; annotate"),
     ],
 )
 def test_the_cure_fits_the_cause(rest, spec, words):

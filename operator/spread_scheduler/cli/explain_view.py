@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from spread_scheduler.cli.levels import heading_of, levels_json, unknown_keys
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.source import Names, Source, opened
 from spread_scheduler.cli.text import (
@@ -26,9 +27,13 @@ from spread_scheduler.scheduling.algorithm import Algorithm, Placement
 from spread_scheduler.scheduling.explanation import Explanation, NodeAccount, explain
 from spread_scheduler.scheduling.scoring import EQUAL_WITHIN
 from spread_scheduler.simulation.replicas import Replicas
+from spread_scheduler.spread.evenness import LevelSpread
+from spread_scheduler.spread.group import SpreadGroup
+from spread_scheduler.spread.levels import Level
 
 _BEST_SHOWN = 5
 _SCORES_SHOWN = 4
+_DOMAINS_SHOWN = 9
 _ROOM_FOR_NAMES = 40
 
 
@@ -49,9 +54,14 @@ def answer(options: Options, names: tuple[str, ...]) -> None:
         algorithm = Algorithm(cluster, source.settings(pods))
         waiting = [pod for pod in pods if pod.uid in cluster.pending]
         missing = source.missing_leaders(waiting)
+        groups = (SpreadGroup(pod, cluster, algorithm.settings) for pod in pods)
+        source.remarks += unknown_keys(key for group in groups for key in group.unknown_keys)
     no_leader = {pod.uid: missing.get(pod.template.scheduler_name, "") for pod in waiting}
     if options.output:
-        items = (_item(explain(pod, algorithm), no_leader.get(pod.uid)) for pod in pods)
+        items = (
+            _item(explain(pod, algorithm), _group(pod, algorithm), no_leader.get(pod.uid))
+            for pod in pods
+        )
         show_json({"items": items, "settings": source.settings_used})
     elif pods:
         show(_lines(pods, algorithm, no_leader))
@@ -86,7 +96,14 @@ def _named(words: tuple[str, ...], source: Source) -> Iterator[Pod]:
             yield replicas.make(controller, replicas.revision(), controller.spec.ordinals.start)
 
 
-def _item(explanation: Explanation, no_leader: str | None) -> dict[str, Any]:
+def _group(pod: Pod, algorithm: Algorithm) -> SpreadGroup:
+    """Its group as it is without the pod."""
+    group = SpreadGroup(pod, algorithm.cluster, algorithm.settings)
+    group.pods = [member for member in group.pods if member.uid != pod.uid]
+    return group
+
+
+def _item(explanation: Explanation, group: SpreadGroup, no_leader: str | None) -> dict[str, Any]:
     pod = explanation.pod
     return {
         "pod": pod.key,
@@ -99,6 +116,7 @@ def _item(explanation: Explanation, no_leader: str | None) -> dict[str, Any]:
         "nominated": explanation.nominated,
         "victims": [victim.key for victim in explanation.victims],
         "notices": [{"reason": reason, "message": note} for reason, note in explanation.warnings],
+        "levels": levels_json(group.spreads),
         "nodes": [
             {"name": node.name, "fits": node.fits, "reasons": node.reasons, "scores": node.scores}
             for node in explanation.nodes
@@ -113,12 +131,10 @@ def _lines(pods: list[Pod], algorithm: Algorithm, no_leader: dict[str, str]) -> 
     alike: dict[object, list[Pod]] = {}
     for pod in pods:
         if not (brief and pod.node_name):
-            modes = pod.anti_affinity_terms, pod.spread_selectors, pod.has_deletion_cost
+            modes = pod.needs, pod.has_deletion_cost
             state = pod.node_name, pod.nominated_node, pod.gated
             twin = pod.label_set.owner or pod.uid
-            alike.setdefault(
-                (twin, pod.label_set, pod.template, pod.mounts, modes, state), []
-            ).append(pod)
+            alike.setdefault((twin, pod.spread_over, pod.mounts, modes, state), []).append(pod)
     for number, (pod, *twins) in enumerate(alike.values()):
         if number:
             yield []
@@ -159,11 +175,19 @@ def _account(
         yield from wrapped(f"It would preempt {victims} on {explanation.nominated}.", "yellow")
     for reason, note in explanation.warnings:
         yield from wrapped(f"{reason}: {note}", "yellow")
-    if any(explanation.siblings_per_zone.values()):
-        counts = ", ".join(f"{n} in {zone}" for zone, n in explanation.siblings_per_zone.items())
-        yield from wrapped(f"Its siblings: {counts}.")
-    yield from _fitting(explanation, algorithm)
+    group = _group(pod, algorithm)
+    for spread in group.spreads if group.pods else ():
+        if spread.level in group.strict_levels:
+            yield from wrapped(_siblings(spread))
+    yield from _fitting(explanation, algorithm, group.main_spread.level)
     yield from _refused(explanation)
+
+
+def _siblings(spread: LevelSpread) -> str:
+    level = spread.level
+    counts = [f"{n} {'on' if level.is_host else 'in'} {name}" for name, n in spread.counts.items()]
+    over = "" if level.is_zone or level.is_host else f" by {level.key}"
+    return f"Its siblings{over}: {some(counts, most=_DOMAINS_SHOWN)}."
 
 
 def _verdict(explanation: Explanation) -> Line:
@@ -181,8 +205,12 @@ def _verdict(explanation: Explanation) -> Line:
     return [f"{start} would go to ", Span(chosen, "green"), f", {why}"]
 
 
-def _fitting(explanation: Explanation, algorithm: Algorithm) -> Iterator[Line]:
+def _fitting(explanation: Explanation, algorithm: Algorithm, level: Level) -> Iterator[Line]:
     tiers = algorithm.tiers(explanation.pod)
+
+    def domain(node: NodeAccount) -> str:
+        row = algorithm.cluster.nodes.row_of[node.name]
+        return "" if level.is_host else level.name(level.domains.item(row))
 
     def rank(node: NodeAccount) -> tuple[object, ...]:
         totals = (sum(node.scores[p.name] * p.weight for p in tier) for tier in tiers)
@@ -191,8 +219,8 @@ def _fitting(explanation: Explanation, algorithm: Algorithm) -> Iterator[Line]:
     ranked = sorted((node for node in explanation.nodes if node.fits), key=rank)
     if len(ranked) < 2:
         return
-    # The best of each zone shows why that zone lost, where the next best overall would not.
-    leaders = list({node.zone: node.name for node in reversed(ranked)}.values())
+    # The best of each domain shows why that domain lost, where the next best overall would not.
+    leaders = set({domain(node): node.name for node in reversed(ranked)}.values())
     picked = sorted(ranked, key=lambda node: node.name not in leaders)[:_BEST_SHOWN]
     shown = sorted(picked, key=rank)
     varying = [
@@ -203,10 +231,10 @@ def _fitting(explanation: Explanation, algorithm: Algorithm) -> Iterator[Line]:
     decisive = [name for name in shown[0].scores if name in explanation.decided_by]
     kept = list(dict.fromkeys(decisive + varying))[: max(_SCORES_SHOWN, len(decisive))]
     columns = [name for name in shown[0].scores if name in kept]
-    rows: list[Line] = [["FITS", "ZONE", *columns]]
+    rows: list[Line] = [["FITS", "" if level.is_host else heading_of(level.noun), *columns]]
     for node in shown:
         name = Span(node.name, "green" if node.name == explanation.chosen else "")
-        rows.append([name, node.zone, *(f"{node.scores[c]:.4g}" for c in columns)])
+        rows.append([name, domain(node), *(f"{node.scores[c]:.4g}" for c in columns)])
     yield []
     yield from table(rows, indent="  ")
     if len(ranked) > len(shown):

@@ -1,4 +1,4 @@
-"""The flags that `explain`, `report` and `simulate` share with kubectl."""
+"""The flags that `explain`, `report`, `simulate` and `survive` share with kubectl."""
 
 import traceback
 from collections.abc import Callable
@@ -76,6 +76,10 @@ _FLAGS = (
     ),
     click.option("-o", "--output", type=_Format(["json"]), help="Write for a program."),
 )
+
+
+def level_option(help_text: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("--level", metavar="KEY", help=f"{help_text} Also: zone, host.")
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:

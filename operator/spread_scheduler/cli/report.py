@@ -2,7 +2,7 @@
 
 import click
 
-from spread_scheduler.cli.options import Options, with_options
+from spread_scheduler.cli.options import Options, level_option, with_options
 
 
 @click.command(
@@ -18,15 +18,18 @@ Examples:
     "--max-skew",
     type=click.IntRange(min=0),
     metavar="N",
-    help="Exit with 1 if a workload's zones differ by more than N.",
+    help="Exit with 1 if a workload's skew is above N.",
 )
+@level_option("The node label to go by. By default the first level that has two domains.")
 @with_options
-def report(options: Options, names: tuple[str, ...], max_skew: int | None) -> None:
-    """Show each workload's replicas per zone, worst first.
+def report(
+    options: Options, names: tuple[str, ...], max_skew: int | None, level: str | None
+) -> None:
+    """Show each workload's replicas per zone or other domain, worst first.
 
-    Names the cure for each uneven one. Works on the pods of any scheduler, and needs only the
-    right to list nodes and pods.
+    For each uneven one it gives a remedy that works in a simulation. Works on the pods of any
+    scheduler, and needs only the permission to list nodes and pods.
     """
     from spread_scheduler.cli import report_view
 
-    report_view.answer(options, names, max_skew)
+    report_view.answer(options, names, max_skew, level)

@@ -1,98 +1,139 @@
 """Gathers and draws the report."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from spread_scheduler.cli.bars import Bars, colour_of
 from spread_scheduler.cli.gates import Gates
+from spread_scheduler.cli.levels import chosen_key, heading_of, levels_json, unknown_keys
 from spread_scheduler.cli.options import Options
-from spread_scheduler.cli.source import Names, Source, opened
-from spread_scheduler.cli.text import Line, Span, counted, show, show_json, table, warn, wrapped
-from spread_scheduler.manifests.documents import BadInput
-from spread_scheduler.manifests.snapshot import Name
-from spread_scheduler.manifests.targets import parse_names, parse_selector, short_name
-from spread_scheduler.model.kinds import KIND_NAMED, NODES, PODS
-from spread_scheduler.model.selectors import matches
-from spread_scheduler.reporting.advice import advice
-from spread_scheduler.spread.workloads import Workload, workloads
+from spread_scheduler.cli.selection import selected_workloads
+from spread_scheduler.cli.source import Source, opened
+from spread_scheduler.cli.text import (
+    Line,
+    Span,
+    counted,
+    show,
+    show_json,
+    some,
+    table,
+    warn,
+    wrapped,
+)
+from spread_scheduler.manifests import workload_api
+from spread_scheduler.manifests.snapshot import Name, Snapshot
+from spread_scheduler.manifests.targets import parse_selector, short_name
+from spread_scheduler.model.kinds import NODES, PODS
+from spread_scheduler.model.settings import Settings
+from spread_scheduler.reporting.advice import adviser
+from spread_scheduler.reporting.health import DownDomain, Health, down_domains, health_of
+from spread_scheduler.spread.evenness import LevelSpread
+from spread_scheduler.spread.levels import Level
+from spread_scheduler.spread.workloads import Workload
 
-_VOLUMES = KIND_NAMED["PersistentVolume"], KIND_NAMED["PersistentVolumeClaim"]
 
+@dataclass
+class Row:
+    """Made before any simulation, after which a Workload would no longer be valid."""
 
-class Row(NamedTuple):
     name: Name  # of the Deployment, where the workload is one of its revisions
     workload: Workload
-    advice: str
+    spread: LevelSpread  # on the level that the report goes by
+    spreads: list[LevelSpread]
+    health: Health
+    zone_loss: float
+    node_loss: float
+    remarks: list[str]
+    advice: str = ""
 
     @property
-    def zone_loss(self) -> float:
-        return max(self.workload.per_zone.values()) / len(self.workload.pods)
-
-    @property
-    def node_loss(self) -> float:
-        pods = self.workload.pods
-        return max(Counter(pod.node_name for pod in pods).values()) / len(pods)
+    def loss(self) -> float:
+        return max(self.spread.held.values()) / len(self.workload.pods)
 
 
-def answer(options: Options, names: tuple[str, ...], max_skew: int | None) -> None:
+def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: str | None) -> None:
     selector = parse_selector(options.selector)
     with opened(options) as source:
         source.need([NODES, PODS], source.scope)
-        snapshot = source.snapshot
-        found = [
-            workload
-            for workload in _workloads(source, names)
-            if any(matches(selector, pod.label_set.labels) for pod in workload.pods)
-        ]
-        # A cure is the better for these, but someone who may not read them still gets one.
-        uneven = [workload for workload in found if workload.skew > 1]
-        sees_all = not uneven or source.need([PODS], optional=True)
-        if any(pod.mounts for workload in uneven for pod in workload.pods):
-            source.need(_VOLUMES, source.scope, optional=True)
-        settings = source.settings(pod for workload in uneven for pod in workload.pods)
-        source.progress("Looking for cures")
-        rows = [
-            Row(snapshot.workload_of(w.pods[0]), w, advice(w, snapshot, settings)) for w in found
-        ]
-    rows.sort(key=lambda row: (-row.workload.skew, -row.zone_loss, row.name, row.workload.name))
+        snapshot, nodes = source.snapshot, source.snapshot.cluster.nodes
+        settings = source.settings(p for p in snapshot.pods() if source.scope in ("", p.namespace))
+        found = selected_workloads(source, names, selector, settings)
+        key = key and chosen_key(key, nodes)
+        rows = [_row(workload, key, snapshot) for workload in found]
+        rows.sort(key=lambda r: (-r.spread.skew, not r.remarks, -r.loss, r.name, r.workload.name))
+        source.remarks += unknown_keys(key for workload in found for key in workload.unknown_keys)
+        levels = {each.key: each.level for row in rows for each in row.spreads}
+        down = list(down_domains(nodes, levels.values()))
+        _advise([row for row in rows if row.spread.skew > 1], source, settings)
     if options.output:
-        show_json({"items": map(_item, rows), "settings": source.settings_used})
+        domains = [{"key": d.level.key, "domain": d.name, "nodes": d.nodes} for d in down]
+        show_json({"items": map(_item, rows), "down": domains, "settings": source.settings_used})
     elif rows:
-        show(_lines(rows, with_namespace=not source.scope))
-    else:
+        show(_lines(rows, down, with_namespace=not source.scope))
+    elif max_skew is None:
         where = f" in the namespace {source.scope}" if source.scope else ""
         warn(f"No workload with bound pods{where}.")
-    if not sees_all:
-        warn("Warning: you may not list other namespaces' pods, so a full zone may look free.")
     if max_skew is not None:
         gates = Gates()
-        skews = [(row.name, row.workload.skew) for row in rows]
-        gates.max_skew(max_skew, skews, "no workload with bound pods is selected")
+        skews = [
+            (row.name, max(row.spread.skew, row.health.skew_of_the_rest))
+            for row in rows
+            if row.spread.has_two_domains
+        ]
+        lacking = "two domains to run in" if rows else "bound pods"
+        gates.max_skew(max_skew, skews, f"no workload with {lacking} is selected")
         gates.close()
 
 
-def _workloads(source: Source, names: tuple[str, ...]) -> list[Workload]:
-    snapshot, cluster = source.snapshot, source.snapshot.cluster
-    pods = [pod for pod in cluster.placed.values() if source.scope in ("", pod.namespace)]
-    if pods and not cluster.nodes:
-        raise BadInput("there are pods but no nodes; dump both: kubectl get nodes,pods -A -o json")
-    if strays := sum(pod.node_name not in cluster.nodes.by_name for pod in pods):
-        warn(f"Warning: left out {counted(strays, 'pod')} on nodes that are not known.")
-    found = [
-        (w, {snapshot.workload_of(w.pods[0]), Name(w.namespace, w.kind, w.name)})
-        for w in workloads(cluster, pods)
-    ]
-    chosen = set()
-    known = Names(source, (name for _, known_as in found for name in known_as))
-    for wanted in known.expand(parse_names(names)):
-        if wanted.kind == "Pod":
-            raise BadInput(f"{wanted.name!r} is not a workload, such as deploy/web or sts/db")
-        name = known.locate(wanted)
-        if name is None:
-            raise BadInput(f"{source.not_found(wanted)}, or it has no bound pods")
-        chosen.add(name)
-    return [workload for workload, known_as in found if not names or known_as & chosen]
+def _row(workload: Workload, key: str | None, snapshot: Snapshot) -> Row:
+    spread = workload.spread(workload.level(key)) if key else workload.main_spread
+    spreads = workload.spreads
+    if all(each.key != spread.key for each in spreads):
+        spreads = [*spreads, spread]
+    health, replicas = health_of(workload, spread), len(workload.pods)
+    on_one_node = max(Counter(workload.rows).values())
+    remarks = []
+    if lost := sum(health.down.values()):
+        where = "" if spread.level.is_host else f"in {spread.level.noun} "
+        remarks.append(
+            f"{lost} of its {counted(replicas, 'replica')} ({lost / replicas:.0%}) "
+            f"{'is on a node that is' if lost == 1 else 'are on nodes that are'} down: "
+            f"{where}{some(list(health.down))}."
+        )
+    if on_one_node == replicas > 1:
+        remarks.append(f"All {replicas} replicas are on one node, {workload.pod.node_name}.")
+    elif spread.skew <= 1 and not key:
+        remarks += [
+            f"Its skew over {each.key} is {each.skew}; --level {each.key} says more."
+            for each in workload.uneven
+        ]
+    zone_loss = max(workload.per_zone.values()) / replicas
+    name = snapshot.workload_of(workload.pod)
+    return Row(name, workload, spread, spreads, health, zone_loss, on_one_node / replicas, remarks)
+
+
+def _advise(uneven: list[Row], source: Source, settings: Settings) -> None:
+    if not uneven:
+        return
+    # Advice is the better for these, but someone who may not read them still gets it.
+    if not source.need([PODS], optional=True):
+        source.remarks.append(
+            "Warning: you may not list other namespaces' pods, so a full zone may look free."
+        )
+    kinds = [*workload_api.FOR_PLACING, workload_api.READABLE["Deployment"]]
+    source.need(kinds, source.scope, optional=True)
+    source.progress("Trying remedies")
+    snapshot = source.snapshot
+    pending = Counter(
+        snapshot.workload_of(pod)
+        for pod in snapshot.cluster.pending.values()
+        if not pod.terminating
+    )
+    with adviser(snapshot, settings, max(len(row.workload.pods) for row in uneven)) as advice:
+        for row in uneven:
+            row.advice = advice.advise(row.workload.pods, row.spread.key, pending[row.name])
 
 
 def _item(row: Row) -> dict[str, Any]:
@@ -101,44 +142,68 @@ def _item(row: Row) -> dict[str, Any]:
         **row.name._asdict(),
         "owner": f"{workload.kind}/{workload.name}",
         "replicas": len(workload.pods),
+        "ready": row.health.ready,
         "zones": workload.per_zone,
         "skew": workload.skew,
         "zoneLoss": row.zone_loss,
         "nodeLoss": row.node_loss,
+        "level": row.spread.key,
+        "levels": levels_json(row.spreads),
+        "remarks": row.remarks,
         "cure": row.advice,
     }
 
 
-def _lines(rows: list[Row], with_namespace: bool) -> Iterator[Line]:
-    bars = Bars(row.workload.per_zone for row in rows)
-    revisions = Counter(row.name for row in rows)
-    cells: list[Line] = [
-        ["NAMESPACE", "WORKLOAD", *bars.headings, "SKEW", "ZONE LOSS", "NODE LOSS"]
-    ]
+def _lines(rows: list[Row], down: list[DownDomain], with_namespace: bool) -> Iterator[Line]:
+    by_level = defaultdict(list)
     for row in rows:
-        workload, colour = row.workload, colour_of(row.workload.skew)
+        by_level[row.spread.key].append(row)
+    revisions = Counter(row.name for row in rows)
+    for alike in by_level.values():
+        yield from _table(alike, alike[0].spread.level, revisions, with_namespace)
+        yield []
+    names_by_noun = defaultdict(list)
+    for domain in down:
+        names_by_noun[domain.level.noun].append(domain.name)
+    for noun, names in names_by_noun.items():
+        every = "" if noun == "node" else "every node of "
+        what = f"Down, unreachable or not ready: {every}{noun} {some(sorted(names), most=5)}."
+        yield from wrapped(what, "red", indent="")
+    uneven = sum(row.spread.skew > 1 for row in rows)
+    nouns = dict.fromkeys([*(alike[0].spread.level.noun for alike in by_level.values()), "node"])
+    yield from wrapped(
+        f"{uneven:,} of {counted(len(rows), 'workload')} uneven. "
+        f"Loss is the share of pods in the fullest {' or '.join(nouns)}.",
+        "dim",
+        indent="",
+    )
+
+
+def _table(
+    rows: list[Row], level: Level, revisions: Counter[Name], with_namespace: bool
+) -> Iterator[Line]:
+    bars = Bars((row.spread.counts for row in rows), level.noun)
+    losses = dict.fromkeys([f"{heading_of(level.noun)} LOSS", "NODE LOSS"])
+    cells: list[Line] = [["NAMESPACE", "WORKLOAD", "READY", *bars.headings, "SKEW", *losses]]
+    for row in rows:
+        workload, counts, colour = row.workload, row.spread.counts, colour_of(row.spread.skew)
         revision = f" ({workload.name.rpartition('-')[2]})" if revisions[row.name] > 1 else ""
+        ready, replicas = row.health.ready, len(workload.pods)
         cells.append(
             [
                 row.name.namespace,
                 Span(short_name(row.name) + revision, "bold"),
-                *bars.cells(workload.per_zone, max(workload.per_zone.values()), colour),
-                Span(str(workload.skew), colour),
-                f"{row.zone_loss:.0%}",
-                f"{row.node_loss:.0%}",
+                Span(f"{ready}/{replicas}", "red" if ready < replicas else ""),
+                *bars.cells(counts, max(counts.values()), colour),
+                Span(str(row.spread.skew), colour),
+                *[f"{row.loss:.0%}", f"{row.node_loss:.0%}"][: len(losses)],
             ]
         )
     heading, *lines = table([line[0 if with_namespace else 1 :] for line in cells])
     yield heading
     for row, line in zip(rows, lines, strict=True):
         yield line
+        for remark in row.remarks:
+            yield from wrapped(remark, "red", indent="    ")
         if row.advice:
             yield from wrapped(row.advice, "yellow", indent="    ")
-    yield []
-    uneven = sum(row.workload.skew > 1 for row in rows)
-    yield from wrapped(
-        f"{uneven:,} of {counted(len(rows), 'workload')} uneven. "
-        "Loss is the share of pods in the fullest zone or node.",
-        "dim",
-        indent="",
-    )

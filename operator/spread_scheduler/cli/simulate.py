@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from spread_scheduler.cli.options import Files, Options, with_options
+from spread_scheduler.cli.options import Files, Options, level_option, with_options
 
 
 @click.command(
@@ -36,6 +36,7 @@ Examples:
     metavar="N",
     help="Exit with 1 if more than N pods are left Pending.",
 )
+@level_option("The node label to go by. By default the first level that has two domains.")
 @with_options
 def simulate(options: Options, **flags: Any) -> None:
     """Show what a change would do, without making it.

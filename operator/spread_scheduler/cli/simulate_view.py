@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from spread_scheduler.cli import files
 from spread_scheduler.cli.bars import Bars, colour_of
 from spread_scheduler.cli.gates import Gates
+from spread_scheduler.cli.levels import chosen_key, levels_json, unknown_keys
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.source import Names, Source, opened
 from spread_scheduler.cli.text import Line, Span, counted, show, show_json, some, table, wrapped
@@ -14,10 +15,13 @@ from spread_scheduler.manifests import workload_api
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.manifests.targets import parse_name, parse_selector, short_name
+from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import Selector, matches
-from spread_scheduler.simulation.changes import Changes, Outcome, PerZone, simulate
-from spread_scheduler.spread.workloads import skew_of
+from spread_scheduler.simulation.changes import Changes, Outcome, simulate
+from spread_scheduler.simulation.spreads import BeforeAndAfter, Spreads
+from spread_scheduler.spread.evenness import LevelSpread
+from spread_scheduler.spread.levels import Level, canonical
 
 Given = tuple[str, ...]
 
@@ -34,6 +38,7 @@ class Flags(NamedTuple):
     fail_zone: Given
     max_skew: int | None
     max_pending: int | None
+    level: str | None
 
 
 def answer(options: Options, flags: Flags) -> None:
@@ -44,12 +49,17 @@ def answer(options: Options, flags: Flags) -> None:
         changes, snapshot = _changes(flags, source), source.snapshot
         settings = source.settings(snapshot.pods())
         source.progress("Simulating")
-        outcome = _selected(simulate(snapshot, settings, changes), selector, snapshot)
+        key = _key(flags.level, changes, snapshot)
+        outcome = _selected(simulate(snapshot, settings, changes, key), selector, snapshot)
+        ends = {name: both.after for name, both in outcome.workloads.items() if both.after}
+        source.remarks += unknown_keys(key for end in ends.values() for key in end.unknown_keys)
+    if together := [f"{n.namespace}/{n.name}" for n, end in ends.items() if end.only_node]:
+        outcome.notes.append(f"All replicas would be on one node: {some(together)}.")
     if options.output:
-        show_json(_document(outcome) | {"settings": source.settings_used})
+        show_json(_document(outcome, key) | {"settings": source.settings_used})
     else:
-        show(_lines(outcome))
-    _judge(flags, outcome, any(matches(selector, p.label_set.labels) for p in snapshot.pods()))
+        show(_lines(outcome, key))
+    _judge(flags, outcome, key, any(matches(selector, p.label_set.labels) for p in snapshot.pods()))
 
 
 def _changes(flags: Flags, source: Source) -> Changes:
@@ -84,7 +94,26 @@ def _changes(flags: Flags, source: Source) -> Changes:
     )
 
 
-def _judge(flags: Flags, outcome: Outcome, selects_pods: bool) -> None:
+def _key(given: str | None, changes: Changes, snapshot: Snapshot) -> str:
+    """A node that is applied may be the first to have the label."""
+    applied = (each.obj for each in changes.apply if isinstance(each.obj, api.Node))
+    if not given or any(given in node.metadata.labels for node in applied):
+        return canonical(given or "")
+    return chosen_key(given, snapshot.cluster.nodes)
+
+
+def _level(both: BeforeAndAfter, key: str) -> Level | None:
+    """The one that the table and the gate go by."""
+    moment = both.after or both.before
+    spread = moment.levels[key] if moment and key else both.main_level
+    return spread.level if spread else None
+
+
+def _on(level: Level | None, moment: Spreads | None) -> LevelSpread | None:
+    return moment.levels.get(level.key) if moment and level else None
+
+
+def _judge(flags: Flags, outcome: Outcome, key: str, selects_pods: bool) -> None:
     gates = Gates()
     if flags.max_pending is not None:
         if len(outcome.pending) > flags.max_pending:
@@ -92,11 +121,12 @@ def _judge(flags: Flags, outcome: Outcome, selects_pods: bool) -> None:
         elif not (selects_pods or outcome.removed):
             gates.cannot_judge("--max-pending", "no pod is selected")
     if flags.max_skew is not None:
-        after = {name: after for name, (_, after) in outcome.workloads.items()} | outcome.unchanged
-        skews = {name: skew_of(counts) for name, counts in after.items() if any(counts.values())}
-        gates.max_skew(
-            flags.max_skew, skews.items(), "no workload that is changed or named has bound pods"
-        )
+        skews = [
+            (name, spread.skew)
+            for name, both in (outcome.workloads | outcome.unchanged).items()
+            if (spread := _on(_level(both, key), both.after))
+        ]
+        gates.max_skew(flags.max_skew, skews, "no workload that is changed or named has bound pods")
     gates.close()
 
 
@@ -114,15 +144,23 @@ def _selected(outcome: Outcome, selector: Selector, snapshot: Snapshot) -> Outco
     return Outcome(workloads, placed, removed, pending, outcome.notes, unchanged)
 
 
-def _document(outcome: Outcome) -> dict[str, Any]:
-    def state(per_zone: PerZone) -> dict[str, Any]:
-        return {"zones": per_zone, "skew": skew_of(per_zone)}
+def _document(outcome: Outcome, key: str) -> dict[str, Any]:
+    def state(moment: Spreads | None) -> dict[str, Any]:
+        if moment is None:
+            return {"zones": {}, "skew": 0, "levels": []}
+        levels = levels_json(moment.levels.values())
+        return {"zones": moment.zones.counts, "skew": moment.zones.skew, "levels": levels}
 
     return {
-        "workloads": [
-            {**name._asdict(), "before": state(before), "after": state(after)}
-            for name, (before, after) in outcome.workloads.items()
-        ],
+        "workloads": (
+            {
+                **name._asdict(),
+                "level": level.key if (level := _level(both, key)) else None,
+                "before": state(both.before),
+                "after": state(both.after),
+            }
+            for name, both in outcome.workloads.items()
+        ),
         "placed": [{"pod": pod.key, "node": pod.node_name} for pod in outcome.placed],
         "removed": [
             {"pod": pod.key, "node": pod.node_name or None, "reason": reason}
@@ -133,7 +171,7 @@ def _document(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _lines(outcome: Outcome) -> Iterator[Line]:
+def _lines(outcome: Outcome, key: str) -> Iterator[Line]:
     removed = outcome.removed
     bare = [(f"on {pod.node_name}", pod) for pod in outcome.placed if not pod.label_set.owner]
     preempted = [(f"by {by}", pod) for pod, _, by in removed if by]
@@ -144,7 +182,7 @@ def _lines(outcome: Outcome) -> Iterator[Line]:
     ]
     pending = [(why, pod) for pod, why in outcome.pending]
     sections = [
-        list(_spreads(outcome)),
+        *_tables(outcome, key),
         list(_grouped(Span("Placed", "green"), bare, inline=True)),
         list(_grouped(Span("Preempted", "yellow"), preempted, inline=True)),
         list(_grouped(Span("Lost", "red"), lost)),
@@ -161,21 +199,25 @@ def _lines(outcome: Outcome) -> Iterator[Line]:
     ]
 
 
-def _spreads(outcome: Outcome) -> Iterator[Line]:
-    if not outcome.workloads:
-        return
-    bars = Bars(per_zone for both in outcome.workloads.values() for per_zone in both)
-    rows: list[Line] = [["NAMESPACE", "WORKLOAD", "", *bars.headings, "PODS", "SKEW"]]
-    for name, (before, after) in outcome.workloads.items():
-        most = max([0, *before.values(), *after.values()])
-        title: Line = [name.namespace, Span(short_name(name), "bold")]
-        for when, per_zone in (("before", before), ("after", after)):
-            skew = skew_of(per_zone)
-            colour = "dim" if when == "before" else colour_of(skew)
-            figures: Line = [str(sum(per_zone.values())), Span(str(skew), colour)]
-            rows.append([*title, when, *bars.cells(per_zone, most, colour), *figures])
-            title = ["", ""]
-    yield from table(rows)
+def _tables(outcome: Outcome, key: str) -> Iterator[list[Line]]:
+    """One for each level that a workload goes by."""
+    by_noun = defaultdict(list)
+    for name, both in outcome.workloads.items():
+        if level := _level(both, key):
+            by_noun[level.noun].append((name, [_on(level, moment) for moment in both]))
+    for noun, alike in by_noun.items():
+        bars = Bars((spread.counts for _, pair in alike for spread in pair if spread), noun)
+        rows: list[Line] = [["NAMESPACE", "WORKLOAD", "", *bars.headings, "PODS", "SKEW"]]
+        for name, pair in alike:
+            most = max((n for spread in pair if spread for n in spread.counts.values()), default=0)
+            title: Line = [name.namespace, Span(short_name(name), "bold")]
+            for when, spread in zip(("before", "after"), pair, strict=True):
+                counts, skew = (spread.counts, spread.skew) if spread else ({}, 0)
+                colour = "dim" if when == "before" else colour_of(skew)
+                figures: Line = [str(sum(counts.values())), Span(str(skew), colour)]
+                rows.append([*title, when, *bars.cells(counts, most, colour), *figures])
+                title = ["", ""]
+        yield table(rows)
 
 
 def _grouped(title: Span, pods: Iterable[tuple[str, Pod]], inline: bool = False) -> Iterator[Line]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -69,13 +69,14 @@ class PassedOver:
     kinds: Counter[str] = field(default_factory=Counter)
 
 
-class _Head(api.Wire):
-    kind: str = ""
-    api_version: str = ""
+class _DumpedPod(api.Pod):
+    """Decoding stops at once at another kind."""
+
+    kind: Literal["", "Pod"] = ""
+    api_version: Literal["v1"] = "v1"
 
 
-_head_of = msgspec.json.Decoder(_Head).decode
-_pod_of = msgspec.json.Decoder(api.Pod).decode
+_decode_pod = msgspec.json.Decoder(_DumpedPod).decode
 
 
 def read(data: bytes, source: str, namespace: str = "default") -> list[Manifest]:
@@ -135,9 +136,9 @@ class FileReader:
         None for anything else, and for a pod with a mistake, which the slower way then words.
         """
         with suppress(ValueError, msgspec.DecodeError):
-            head = _head_of(raw)
-            if (head.kind or implied) == "Pod" and head.api_version in ("", "v1"):
-                pod = _pod_of(raw)
+            dumped = _decode_pod(raw)
+            if (dumped.kind or implied) == "Pod":
+                pod = api.Pod(dumped.metadata, dumped.spec, dumped.status)
                 spec = msgspec.json.encode(replace(pod.spec, node_name="", volumes=()))
                 if hash(spec) not in self._checked_specs:
                     check("Pod", {"spec": msgspec.json.decode(spec)})

@@ -210,6 +210,14 @@ class Snapshot:
             if matches(selector, pod.label_set.labels):
                 yield pod
 
+    def unborn(self) -> list[Name]:
+        """The hand-written workloads that have no pods."""
+        return [
+            name
+            for name, controller in self.controllers.items()
+            if not controller.metadata.resource_version and not self.pods_of(name)
+        ]
+
     def unbound_of(self, owner: Name) -> list[Pod]:
         return [pod for pod in self._unbound.get(owner, {}).values() if not pod.terminating]
 

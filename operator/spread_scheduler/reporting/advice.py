@@ -1,78 +1,102 @@
-"""Why a workload is uneven, and what would even it out."""
+"""Why a workload is uneven, and what the simulator shows to even it out."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from spread_scheduler.manifests.snapshot import Name, Snapshot
-from spread_scheduler.model.node import NO_ZONE, OLDER_LABELS, ZONE_LABEL
-from spread_scheduler.model.pod import SPREAD_SELECTORS, Pod
+from spread_scheduler.manifests.snapshot import Snapshot
+from spread_scheduler.manifests.targets import short_name
+from spread_scheduler.model.node import OLDER_LABELS, ZONE_LABEL
+from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.scheduling.algorithm import Algorithm, Placement
+from spread_scheduler.reporting.remedies import Remedies
+from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.filtering import listed
+from spread_scheduler.simulation.changes import finish_deletions
 from spread_scheduler.spread.workloads import Workload
 
-_OWN_WISHES = {
-    "NodeAffinity": "Its preferred node affinity outranks spreading; drop it to be even.",
-    "InterPodAffinity": "Its preferred pod affinity outranks spreading; drop it to be even.",
-    "TaintToleration": "PreferNoSchedule taints keep it from the emptier zones; tolerate them.",
-}
+MAX_DECISIONS = 10_000  # for one report, besides five for each pod of its largest workload
+MAX_PENDING = 50
+_DOMAINS_NAMED = 3
 
 
-def advice(workload: Workload, snapshot: Snapshot, settings: Settings) -> str:
-    """Empty for a workload that is even."""
-    return " ".join(_steps(workload, snapshot, settings)) if workload.skew > 1 else ""
+class Adviser:
+    def __init__(self, snapshot: Snapshot, settings: Settings, decisions: int) -> None:
+        self._snapshot, self._settings = snapshot, settings
+        self._remedies = Remedies(snapshot, settings, decisions)
 
+    def advise(self, pods: list[Pod], key: str, pending: int) -> str:
+        """For one controller's pods that are uneven over a level. Ask about the worst first."""
+        workload = Workload(pods, self._snapshot.cluster, self._settings)
+        return " ".join(self._sentences(workload, key, pending))
 
-def _steps(workload: Workload, snapshot: Snapshot, settings: Settings) -> Iterator[str]:
-    pod = max(workload.pods, key=lambda pod: pod.created)
-    name = snapshot.workload_of(pod)
-    family = snapshot.pods_of(name)
-    born = min(each.created for each in workload.pods)
-    others = [each.created for each in family if each.label_set.owner != pod.label_set.owner]
-    if name.kind == "Deployment" and others and min(others) > born:
-        yield "This revision is being replaced; let the rollout finish."
-        return
-    yield from _obstacles(workload, pod, Algorithm(snapshot.cluster, settings))
-    if unbound := sum(not each.node_name for each in family):
-        yield f"{unbound} more {'is' if unbound == 1 else 'are'} Pending; `explain` says why."
-    if pod.spread_selectors in ("any", "none"):
-        yield f"Remove its annotation {SPREAD_SELECTORS}: {pod.spread_selectors}."
-    tied = _tied_by_volumes(pod, snapshot)
-    if tied is not False:
-        yield (
-            ("Its volumes tie" if tied else "If its volumes are zonal, they tie")
-            + " each pod to a zone, so a pod moves only if its claim is deleted, with its data."
+    def _sentences(self, workload: Workload, key: str, pending: int) -> Iterator[str]:
+        snapshot, pod = self._snapshot, workload.pod
+        name = snapshot.workload_of(pod)
+        family = snapshot.pods_of(name)
+        others = [each.created for each in family if each.label_set.owner != pod.label_set.owner]
+        if name.kind == "Deployment" and others:
+            replaced = min(others) > min(each.created for each in workload.pods)
+            doing = "This revision is being replaced" if replaced else "A rollout is under way"
+            yield f"{doing}; let the rollout finish."
+            return
+        untried = (
+            "Not all remedies were tried, to keep the report quick; "
+            f"`report -n {name.namespace} {short_name(name)}` tries more."
         )
-    if pod.template.scheduler_name != settings.scheduler_name:
-        rolls = name.kind in ("Deployment", "StatefulSet")
-        yield (
-            f"Set schedulerName: {settings.scheduler_name} in its pod template"
-            + ("." if rolls else ", and replace its pods.")
-        )
-    elif not tied:
-        yield _restart(name, workload)
+        if self._remedies.exhausted:
+            yield untried
+            return
+        yield from self._obstacles(workload, key)
+        if pending:
+            yield f"{pending} more {'is' if pending == 1 else 'are'} Pending; `explain` says why."
+        if remedy := self._remedies.find(workload, key):
+            yield remedy
+        elif (tied := _tied_by_volumes(pod, snapshot)) is not False:
+            yield (
+                "Its volumes tie each pod to its place, so a pod moves only if its claim is "
+                "deleted, with its data."
+                if tied
+                else "If its volumes are zonal, they tie each pod to a zone. They were not in "
+                "the input, so no remedy could be checked."
+            )
+        elif self._remedies.exhausted:
+            yield untried
+        else:
+            yield "No restart, deletion of pods or added node evens it out in a simulation."
+
+    def _obstacles(self, workload: Workload, key: str) -> Iterator[str]:
+        """What keeps one more replica out of the domains that are short."""
+        level = workload.level(key)
+        newcomer = replace(workload.pod.on(""), uid="", mounts=None)
+        filtered = Algorithm(workload.cluster, self._settings).decide(newcomer).filtered
+        if filtered is None:
+            return
+        has_room = level.holding(filtered.fits)
+        blocked = [d for d in workload.spread(level).short_domains() if not has_room[d]]
+        for domain in blocked[:_DOMAINS_NAMED]:
+            reasons = listed(filtered.reasons(level.domains == domain))
+            where = f"{level.noun} {level.name(domain)}"
+            yield (
+                f"It does not fit on {where}: {reasons}."
+                if level.is_host
+                else f"No node in {where} fits it: {reasons}."
+            )
+        if len(blocked) > _DOMAINS_NAMED:
+            yield f"The same holds for {len(blocked) - _DOMAINS_NAMED:,} more."
 
 
-def _obstacles(workload: Workload, pod: Pod, algorithm: Algorithm) -> Iterator[str]:
-    """What would keep one more replica out of the zones that are short."""
-    zones, most = algorithm.cluster.nodes.zones, max(workload.per_zone.values())
-    newcomer = replace(pod.on(""), uid="", mounts=None, spread_selectors=None)
-    decision = algorithm.decide(newcomer)
-    if decision.filtered is None:
-        return
-    short = [zone for zone, replicas in workload.per_zone.items() if replicas < most - 1]
-    has_room = zones.holding(decision.filtered.fits)
-    for zone in short:
-        domain = zones.names.index(None if zone == NO_ZONE else zone)
-        if not has_room[domain]:
-            reasons = listed(decision.filtered.reasons(zones.domains == domain))
-            remedy = decision.filtered.advice(zones.domains == domain)
-            yield f"No node in zone {zone} fits it: {reasons}. {remedy} first."
-    if isinstance(decision, Placement):
-        chosen = algorithm.cluster.nodes.by_name[decision.node].zone or NO_ZONE
-        if chosen not in short:
-            yield from (_OWN_WISHES[name] for name in decision.decided_by if name in _OWN_WISHES)
+@contextmanager
+def adviser(snapshot: Snapshot, settings: Settings, largest: int) -> Iterator[Adviser]:
+    """`largest` is the most pods that a workload has. The snapshot ends as it began."""
+    with snapshot.trial():
+        finish_deletions(snapshot)
+        # Each would be tried again at every step of every simulation.
+        waiting = sorted(snapshot.cluster.pending.values(), key=lambda pod: -pod.priority)
+        for pod in waiting[MAX_PENDING:]:
+            snapshot.drop_pod(pod)
+        yield Adviser(snapshot, settings, MAX_DECISIONS + 5 * largest)
 
 
 def _tied_by_volumes(pod: Pod, snapshot: Snapshot) -> bool | None:
@@ -87,10 +111,3 @@ def _tied_by_volumes(pod: Pod, snapshot: Snapshot) -> bool | None:
             labelled = ZONE_LABEL in volume.labels or OLDER_LABELS[ZONE_LABEL] in volume.labels
             tied.add(labelled or volume.node_affinity is not None)
     return True if True in tied else None if None in tied else False
-
-
-def _restart(name: Name, workload: Workload) -> str:
-    if name.kind in ("Deployment", "StatefulSet"):
-        return f"Run: kubectl rollout restart -n {name.namespace} {name.kind.lower()}/{name.name}"
-    fullest = max(workload.per_zone, key=workload.per_zone.__getitem__)
-    return f"Delete its pods in zone {fullest} one at a time, and they will be placed evenly."

@@ -38,6 +38,7 @@ class SimulatedApiServer:
         snapshot.sink = self._scheduler
         self.messages: dict[str, str] = {}  # why each pod last failed, by uid
         self.bound: dict[str, list[PodWarning]] = {}  # by uid
+        self.decisions = 0
         self.guessed_claims: list[str] = []
 
     def is_ours(self, pod: Pod) -> bool:
@@ -63,13 +64,14 @@ class SimulatedApiServer:
         """Does at once what the scheduler does for the pod's ReplicaSet soon after it settles."""
         repairs = self._scheduler.upkeep.rank_repairs
         for member, rank in repairs.needed(owner_of(pod)) if self.is_ours(pod) else ():
-            self._snapshot.deletion_costs[member.uid] = -rank
+            self._snapshot.set_deletion_cost(member.uid, -rank)
             self._snapshot.put_pod(replace(member, rank=rank, has_deletion_cost=True))
 
     def run(self) -> list[tuple[Pod, Pod]]:
         """Until no pod is left to try. Returns each victim, with the pod that preempted it."""
         victims = []
         for action in self._actions():
+            self.decisions += 1
             match action:
                 case Bind():
                     self._bind(action.attempt.pod, action.placement)

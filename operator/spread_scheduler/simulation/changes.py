@@ -15,12 +15,11 @@ from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.warnings import PodWarning
 from spread_scheduler.simulation.api_server import is_down
 from spread_scheduler.simulation.controllers import Controllers, Removal, is_pinned
-from spread_scheduler.simulation.outage import fail_nodes
-from spread_scheduler.spread.workloads import PINNED_OWNERS, workloads
+from spread_scheduler.simulation.outage import Outage, fail_nodes
+from spread_scheduler.simulation.spreads import BeforeAndAfter, spreads_of
+from spread_scheduler.spread.workloads import PINNED_OWNERS
 
 GATED = "Scheduling is blocked due to non-empty scheduling gates"
-
-PerZone = dict[str, int]
 
 
 @dataclass
@@ -35,17 +34,19 @@ class Changes:
 
 @dataclass
 class Outcome:
-    workloads: dict[Name, tuple[PerZone, PerZone]]  # before and after, of those that were touched
+    workloads: dict[Name, BeforeAndAfter]  # those that were touched
     placed: list[Pod]
     removed: list[Removal]  # of the pods that were there before
     pending: list[tuple[Pod, str]]
     notes: list[str]
-    unchanged: dict[Name, PerZone]  # the workloads that a change named, and left as they were
+    unchanged: dict[
+        Name, BeforeAndAfter
+    ]  # the workloads that a change named, and left as they were
 
 
-def simulate(snapshot: Snapshot, settings: Settings, changes: Changes) -> Outcome:
-    """Uses the snapshot up."""
-    return _Simulation(snapshot, settings).run(changes)
+def simulate(snapshot: Snapshot, settings: Settings, changes: Changes, key: str = "") -> Outcome:
+    """Uses the snapshot up. `key` is a level to count on, besides each workload's own."""
+    return _Simulation(snapshot, settings).run(changes, key)
 
 
 def finish_deletions(snapshot: Snapshot) -> None:
@@ -63,25 +64,19 @@ class _Simulation:
         self._settings = settings
         self._controllers = Controllers(snapshot, settings)
         self._server = self._controllers.server
-        self._failed: set[str] = set()  # nodes
-        self._hit: set[str] = set()  # the uids of their pods
-        self._not_evicted: list[Pod] = []
         self._notes: list[str] = []
 
-    def run(self, changes: Changes) -> Outcome:
+    def run(self, changes: Changes, key: str) -> Outcome:
         snapshot, controllers = self._snapshot, self._controllers
-        unborn = [
-            name
-            for name, controller in snapshot.controllers.items()
-            if not controller.metadata.resource_version and not snapshot.pods_of(name)
-        ]
+        unborn = snapshot.unborn()
         if unborn and changes != Changes():
             self._sync(dict.fromkeys(unborn, False))
             unborn = []
             self._notes.append(
                 "Workloads with no pods in the files were started before the change."
             )
-        before, earlier = self._per_zone(), {pod.uid: pod for pod in snapshot.pods()}
+        before = spreads_of(snapshot, self._settings, key)
+        earlier = {pod.uid: pod for pod in snapshot.pods()}
 
         applied = dict.fromkeys(unborn, False) | self._apply(changes.apply)
         self._sync(applied)
@@ -95,47 +90,43 @@ class _Simulation:
         lost = self._nodes_in("--lose-zone", changes.lose_zone)
         failing = self._nodes_in("--fail-zone", changes.fail_zone)
         self._lose(lost)
-        hit = self._fail([name for name in failing if name in self._cluster.nodes.by_name])
+        failed = {name: None for name in failing if name in self._cluster.nodes.by_name}
+        outage = fail_nodes(snapshot, controllers, failed) if failed else Outage()
 
         placed = [
             pod
             for pod in self._cluster.placed.values()
             if (pod.uid not in earlier or not earlier[pod.uid].node_name)
             and pod.node_name in self._cluster.nodes.by_name
-            and pod.node_name not in self._failed
+            and pod.node_name not in failed
         ]
         removed = [removal for removal in controllers.removed if removal.pod.uid in earlier]
-        pending = self._pending()
+        pending = self._pending(outage)
         moved = [
             *placed,
-            *hit,
+            *outage.hit,
             *(r.pod for r in removed),
             *(p for p, _ in pending if p.uid not in earlier),
         ]
         touched = set(map(snapshot.workload_of, moved))
         named = {*applied, *changes.restart, *(name for name, _ in changes.scale)}
-        after = self._per_zone()
-        return Outcome(
-            workloads={
-                name: (before.get(name, {}), after.get(name, {}))
-                for name in sorted(touched)
+        after = spreads_of(snapshot, self._settings, key, failed)
+
+        def compared(names: set[Name]) -> dict[Name, BeforeAndAfter]:
+            return {
+                name: BeforeAndAfter(before.get(name), after.get(name))
+                for name in sorted(names)
                 if name.kind not in ("", *PINNED_OWNERS)
-            },
+            }
+
+        return Outcome(
+            workloads=compared(touched),
             placed=placed,
             removed=removed,
             pending=pending,
             notes=self._notes + self._caveats([*placed, *(pod for pod, _ in pending)]),
-            unchanged={name: after[name] for name in sorted(named - touched) if name in after},
+            unchanged=compared(named - touched),
         )
-
-    def _per_zone(self) -> dict[Name, PerZone]:
-        totals: dict[Name, Counter[str]] = {}
-        failed = {self._cluster.nodes.by_name[name].zone for name in self._failed}
-        for workload in workloads(self._cluster, self._cluster.placed.values()):
-            name = self._snapshot.workload_of(workload.pods[0])
-            left = {zone: n for zone, n in workload.per_zone.items() if zone not in failed}
-            totals.setdefault(name, Counter()).update(left)
-        return {name: dict(sorted(per_zone.items())) for name, per_zone in totals.items()}
 
     def _sync(self, rolls_out: dict[Name, bool]) -> None:
         for name in sorted(rolls_out, key=lambda name: name.kind != "DaemonSet"):
@@ -269,16 +260,7 @@ class _Simulation:
         pods = [*self._cluster.pending.values(), *(pod for pod, _ in controllers.not_created())]
         return Counter(map(self._snapshot.workload_of, pods))
 
-    def _fail(self, names: list[str]) -> list[Pod]:
-        """Returns the pods that were on these nodes."""
-        if not names:
-            return []
-        self._failed.update(names)
-        outage = fail_nodes(self._snapshot, self._controllers, names)
-        self._not_evicted, self._hit = outage.not_evicted, {pod.uid for pod in outage.hit}
-        return outage.hit
-
-    def _pending(self) -> list[tuple[Pod, str]]:
+    def _pending(self, outage: Outage) -> list[tuple[Pod, str]]:
         messages = self._server.messages
         pending = [
             (pod, GATED if pod.gated else messages.get(pod.uid, ""))
@@ -289,14 +271,9 @@ class _Simulation:
             "Not replaced: it stays on its unreachable node, unready, since it tolerates that "
             "without a time limit or no node is left."
         )
-        pending += [(pod, why) for pod in self._not_evicted]
+        pending += [(pod, why) for pod in outage.not_evicted]
         why = "Not running: it tolerates the taints of an unreachable node, and is bound to one."
-        pending += [
-            (pod, why)
-            for name in self._failed
-            for pod in self._cluster.pods_on(name)
-            if pod.uid in self._server.bound and pod.uid not in self._hit and not is_pinned(pod)
-        ]
+        pending += [(pod, why) for pod in outage.bound_in_vain]
         return sorted(pending, key=lambda pair: pair[0].key)
 
     def _caveats(self, tried: list[Pod]) -> list[str]:

@@ -26,11 +26,6 @@ class Removal(NamedTuple):
     by: str = ""  # the pod that preempted it
 
 
-def _ordinal(pod: Pod) -> int:
-    suffix = pod.name.rpartition("-")[2]
-    return int(suffix) if suffix.isdecimal() else -1
-
-
 def is_pinned(pod: Pod) -> bool:
     return pod.label_set.owner is not None and pod.label_set.owner.kind in PINNED_OWNERS
 
@@ -82,7 +77,7 @@ class Controllers:
         if controller := self._snapshot.controllers.get(name):
             pod = pod.on(controller.spec.template.get("spec", {}).get("nodeName") or "")
         if self._is_ordered(name):
-            heapq.heappush(self._waiting.setdefault(name, []), (_ordinal(pod), pod.uid, pod))
+            heapq.heappush(self._waiting.setdefault(name, []), (pod.ordinal, pod.uid, pod))
         else:
             self.server.create(pod)
 
@@ -93,7 +88,7 @@ class Controllers:
 
     def _release(self, name: Name) -> bool:
         waiting = self._waiting[name]
-        if any(_ordinal(pod) < waiting[0][0] for pod in self._snapshot.unbound_of(name)):
+        if any(pod.ordinal < waiting[0][0] for pod in self._snapshot.unbound_of(name)):
             return False
         self.server.create(heapq.heappop(waiting)[-1])
         if not waiting:
@@ -235,7 +230,7 @@ class Controllers:
                 name,
                 spec,
                 outdated,
-                lambda pod: self.replicas.make(controller, revision, _ordinal(pod)),
+                lambda pod: self.replicas.make(controller, revision, pod.ordinal),
             )
 
     def roll_stateful_set(
@@ -249,13 +244,13 @@ class Controllers:
         if spec.update_strategy.type == "OnDelete":
             return
         lowest = spec.ordinals.start + spec.update_strategy.rolling_update.partition
-        for pod in sorted(outdated, key=_ordinal, reverse=True):
-            if (ordinal := _ordinal(pod)) < lowest:
+        for pod in sorted(outdated, key=lambda pod: pod.ordinal, reverse=True):
+            if (ordinal := pod.ordinal) < lowest:
                 return
             self.settle()
             unbound = self._snapshot.unbound_of(name)
             if name in self._waiting or any(
-                self._is_ordered(name) or _ordinal(each) > ordinal for each in unbound
+                self._is_ordered(name) or each.ordinal > ordinal for each in unbound
             ):
                 self.stuck.append(name)
                 return
@@ -264,4 +259,4 @@ class Controllers:
             self._create(successor(pod))
 
     def _by_ordinal(self, name: Name) -> dict[int, Pod]:
-        return {_ordinal(pod): pod for pod in self._snapshot.pods_of(name)}
+        return {pod.ordinal: pod for pod in self._snapshot.pods_of(name)}

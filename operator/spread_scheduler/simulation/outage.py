@@ -26,6 +26,7 @@ _EVICTING = api.Taint(UNREACHABLE, effect="NoExecute")
 class Outage:
     hit: list[Pod] = field(default_factory=list)  # as they were; without DaemonSets' pods
     not_evicted: list[Pod] = field(default_factory=list)
+    bound_in_vain: list[Pod] = field(default_factory=list)  # replacements, to these very nodes
 
 
 def down_nodes(nodes: NodeTable) -> Mask:
@@ -52,6 +53,9 @@ def fail_nodes(snapshot: Snapshot, controllers: Controllers, names: Collection[s
         if not is_pinned(pod):
             outage.not_evicted.append(pod)
     controllers.settle()
+    earlier = {pod.uid for pod in pods}
+    there = (pod for name in names for pod in cluster.pods_on(name) if not pod.terminating)
+    outage.bound_in_vain = [pod for pod in there if pod.uid not in earlier and not is_pinned(pod)]
     return outage
 
 

@@ -139,9 +139,9 @@ class Replicas:
             has_deletion_cost=pod.has_deletion_cost and pod.rank is None,
         )
 
-    def revised(self, pod: Pod) -> Pod:
+    def revised(self, pod: Pod, revision: str) -> Pod:
         """The pod as the revision after a restart would have it. No template is needed."""
-        label_set, revision = pod.label_set, self.revision()
+        label_set = pod.label_set
         labels, owner = dict(label_set.labels), label_set.owner
         key = "pod-template-hash" if pod.deployment else "controller-revision-hash"
         old, labels[key] = labels.get(key, ""), revision

@@ -32,6 +32,7 @@ COMMANDS = {
     "report-uneven": ("uneven", "report"),
     "explain": ("even", "explain deploy/app-00000"),
     "fail-zone": ("even", "simulate --fail-zone zone-a"),
+    "survive": ("even", "survive"),
     "stateful-set": ("workloads", "simulate --scale sts/db={} --restart sts/db"),
     "deployment": ("workloads", "simulate --scale deploy/web={} --restart deploy/web"),
 }

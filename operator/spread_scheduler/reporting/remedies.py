@@ -1,0 +1,243 @@
+"""Tries remedies for an uneven workload in the simulator, the mildest first, until one works.
+
+A remedy has up to three parts: a change to nodes, a change to the pod template, and a way to have
+pods made again. It works if the workload ends even, with no fewer pods running than before.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from spread_scheduler.manifests import workload_api
+from spread_scheduler.manifests.snapshot import Snapshot
+from spread_scheduler.model.node import HOST_LABEL, Node
+from spread_scheduler.model.pod import SPREAD_OVER, SPREAD_SELECTORS, Pod
+from spread_scheduler.model.selectors import NODE_NAME
+from spread_scheduler.model.settings import Settings
+from spread_scheduler.simulation.api_server import DOWN_TAINTS, is_down
+from spread_scheduler.simulation.controllers import Controllers
+from spread_scheduler.spread.evenness import LevelSpread
+from spread_scheduler.spread.workloads import Workload
+
+MAX_DELETIONS = 20
+MAX_NEW_NODES = 20  # in one domain
+_NODES_A_DECISION = 50  # a change of nodes costs about one decision for this many of them
+_CORDON = "node.kubernetes.io/unschedulable"
+_WITHOUT_SURGE = workload_api.Strategy(rolling_update=workload_api.RollingUpdate(0, 1))
+
+
+class _NodeChange(NamedTuple):
+    words: str
+    nodes: list[Node]
+
+
+class _TemplateChange(NamedTuple):
+    words: str
+    edit: Callable[[Pod], Pod]
+
+
+class Remedies:
+    def __init__(self, snapshot: Snapshot, settings: Settings, decisions: int) -> None:
+        self._snapshot, self._settings = snapshot, settings
+        self._decisions_left = decisions
+
+    @property
+    def exhausted(self) -> bool:
+        return self._decisions_left <= 0
+
+    def find(self, workload: Workload, key: str) -> str:
+        """Sentences that say what to do, or nothing if no remedy works."""
+        ways = _Trial.restart, _Trial.delete_surplus, _Trial.restart_without_surge
+        changes = list(_node_changes(workload, key)), list(_template_changes(workload, key))
+        for nodes, template, way in product(*changes, ways):
+            if self.exhausted:
+                break
+            with self._snapshot.trial():
+                trial = _Trial(self._snapshot, self._settings, workload.pod, key, template)
+                for node in nodes.nodes:
+                    self._snapshot.set_node(node.name, node)
+                words = way(trial)
+                worked = words is not None and trial.is_even(len(workload.pods))
+            self._decisions_left -= trial.controllers.server.decisions + 1
+            self._decisions_left -= (
+                bool(nodes.nodes) * len(workload.cluster.nodes) // _NODES_A_DECISION
+            )
+            if worked:
+                return " ".join(filter(None, (nodes.words, template.words, words)))
+        return ""
+
+
+def _template_changes(workload: Workload, key: str) -> Iterator[_TemplateChange]:
+    pod, ours = workload.pod, workload.settings.scheduler_name
+    words = []
+    if pod.spread_selectors in ("any", "none"):
+        words.append(f"Remove its annotation {SPREAD_SELECTORS}: {pod.spread_selectors}.")
+    if pod.template.scheduler_name != ours:
+        words.append(f"Set schedulerName: {ours} in its pod template.")
+
+    def edit(pod: Pod) -> Pod:
+        template = replace(pod.template, scheduler_name=ours)
+        return replace(pod, template=template, spread_selectors=None)
+
+    yield _TemplateChange(" ".join(words), edit)
+
+    keys = [level.key for level in workload.levels if level.width]
+    if key not in keys:
+        why, keys = (
+            f"It is not spread over {key}",
+            [*filter(HOST_LABEL.__ne__, keys), key, HOST_LABEL],
+        )
+    elif not workload.spreads_first:
+        why = "Its preferences, or PreferNoSchedule taints, outrank spreading"
+    else:
+        return
+    value = ",".join(dict.fromkeys(keys))
+    words.append(f'{why}; annotate its pod template with {SPREAD_OVER}: "{value}".')
+    yield _TemplateChange(" ".join(words), lambda pod: replace(edit(pod), spread_over=value))
+
+
+def _node_changes(workload: Workload, key: str) -> Iterator[_NodeChange]:
+    yield _NodeChange("", [])
+    table, level = workload.cluster.nodes, workload.level(key)
+    spread, eligible = workload.spread(level), workload.eligible_nodes()
+    short = spread.short_domains()
+    rows = np.flatnonzero(eligible & np.isin(level.domains, short))
+    out = rows[(table.cordoned | table.where("down", is_down))[rows]]
+    if nodes := [table.by_name[table.name(row)] for row in out]:
+        verb = "Bring back" if any(map(is_down, nodes)) else "Uncordon"
+        more = f" and {len(nodes) - 1:,} more there" if len(nodes) > 1 else ""
+        yield _NodeChange(f"{verb} {nodes[0].name}{more} first.", list(map(_in_service, nodes)))
+    if level.is_host or not 0 < len(short) <= MAX_NEW_NODES:
+        return
+
+    # A new node has the labels of one in its domain, and the size of one that runs the pod.
+    model = table.by_name[workload.pod.node_name]
+    domains, first = np.unique(level.domains[rows], return_index=True)
+    places = " and ".join(sorted(map(level.name, domains)))
+    lacking = max(spread.held.values()) - min(spread.held[domain] for domain in short)
+    for number in dict.fromkeys([1, min(2, lacking - 1), min(lacking - 1, MAX_NEW_NODES)]):
+        added = [
+            _another(table.by_name[table.name(row)], model.allocatable, index)
+            for row in rows[first]
+            for index in range(number)
+        ]
+        how_many = "a node" if number == 1 else f"{number} nodes"
+        where = f"{'each of ' * (len(domains) > 1)}{level.noun} {places}"
+        yield _NodeChange(
+            f"Add room first: {how_many} of the size of {model.name} in {where}.", added
+        )
+
+
+def _in_service(node: Node) -> Node:
+    taints = tuple(taint for taint in node.taints if taint.key not in (*DOWN_TAINTS, _CORDON))
+    return replace(node, cordoned=False, taints=taints)
+
+
+def _another(node: Node, allocatable: dict[str, int], index: int) -> Node:
+    name = f"{node.name}+{index}"
+    labels = {**node.labels, NODE_NAME: name, HOST_LABEL: name}
+    return replace(_in_service(node), name=name, labels=labels, allocatable=allocatable)
+
+
+def _most_surplus(workload: Workload, spread: LevelSpread) -> Pod:
+    """From the domain that is furthest ahead, the node with the most, and the highest rank."""
+    level, beside = spread.level, Counter(workload.rows)
+
+    def surplus(pair: tuple[Pod, int]) -> tuple[int, int, bool, int]:
+        pod, row = pair
+        domain = level.domains.item(row)
+        fewest, _ = spread.ranges[level.parents.item(domain)]
+        return spread.held[domain] - fewest, beside[row], not pod.ready, pod.rank or 0
+
+    return max(zip(workload.pods, workload.rows, strict=True), key=surplus)[0]
+
+
+class _Trial:
+    """Each way returns the words for what it did, or None if it does not apply."""
+
+    def __init__(
+        self, snapshot: Snapshot, settings: Settings, pod: Pod, key: str, change: _TemplateChange
+    ) -> None:
+        self._snapshot, self._settings, self._pod = snapshot, settings, pod
+        self._key, self._change = key, change
+        self._name = snapshot.workload_of(pod)
+        self.controllers = Controllers(snapshot, settings)
+        controller = snapshot.controllers.get(self._name)
+        self._spec = controller.spec if controller else workload_api.ControllerSpec()
+
+    def _workload(self) -> Workload | None:
+        nodes = self._snapshot.cluster.nodes.by_name
+        pods = [pod for pod in self._snapshot.pods_of(self._name) if pod.node_name in nodes]
+        return Workload(pods, self._snapshot.cluster, self._settings) if pods else None
+
+    def is_even(self, replicas: int) -> bool:
+        workload = self._workload()
+        if self.controllers.stuck or not workload or len(workload.pods) < replicas:
+            return False
+        return workload.spread(workload.level(self._key)).skew <= 1
+
+    def restart(self, strategy: workload_api.Strategy | None = None) -> str | None:
+        """A change of the template starts a rollout by itself."""
+        name, spec, controllers = self._name, self._spec, self.controllers
+        replicas, pods = controllers.replicas, self._snapshot.pods_of(name)
+        revised = partial(replicas.revised, revision=replicas.revision())
+
+        def successor(pod: Pod) -> Pod:
+            return replicas.like(revised(self._change.edit(pod)))
+
+        if name.kind == "Deployment" and not spec.paused:
+            model = revised(self._change.edit(self._pod))
+            controllers.roll_deployment(name, strategy or spec.strategy, model, len(pods))
+        elif name.kind == "StatefulSet" and spec.update_strategy.type != "OnDelete":
+            controllers.roll_stateful_set(name, spec, pods, successor)
+            controllers.settle()
+        elif self._change.words and name.kind not in ("Deployment", "Job"):
+            for pod in pods:
+                controllers.remove(pod, "Updated")
+                controllers.server.create(replicas.like(self._change.edit(pod)))
+                controllers.settle()
+            return "Then delete its pods, one at a time."
+        else:
+            return None
+        command = f"kubectl rollout restart -n {name.namespace} {name.kind.lower()}/{name.name}"
+        return "" if self._change.words else f"Run: {command}"
+
+    def restart_without_surge(self) -> str | None:
+        if self._name.kind != "Deployment" or (words := self.restart(_WITHOUT_SURGE)) is None:
+            return None
+        return f"Give its rolling update maxSurge: 0 and maxUnavailable: 1. {words}".strip()
+
+    def delete_surplus(self) -> str | None:
+        """One pod at a time from the fullest domain, for as long as that helps."""
+        if self._change.words and (self.restart() is None or self.controllers.stuck):
+            return None
+        self.controllers.settle()
+        deleted: list[Pod] = []
+        imbalance = None
+        while (workload := self._workload()) and len(deleted) <= MAX_DELETIONS:
+            spread = workload.spread(workload.level(self._key))
+            if spread.skew <= 1:
+                return self._deletion_words(deleted, spread.level.noun) if deleted else None
+            before, imbalance = imbalance, sum(n * n for n in spread.held.values())
+            if before is not None and imbalance >= before:
+                break
+            deleted.append(_most_surplus(workload, spread))
+            self.controllers.evict(deleted[-1], "Updated")
+            self.controllers.settle()
+        return None
+
+    def _deletion_words(self, pods: list[Pod], noun: str) -> str:
+        if self._change.words:  # the pods of that rollout have no names yet
+            return (
+                f"Its rollout will end uneven; then delete {len(pods)} of its pods, one at a time, "
+                f"each from the fullest {noun}."
+            )
+        first, *rest = (pod.name for pod in pods)
+        command = f"Run: kubectl delete pod -n {self._name.namespace} {first}"
+        then = f" and, each time that all are Ready again, the same for {', '.join(rest)}"
+        return command + then * bool(rest)
