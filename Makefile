@@ -3,7 +3,11 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: help demo test test-pure test-long image-test bench lint format clean
+# The oldest that the chart admits and conda-forge has, and the newest.
+OLDEST_KUBERNETES := 1.29.4
+NEWEST_PYTHON := 3.14
+
+.PHONY: help demo test test-pure test-long test-oldest test-newest image-test bench lint format clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -23,8 +27,17 @@ test: $(INSTALLED) ## Run the tests, those on a real control plane included
 test-pure: $(INSTALLED) ## Run only the tests that need no control plane
 	$(BIN)/pytest --ignore tests/cluster $(ARGS)
 
-test-long: $(INSTALLED) ## Run the long differential and fault tests
+test-long: $(INSTALLED) ## Run the long differential and fault tests, and the next two
 	$(BIN)/pytest -m long $(ARGS)
+	$(MAKE) test-oldest test-newest ARGS=
+
+test-oldest: $(INSTALLED) ## Run the cluster tests on the oldest Kubernetes
+	SANDBOX_KUBERNETES_VERSION=$(OLDEST_KUBERNETES) $(BIN)/pytest --numprocesses 2 --dist loadfile \
+		--ignore tests/cluster/differential $(or $(ARGS),tests/cluster)
+
+test-newest: $(INSTALLED) ## Run the pure tests on the newest Python
+	$(MAKE) test-pure VENV=build/venv-$(NEWEST_PYTHON) PYTHON="$$($(BIN)/python -c \
+		'from spread_scheduler.sandbox import binaries; print(binaries.python("$(NEWEST_PYTHON)"))')"
 
 image-test: $(INSTALLED) ## Build the image with buildah and schedule pods from it (needs root)
 	$(BIN)/pytest -m image $(ARGS)

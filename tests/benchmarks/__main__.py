@@ -28,6 +28,7 @@ NAMES = (
     "churn",
     "race",
     "failover",
+    "admission",
     "commands",
     "bystander",
     "costly",

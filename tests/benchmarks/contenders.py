@@ -13,7 +13,7 @@ RELEASED = "6450162"  # the commit of release 0.1.0
 
 
 @contextmanager
-def started(plane, contender, module="spread_scheduler"):
+def started(plane, contender, module="spread_scheduler", flags=()):
     """Ours runs as the chart runs it: default settings, leader election, HTTP server at `url`."""
     if contender == KUBE:
         yield plane.start_kube_scheduler({"profiles": [{"schedulerName": SCHEDULER_NAME}]})
@@ -25,7 +25,7 @@ def started(plane, contender, module="spread_scheduler"):
             CEILING: ["tests.benchmarks.ceiling", plane.kubeconfig],
         }[contender]
         log = plane.folder / f"{contender}.log"
-        with Process([sys.executable, "-m", *arguments], log) as process:
+        with Process([sys.executable, "-m", *arguments, *flags], log) as process:
             process.url = f"http://{address}"
             yield process
 

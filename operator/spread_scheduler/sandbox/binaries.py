@@ -5,6 +5,7 @@ import fcntl
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from spread_scheduler.sandbox.errors import SandboxError
@@ -32,17 +33,26 @@ def binary(name: str) -> Path:
 
 def install() -> Path:
     """Returns the folder that holds the programs, and downloads them if it is not there."""
+    return _installed("Kubernetes", KUBERNETES_VERSION, _PACKAGES)
+
+
+def python(version: str) -> Path:
+    """Another Python, such as 3.14, to run the tests with."""
+    return _installed("Python", version, [f"python ={version}", "python-gil"]) / "python"
+
+
+def _installed(title: str, version: str, packages: Sequence[str]) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
-    prefix = cache / "spread-scheduler" / f"kubernetes-{KUBERNETES_VERSION}"
+    prefix = cache / "spread-scheduler" / f"{title.lower()}-{version}"
     if not prefix.exists():
         try:
-            _install_once(prefix)
+            _install_once(prefix, title, version, packages)
         except OSError as error:
             raise SandboxError(f"cannot install into {prefix}: {error}") from error
     return prefix / "bin"
 
 
-def _install_once(prefix: Path) -> None:
+def _install_once(prefix: Path, title: str, version: str, packages: Sequence[str]) -> None:
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with (prefix.parent / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -51,13 +61,15 @@ def _install_once(prefix: Path) -> None:
         staging = prefix.parent / "staging"
         shutil.rmtree(staging, ignore_errors=True)
         try:
-            asyncio.run(_download(staging, prefix))
+            asyncio.run(_download(staging, prefix, title, version, packages))
             (staging / "prefix").rename(prefix)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
 
-async def _download(staging: Path, prefix: Path) -> None:
+async def _download(
+    staging: Path, prefix: Path, title: str, version: str, packages: Sequence[str]
+) -> None:
     try:
         import rattler
         from rattler.exceptions import GatewayError, InstallerError, SolverError
@@ -66,11 +78,11 @@ async def _download(staging: Path, prefix: Path) -> None:
             "the local control plane needs the demo extra: in a checkout, run pip install '.[demo]'"
         ) from error
 
-    print(f"Downloading Kubernetes {KUBERNETES_VERSION} into {prefix}, once", file=sys.stderr)
+    print(f"Downloading {title} {version} into {prefix}, once", file=sys.stderr)
     try:
         records = await rattler.solve(
             ["conda-forge"],
-            _PACKAGES,
+            packages,
             gateway=rattler.Gateway(cache_dir=staging / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
@@ -82,4 +94,4 @@ async def _download(staging: Path, prefix: Path) -> None:
         )
     except (GatewayError, InstallerError, SolverError) as error:
         cause = " ".join(str(error).split())
-        raise SandboxError(f"cannot download Kubernetes from conda-forge: {cause}") from error
+        raise SandboxError(f"cannot download {title} from conda-forge: {cause}") from error

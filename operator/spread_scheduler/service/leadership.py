@@ -58,6 +58,11 @@ class Leadership:
     def is_over(self, epoch: int) -> bool:
         return self.lease is not None and (self.lease.other_leads or self.lease.epoch != epoch)
 
+    @property
+    def taking_over(self) -> bool:
+        """A predecessor's binds may still land, so nothing is decided yet."""
+        return self._taken_over != self.epoch or self._fence.holds_back
+
     def may_decide(self) -> bool:
         if self.stopping or not self.holds(self.epoch) or self._taken_over != self.epoch:
             return False

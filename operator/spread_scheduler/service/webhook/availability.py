@@ -51,6 +51,8 @@ class Availability:
             return "the leader is stuck"
         if not self._informers.fresh:
             return "the leader's cache is not up to date"
+        if self._leadership.taking_over:
+            return "the leader is still taking over"
         return "" if self._may_bind else "the leader has no permission to bind pods"
 
     async def review_access(self) -> None:

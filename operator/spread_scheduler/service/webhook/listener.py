@@ -1,7 +1,7 @@
 """POST /assign over HTTPS, on a thread of its own.
 
-On the scheduler's loop a review would wait behind decisions and binds. kopf's admission server is
-no use either, since kopf is stopped during a backlog.
+On the scheduler's loop a review would wait behind decisions and binds. The intake's kopf operator
+is stopped during a backlog, and a second one for admission leaves no margin under a p99 of 20 ms.
 """
 
 import asyncio
