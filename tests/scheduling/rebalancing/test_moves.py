@@ -98,6 +98,10 @@ def test_the_targets_room_is_held_until_the_replacement_comes():
     )
     world.replaces = False
     world.run(LONG, until=world.detached)
+    [holder] = world.driver.scheduler.cluster.pending.values()
+    assert not world.driver.scheduler.is_ours(
+        holder
+    )  # or a new leadership would wait for a write to it
     world.put(
         o.pod("other", {"app": "other"}, cpu="1", nodeSelector={o.ZONE: "c"}, owner=o.job("j"))
     )

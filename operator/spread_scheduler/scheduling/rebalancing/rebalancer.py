@@ -169,7 +169,11 @@ class Rebalancer:
         )
         self._remember(move)
         # Until the replacement exists, a made-up pod that is nominated to the node holds its room.
-        self._cluster.set_pod(replace(replacement_for(pod), nominated_node=plan.target))
+        # It names no scheduler, so that nobody tries to bind it or write to it.
+        nobodys = replace(pod.template, scheduler_name="")
+        self._cluster.set_pod(
+            replace(replacement_for(pod), template=nobodys, nominated_node=plan.target)
+        )
 
     def _adopt_if_stray(self, pod: Pod) -> None:
         ours = pod.template.scheduler_name == self._settings.scheduler_name
