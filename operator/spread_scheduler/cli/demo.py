@@ -15,8 +15,9 @@ def demo(keep: bool) -> None:
     """Compare rollouts with kube-scheduler's, on a local control plane.
 
     Starts a real etcd, API server and controllers on loopback. Under each scheduler it rolls a
-    Deployment out twice and scales it down, and draws the replicas in each zone. It touches
-    neither your kubeconfig nor your cluster. The first run downloads Kubernetes.
+    Deployment out twice, scales it down, loses a zone and gets it back, and draws the replicas in
+    each zone. It touches neither your kubeconfig nor your cluster. The first run downloads
+    Kubernetes.
 
     \b
     Examples:
@@ -54,7 +55,7 @@ def _show(keep: bool) -> None:
             comparison.create_cluster(plane.api)
         with view.progress("Starting both schedulers"):
             plane.start_kube_scheduler()
-            plane.start_scheduler().wait_for("leading")
+            plane.start_scheduler(comparison.SETTINGS).wait_for("leading")
 
         view.introduction()
         results = []

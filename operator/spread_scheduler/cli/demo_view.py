@@ -12,9 +12,8 @@ from rich.text import Text
 
 from spread_scheduler.cli.bars import colour_of
 from spread_scheduler.sandbox import comparison
+from spread_scheduler.sandbox.comparison import PerScheduler
 from spread_scheduler.sandbox.rollouts import skew
-
-PerScheduler = dict[str, dict[str, int]]
 
 _WIDTH = 80
 _TITLE_WIDTH = 14
@@ -42,7 +41,8 @@ class DemoView:
         self._heading("Replicas in each zone")
         self._out.print(
             f"The same Deployment under each scheduler, on the same nodes ({sizes}).\n"
-            "It has no affinity or spread constraint; both schedulers have their defaults.\n",
+            "It has no affinity or spread constraint. Both schedulers have their defaults,\n"
+            "except that spread-scheduler's rebalancing is on.\n",
             style="dim",
         )
         self._row("", [Text(name, "bold") for name in comparison.SCHEDULER_NAMES])
@@ -109,5 +109,6 @@ class DemoView:
             )
             for zone, count in counts.items()
         ]
+        lines += [Text(f"{z} lost", "dim") for z in comparison.NODES_PER_ZONE if z not in counts]
         lines.append(Text("even" if gap <= 1 else f"{gap} apart", colour_of(gap)))
         return Text("\n").join(lines)

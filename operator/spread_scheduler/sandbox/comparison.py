@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from spread_scheduler.sandbox import manifests, rollouts
-from spread_scheduler.sandbox.api import Api
+from spread_scheduler.sandbox.api import Api, Object
 from spread_scheduler.sandbox.waiting import wait_for
 
 NODES_PER_ZONE = {"a": 3, "b": 5, "c": 7}
@@ -20,18 +20,26 @@ WORKLOAD = "web"
 REPLICAS = 30
 FEWER_REPLICAS = 12
 OVERSIZED_POD = "too-big"
+LOST_ZONE = "c"
+SETTINGS = {"rebalance": {"enabled": True, "settleSeconds": 2}}
+
+PerScheduler = dict[str, dict[str, int]]
 
 
 @dataclass(frozen=True)
 class Step:
     title: str
     start: Callable[[Api, str], object]
+    lost_zone: str = ""
 
-    def run(self, api: Api) -> dict[str, dict[str, int]]:
-        """The replicas in each zone afterwards, by scheduler."""
+    def run(self, api: Api) -> PerScheduler:
+        """The replicas afterwards in each zone that is up, by scheduler."""
         for scheduler in SCHEDULER_NAMES:
             self.start(api, scheduler)
-        return {name: rollouts.settle(api, WORKLOAD, name) for name in SCHEDULER_NAMES}
+        result = {name: rollouts.settle(api, WORKLOAD, name) for name in SCHEDULER_NAMES}
+        for counts in result.values():
+            counts.pop(self.lost_zone, None)
+        return result
 
 
 @dataclass(frozen=True)
@@ -88,9 +96,36 @@ def _scale_down(api: Api, scheduler: str) -> None:
     rollouts.scale(api, WORKLOAD, FEWER_REPLICAS, scheduler)
 
 
+def _lose_zone(api: Api, scheduler: str) -> None:
+    """Does what the node controllers would, without their five minutes of patience."""
+    lost = _taint_zone(api, [{"key": "node.kubernetes.io/unreachable", "effect": "NoSchedule"}])
+    for pod in api.list("Pod", scheduler):
+        if pod["spec"].get("nodeName") in lost:
+            api.delete("Pod", pod["metadata"]["name"], scheduler)
+
+
+def _restore_zone(api: Api, scheduler: str) -> None:
+    def has_healed() -> bool:
+        return rollouts.skew(rollouts.settle(api, WORKLOAD, scheduler)) <= 1
+
+    _taint_zone(api, [])
+    if SCHEDULER_NAMES[scheduler] == manifests.SCHEDULER_NAME:  # the other never moves a pod
+        wait_for("the Deployment to be rebalanced", has_healed)
+
+
+def _taint_zone(api: Api, taints: list[Object]) -> list[str]:
+    nodes = api.list("Node", labels=f"{manifests.ZONE}={LOST_ZONE}")
+    names = [node["metadata"]["name"] for node in nodes]
+    for name in names:
+        api.patch("Node", name, {"spec": {"taints": taints}})
+    return names
+
+
 STEPS = (
     Step(f"Deploy {REPLICAS}", _deploy),
     Step("Roll out v2", partial(_roll_out, version=2)),
     Step("Roll out v3", partial(_roll_out, version=3)),
     Step(f"Scale to {FEWER_REPLICAS}", _scale_down),
+    Step(f"Lose zone {LOST_ZONE}", _lose_zone, LOST_ZONE),
+    Step("It returns", _restore_zone),
 )
