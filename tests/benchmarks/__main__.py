@@ -17,7 +17,9 @@ from tests.benchmarks.tables import figures_table, number, targets_table
 
 NAMES = (
     "throughput",
+    "levels",
     "latency",
+    "planning",
     "retry",
     "size",
     "growth",

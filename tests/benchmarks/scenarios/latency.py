@@ -25,22 +25,27 @@ TARGETS = [Target(f, "services", ("services", KUBE), at_most=1) for f in ("p50 m
 
 
 def measure(case, contender, scale):
-    rows = [web_row(index) for index in range(scale(COUNT))]
-    sent = {}
-
-    async def create(row):
-        sent[row["name"]] = time.monotonic()
-        await plane.api.client.request("POST", PODS, body=web_pod(**row))
-
     with (
         fresh_plane("latency", populations.services(), [populations.nodes(scale(NODES))]) as plane,
         observe_binds(plane.api) as binds,
         started(plane, contender) as process,
     ):
         await_start_up(plane, process, binds)
-        plane.api.run(paced(A_SECOND, create, rows))
-        binds.wait(len(rows), process)
+        figures = time_arrivals(plane, process, binds, scale(COUNT))
         require_sound(plane.api)
+    return figures
+
+
+def time_arrivals(plane, process, binds, count):
+    rows = [web_row(index) for index in range(count)]
+    sent = {}
+
+    async def create(row):
+        sent[row["name"]] = time.monotonic()
+        await plane.api.client.request("POST", PODS, body=web_pod(**row))
+
+    plane.api.run(paced(A_SECOND, create, rows))
+    binds.wait(len(rows), process)
     waits = [1000 * (binds.times[name] - when) for name, when in sent.items()]
     percentiles = statistics.quantiles(waits, n=100, method="inclusive")
     return {"p50 ms": percentiles[49], "p99 ms": percentiles[98], "slowest ms": max(waits)}
