@@ -12,7 +12,7 @@ RUN /opt/installer/bin/pip --python /opt/spread-scheduler/bin/python install \
 
 FROM ${BASE_IMAGE}
 LABEL org.opencontainers.image.title="spread-scheduler" \
-      org.opencontainers.image.description="A Kubernetes scheduler that keeps every revision evenly spread over zones"
+      org.opencontainers.image.description="A Kubernetes scheduler that keeps every revision even over zones, racks and hosts"
 # The official image brings pip, setuptools and wheel.
 RUN rm -rf /usr/local/bin/pip* /usr/local/bin/wheel /usr/local/lib/python3*/site-packages/*
 COPY --from=build /opt/spread-scheduler /opt/spread-scheduler

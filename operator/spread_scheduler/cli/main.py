@@ -23,4 +23,4 @@ Examples:
 )
 @click.version_option(package_name="spread-scheduler")
 def main() -> None:
-    """A Kubernetes scheduler that keeps every revision evenly spread over zones."""
+    """A Kubernetes scheduler that keeps every revision even over zones, racks and hosts."""
