@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
+
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.events import ClusterEvent
@@ -25,6 +27,8 @@ def enough_resources(state: CycleState, cluster: Cluster) -> Refusals:
         _, too_small, too_full = rest
         for _, small, full in shortages:
             too_small, too_full = too_small | small, too_full | full
+            if np.count_nonzero(too_small) == len(cluster.nodes):
+                break
         yield Refusal(shortage("other resources"), too_small)
         yield Refusal(shortage("other resources"), too_full, True)
 
