@@ -1,0 +1,53 @@
+"""A node whose kubelet, provisioner or binds fail a workload is not chosen for it again at once."""
+
+from spread_scheduler.model.pod import AVOIDED_NODES
+from tests.cluster.observe import bound, eventually
+from tests.cluster.provisioner import give_up, provision, selected_node
+from tests.cluster.test_commands import live
+from tests.objects import claim, manifest, mounts, pod, replica_set, storage_class, zones
+
+
+def refusing_binds_to(node_name, pod_name):
+    rule = {
+        "apiGroups": [""],
+        "apiVersions": ["v1"],
+        "operations": ["CREATE"],
+        "resources": ["pods/binding"],
+    }
+    check = f"object.metadata.name != '{pod_name}' || object.target.name != '{node_name}'"
+    policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": check}]}
+    binding = {"policyName": "refuse", "validationActions": ["Deny"]}
+    return [
+        manifest("ValidatingAdmissionPolicy", "refuse", spec=policy),
+        manifest("ValidatingAdmissionPolicyBinding", "refuse", spec=binding),
+    ]
+
+
+def avoided_in_explain(plane, name):
+    [told] = live(plane, "explain", name)["items"]
+    return [node["name"] for node in told["nodes"] if node["scores"]["RecentFailures"] == 0]
+
+
+def test_each_kind_of_failure_sends_the_next_try_elsewhere(plane, api, scheduler):
+    api.create(zones({"a": 3}), storage_class("late"), refusing_binds_to("a1", "denied"))
+    scheduler()
+
+    api.create(replica_set("web"))
+    [first] = [each["metadata"]["name"] for each in eventually(lambda: api.list("Pod"))]
+    assert bound(api, first) == "a1"
+    api.patch_status("Pod", first, {"phase": "Failed", "reason": "UnexpectedAdmissionError"})
+    [second] = eventually(lambda: {each["metadata"]["name"] for each in api.list("Pod")} - {first})
+    assert bound(api, second) == "a2"
+    assert avoided_in_explain(plane, "rs/web") == ["a1"]
+
+    api.create(claim("data", "late"), pod("db", volumes=mounts("data")))
+    assert selected_node(api, "data") == "a1"
+    give_up(api, "data")
+    assert selected_node(api, "data") == "a3"
+    provision(api, "data")
+    assert bound(api, "db") == "a3"
+
+    api.create(pod("denied"))
+    assert bound(api, "denied") != "a1"
+    assert api.get("Pod", "denied")["metadata"]["annotations"][AVOIDED_NODES] == "a1"
+    assert avoided_in_explain(plane, "denied") == ["a1"]
