@@ -29,6 +29,7 @@ def test_workloads_come_worst_first_with_what_a_loss_would_take():
             {"key": o.HOST, "counts": {"a1": 2, "a2": 1, "b1": 1}, "skew": 1},
         ],
         "remarks": [],
+        "rebalancing": {"mends": True, "moves": 1, "whyNot": ""},
         "cure": "Run: kubectl rollout restart -n default deployment/web",
     }
     assert (best["name"], best["cure"]) == ("api", "")

@@ -1,11 +1,15 @@
 """`simulate` foretells what the operator and the real controllers then do."""
 
+import json
+import shlex
 from collections import Counter
 
 import pytest
 
+from spread_scheduler.model.detachment import Detachment, detaching_patch
 from spread_scheduler.sandbox import rollouts
 from tests import objects as o
+from tests.chart.rendering import tool
 from tests.cli.commands import dump
 from tests.cluster.observe import bound, eventually, refused
 from tests.cluster.test_commands import live
@@ -72,3 +76,36 @@ def test_preemption_and_what_is_left_pending(plane, api, scheduler, tmp_path):
     eventually(lambda: refused(api, "db-2")["message"] == stuck["message"])
     assert {pod["metadata"]["name"] for pod in api.list("Pod")} == {"small", "db-0", "db-1", "db-2"}
     assert never_made["pod"] == "default/db-3"
+
+
+def test_the_moves_are_foretold_and_a_detached_pod_is_put_back(plane, api, scheduler):
+    api.create(o.zones({"a": 1, "b": 1}), o.deployment("web", 6))
+    first = scheduler()
+    rollouts.settle(api, "web")
+    first.stop()
+    api.create(o.node("c1", "c"))
+    outcome, zones = foretold(plane, "--rebalance")
+
+    pod, [replica_set] = api.list("Pod")[0]["metadata"], api.list("ReplicaSet")
+    owner = replica_set["metadata"]
+    detachment = Detachment(
+        owner["name"],
+        owner["uid"],
+        pod["labels"]["pod-template-hash"],
+        owner["ownerReferences"][0]["uid"],
+    )
+    patch = json.dumps(detaching_patch(detachment, "web"))
+    tool("kubectl", "patch", "pod", pod["name"], "-p", patch, kubeconfig=plane.kubeconfig)
+    eventually(lambda: len(api.list("Pod")) == 7)
+    [detached] = live(plane, "report")["detached"]
+    assert detached["pod"] == f"default/{pod['name']}"
+    tool(*shlex.split(detached["command"]), kubeconfig=plane.kubeconfig)
+    assert rollouts.settle(api, "web") == {"a": 3, "b": 3, "c": 0}
+    assert live(plane, "report")["detached"] == []
+
+    before = {each["metadata"]["name"] for each in api.list("Pod")}
+    scheduler(rebalance={"enabled": True, "settleSeconds": 1})
+    eventually(lambda: rollouts.per_zone(api, api.list("Pod")) == zones["web"])
+    moved = before - {each["metadata"]["name"] for each in api.list("Pod")}
+    assert {f"default/{name}" for name in moved} == {each["pod"] for each in outcome["removed"]}
+    assert len(moved) == 2

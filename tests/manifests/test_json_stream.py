@@ -16,7 +16,7 @@ def stored(obj):
 
 
 AWKWARD = {"note": '"}, {"kind": "Pod"} ] \\ nœud'}
-PODS = [stored(o.pod(name, on="n", cpu="1", annotations=AWKWARD)) for name in "pq"]
+PODS = [stored(o.pod(name, on="n", cpu="1", annotations=AWKWARD)) for name in "pqrs"]
 ITEMS = [stored(o.node("n")), *PODS, o.pod("by-hand"), o.service("s"), {"kind": "Event"}]
 BARE = [{key: pod[key] for key in ("metadata", "spec")} for pod in PODS]
 
@@ -35,7 +35,7 @@ def streamed(data, size, monkeypatch):
     [
         json.dumps({"items": ITEMS, "kind": "List", "count": 12345}, indent=4, ensure_ascii=False),
         json.dumps({"kind": "PodList", "metadata": {}, "items": BARE}, separators=",:"),
-        json.dumps({"items": BARE, "kind": "PodList"}),
+        json.dumps({"items": BARE, "kind": "PodList"}, indent=2),
         json.dumps(ITEMS, indent=1).replace("\n", "\r\n"),
         "\n".join(map(json.dumps, ITEMS)),
         json.dumps({"kind": "List", "items": []}) + json.dumps({"kind": "List", "items": PODS}),
@@ -49,7 +49,7 @@ def test_the_objects_are_the_same(text, encoding, size, monkeypatch):
 
 
 def test_a_dump_that_ends_early_is_refused_wherever_it_ends(monkeypatch):
-    data = json.dumps({"kind": "List", "items": PODS}).encode()
+    data = json.dumps({"kind": "List", "items": PODS[:2]}, indent=1).encode()
     for end in range(50, len(data)):
         with pytest.raises(BadInput, match="cut short"):
             streamed(data[:end], 64, monkeypatch)

@@ -29,8 +29,8 @@ from spread_scheduler.model.kinds import NODES, PODS
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.advice import adviser
 from spread_scheduler.reporting.health import DownDomain, Health, down_domains, health_of
+from spread_scheduler.reporting.rebalancing import Forecast, Forecaster, reattach_command
 from spread_scheduler.spread.evenness import LevelSpread
-from spread_scheduler.spread.levels import Level
 from spread_scheduler.spread.workloads import Workload
 
 
@@ -47,6 +47,7 @@ class Row:
     node_loss: float
     remarks: list[str]
     advice: str = ""
+    forecast: Forecast | None = None
 
     @property
     def loss(self) -> float:
@@ -66,15 +67,28 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
         source.remarks += unknown_keys(key for workload in found for key in workload.unknown_keys)
         levels = {each.key: each.level for row in rows for each in row.spreads}
         down = list(down_domains(nodes, levels.values()))
+        detached = {
+            pod.key: reattach_command(pod, pod.detached)
+            for pod in snapshot.pods()
+            if pod.detached and not pod.terminating and source.scope in ("", pod.namespace)
+        }
         _advise([row for row in rows if row.spread.skew > 1], source, settings)
     if options.output:
-        domains = [{"key": d.level.key, "domain": d.name, "nodes": d.nodes} for d in down]
-        show_json({"items": map(_item, rows), "down": domains, "settings": source.settings_used})
-    elif rows:
-        show(_lines(rows, down, with_namespace=not source.scope))
-    elif max_skew is None:
-        where = f" in the namespace {source.scope}" if source.scope else ""
-        warn(f"No workload with bound pods{where}.")
+        show_json(
+            {
+                "items": map(_item, rows),
+                "down": [{"key": d.level.key, "domain": d.name, "nodes": d.nodes} for d in down],
+                "detached": [{"pod": pod, "command": line} for pod, line in detached.items()],
+                "settings": source.settings_used,
+            }
+        )
+    else:
+        if rows:
+            show(_lines(rows, down, settings, with_namespace=not source.scope))
+        elif max_skew is None:
+            where = f" in the namespace {source.scope}" if source.scope else ""
+            warn(f"No workload with bound pods{where}.")
+        show(_detached_lines(detached))
     if max_skew is not None:
         gates = Gates()
         skews = [
@@ -122,7 +136,7 @@ def _advise(uneven: list[Row], source: Source, settings: Settings) -> None:
         source.remarks.append(
             "Warning: you may not list other namespaces' pods, so a full zone may look free."
         )
-    kinds = [*workload_api.FOR_PLACING, workload_api.READABLE["Deployment"]]
+    kinds = [*workload_api.FOR_PLACING, *workload_api.FOR_MOVING]
     source.need(kinds, source.scope, optional=True)
     source.progress("Trying remedies")
     snapshot = source.snapshot
@@ -132,7 +146,9 @@ def _advise(uneven: list[Row], source: Source, settings: Settings) -> None:
         if not pod.terminating
     )
     with adviser(snapshot, settings, max(len(row.workload.pods) for row in uneven)) as advice:
+        forecaster = Forecaster(snapshot, settings)
         for row in uneven:
+            row.forecast = forecaster.forecast(row.workload.pods, row.spread.key)
             row.advice = advice.advise(row.workload.pods, row.spread.key, pending[row.name])
 
 
@@ -151,16 +167,41 @@ def _item(row: Row) -> dict[str, Any]:
         "levels": levels_json(row.spreads),
         "remarks": row.remarks,
         "cure": row.advice,
+        "rebalancing": row.forecast
+        and dict(zip(("mends", "moves", "whyNot"), row.forecast, strict=True)),
     }
 
 
-def _lines(rows: list[Row], down: list[DownDomain], with_namespace: bool) -> Iterator[Line]:
+def _detached_lines(commands: dict[str, str]) -> Iterator[Line]:
+    for pod, command in commands.items():
+        yield []
+        yield from wrapped(
+            f"{pod} is detached from its ReplicaSet for a move, which a running scheduler finishes "
+            "or undoes. If none runs, put it back:",
+            "yellow",
+            indent="",
+        )
+        yield ["  ", command]
+
+
+def _forecast_words(forecast: Forecast, settings: Settings) -> str:
+    if forecast.mends:
+        off = "" if settings.rebalance.enabled else ", if turned on,"
+        return f"Rebalancing{off} would mend it in {counted(forecast.moves, 'move')}."
+    if forecast.moves:
+        return f"Rebalancing would stop after {counted(forecast.moves, 'move')}. {forecast.why_not}"
+    return f"Rebalancing would not mend it. {forecast.why_not}"
+
+
+def _lines(
+    rows: list[Row], down: list[DownDomain], settings: Settings, with_namespace: bool
+) -> Iterator[Line]:
     by_level = defaultdict(list)
     for row in rows:
         by_level[row.spread.key].append(row)
     revisions = Counter(row.name for row in rows)
     for alike in by_level.values():
-        yield from _table(alike, alike[0].spread.level, revisions, with_namespace)
+        yield from _table(alike, revisions, settings, with_namespace)
         yield []
     names_by_noun = defaultdict(list)
     for domain in down:
@@ -180,8 +221,9 @@ def _lines(rows: list[Row], down: list[DownDomain], with_namespace: bool) -> Ite
 
 
 def _table(
-    rows: list[Row], level: Level, revisions: Counter[Name], with_namespace: bool
+    rows: list[Row], revisions: Counter[Name], settings: Settings, with_namespace: bool
 ) -> Iterator[Line]:
+    level = rows[0].spread.level
     bars = Bars((row.spread.counts for row in rows), level.noun)
     losses = dict.fromkeys([f"{heading_of(level.noun)} LOSS", "NODE LOSS"])
     cells: list[Line] = [["NAMESPACE", "WORKLOAD", "READY", *bars.headings, "SKEW", *losses]]
@@ -207,3 +249,5 @@ def _table(
             yield from wrapped(remark, "red", indent="    ")
         if row.advice:
             yield from wrapped(row.advice, "yellow", indent="    ")
+        if row.forecast and row.forecast.mends is not None:
+            yield from wrapped(_forecast_words(row.forecast, settings), "dim", indent="    ")

@@ -19,7 +19,7 @@ def selected_workloads(
         raise BadInput("there are pods but no nodes; dump both: kubectl get nodes,pods -A -o json")
     if strays := sum(pod.node_name not in cluster.nodes.by_name for pod in pods):
         source.remarks.append(f"Passed over {counted(strays, 'pod')} on nodes that are not known.")
-    found = list(workloads(cluster, pods, settings))
+    found = list(workloads(cluster, (pod for pod in pods if not pod.detached), settings))
     if names:
         found = _named(source, names, found)
     elif unborn := [

@@ -12,6 +12,7 @@ from spread_scheduler.cli.options import Files, Options, level_option, with_opti
 Examples:
   spread-scheduler simulate --drain node-7
   spread-scheduler simulate --fail-zone eu-west-1a
+  spread-scheduler simulate --rebalance
   spread-scheduler simulate -n shop --scale deploy/web=20
   spread-scheduler simulate -n shop --restart deploy/web --config settings.yaml
   helm template ./chart | spread-scheduler simulate --apply - --max-skew 1 --max-pending 0"""
@@ -24,6 +25,7 @@ Examples:
 @click.option(
     "--fail-zone", multiple=True, metavar="ZONE", help="An outage: the nodes stay, unreachable."
 )
+@click.option("--rebalance", is_flag=True, help="Make the moves that rebalancing would.")
 @click.option(
     "--max-skew",
     type=click.IntRange(min=0),

@@ -36,6 +36,7 @@ class Flags(NamedTuple):
     drain: Given
     lose_zone: Given
     fail_zone: Given
+    rebalance: bool
     max_skew: int | None
     max_pending: int | None
     level: str | None
@@ -67,6 +68,8 @@ def _changes(flags: Flags, source: Source) -> Changes:
     source.need(workload_api.FOR_PLACING)
     if flags.apply or flags.scale or flags.restart:
         source.need(workload_api.FOR_MAKING)
+    if flags.rebalance:
+        source.need(workload_api.FOR_MOVING)
     known = Names(source, [*source.snapshot.controllers, *(Name.of(m.obj) for m in manifests)])
 
     def find(flag: str, text: str, allowed: Given) -> Name:
@@ -91,6 +94,7 @@ def _changes(flags: Flags, source: Source) -> Changes:
         drain=[node.removeprefix("node/") for node in flags.drain],
         lose_zone=list(flags.lose_zone),
         fail_zone=list(flags.fail_zone),
+        rebalance=flags.rebalance,
     )
 
 
@@ -141,7 +145,12 @@ def _selected(outcome: Outcome, selector: Selector, snapshot: Snapshot) -> Outco
     names = set(map(snapshot.workload_of, [*pods, *filter(wanted, snapshot.pods())]))
     unchanged = {name: counts for name, counts in outcome.unchanged.items() if name in names}
     workloads = {name: both for name, both in outcome.workloads.items() if name in names}
-    return Outcome(workloads, placed, removed, pending, outcome.notes, unchanged)
+    alike = defaultdict(list)
+    for name, why in outcome.left_uneven.items():
+        if name in names:
+            alike[why].append(f"{name.namespace}/{name.name}")
+    notes = [f"Rebalancing leaves {some(keys)} uneven. {why}" for why, keys in alike.items()]
+    return Outcome(workloads, placed, removed, pending, outcome.notes + notes, unchanged, {})
 
 
 def _document(outcome: Outcome, key: str) -> dict[str, Any]:
@@ -175,6 +184,7 @@ def _lines(outcome: Outcome, key: str) -> Iterator[Line]:
     removed = outcome.removed
     bare = [(f"on {pod.node_name}", pod) for pod in outcome.placed if not pod.label_set.owner]
     preempted = [(f"by {by}", pod) for pod, _, by in removed if by]
+    moved = [(f"from {pod.node_name}", pod) for pod, why, _ in removed if why == "Rebalanced"]
     lost = [
         ("No controller would replace it.", pod)
         for pod, reason, _ in removed
@@ -184,6 +194,7 @@ def _lines(outcome: Outcome, key: str) -> Iterator[Line]:
     sections = [
         *_tables(outcome, key),
         list(_grouped(Span("Placed", "green"), bare, inline=True)),
+        list(_grouped(Span("Moved", "green"), moved, inline=True)),
         list(_grouped(Span("Preempted", "yellow"), preempted, inline=True)),
         list(_grouped(Span("Lost", "red"), lost)),
         list(_grouped(Span("Pending", "red"), pending)),

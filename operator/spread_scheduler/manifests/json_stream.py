@@ -3,11 +3,14 @@
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
 
 import msgspec
 
 from spread_scheduler.manifests.documents import TOO_DEEP, BadInput
+
+T = TypeVar("T")
 
 _SPACE = re.compile(rb"[ \t\r\n]*")
 _KIND_AT_THE_TOP = re.compile(rb'\{[^{]{0,200}"kind"')
@@ -38,28 +41,33 @@ def _kind_in(fields: dict[bytes, bytes]) -> str:
     return fields.get(b'"kind"', b"").strip(b'"').decode()
 
 
-class JsonStream:
+class JsonStream(Generic[T]):
     """Takes documents that follow one another, and unpacks arrays and the `items` of lists."""
 
-    def __init__(self, start: bytes, rest: Iterator[bytes]) -> None:
+    def __init__(
+        self, start: bytes, rest: Iterator[bytes], decode: Callable[[bytes, str], T | None]
+    ) -> None:
+        """`decode` may be offered a guess at a list's next item, with the list's kind. It must
+        give None unless those bytes are exactly one JSON value."""
+        self._decode = decode
         self._data, self._chunks = start, rest
         if (encoding := json.detect_encoding(start)) != "utf-8":
-            decode = codecs.getincrementaldecoder(encoding)().decode
-            self._data, self._chunks = decode(start).encode(), (decode(c).encode() for c in rest)
+            text = codecs.getincrementaldecoder(encoding)().decode
+            self._data, self._chunks = text(start).encode(), (text(c).encode() for c in rest)
         self._at = 0  # in _data
         self._passed = 0  # bytes before _data
 
-    def objects(self) -> Iterator[tuple[bytes, str]]:
+    def objects(self) -> Iterator[tuple[bytes | T, str]]:
         """Each with the kind of the list that holds it, if that has been given by then."""
         while start := self._peek():
             if start == b"[":
-                yield from ((item, "") for item in self._elements())
+                yield from ((item, "") for item in self._elements(""))
             elif (small := self._buffered_value()) is not None:
                 yield small, ""
             else:
                 yield from self._large_object()
 
-    def _large_object(self) -> Iterator[tuple[bytes, str]]:
+    def _large_object(self) -> Iterator[tuple[bytes | T, str]]:
         fields: dict[bytes, bytes] = {}
         is_list = False
         nameless = []  # items that name no kind, in a list whose own comes last
@@ -68,8 +76,8 @@ class JsonStream:
             self._expect(b":")
             if key == b'"items"' and self._peek() == b"[":
                 is_list, kind = True, _kind_in(fields)
-                for item in self._elements():
-                    if kind or _names_its_kind(item):
+                for item in self._elements(kind):
+                    if kind or not isinstance(item, bytes) or _names_its_kind(item):
                         yield item, kind
                     else:
                         nameless.append(item)
@@ -79,8 +87,23 @@ class JsonStream:
         if not is_list:
             yield b"{%b}" % b",".join(b"%b:%b" % field for field in fields.items()), ""
 
-    def _elements(self) -> Iterator[bytes]:
-        return (self._value() for _ in self._parts(b"[", b"]"))
+    def _elements(self, kind: str) -> Iterator[bytes | T]:
+        """Finding an item's end takes a pass over it. But in indented JSON it ends in the same
+        line as the one before, and a replica is about as long, so a guess nearly always does."""
+        last_line, size = b"", 0
+        for _ in self._parts(b"[", b"]"):
+            start, found = self._at, -1
+            if last_line:
+                found = self._data.find(last_line, start + size * 7 // 8, start + size * 9 // 8)
+            end = found + len(last_line)
+            if found >= 0 and (decoded := self._decode(self._data[start:end], kind)) is not None:
+                self._at, size = end, end - start
+                yield decoded
+                continue
+            item = self._value()
+            _, newline, rest = item.rpartition(b"\n")
+            last_line, size = newline and newline + rest, len(item)
+            yield item
 
     def _parts(self, opening: bytes, closing: bytes) -> Iterator[None]:
         """Pauses at the start of each part, for the caller to read it."""

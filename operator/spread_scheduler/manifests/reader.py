@@ -22,6 +22,7 @@ from spread_scheduler.manifests.validation import check
 from spread_scheduler.model import api
 from spread_scheduler.model.kinds import Kind
 
+MISTAKES = BadInput, ValueError, msgspec.ValidationError
 STREAMED_FROM = 4 * 2**20  # bytes of JSON
 
 _SPELLINGS = {name.lower(): name for name in (*workload_api.READABLE, "List")}
@@ -51,10 +52,14 @@ def _label(kind: str, namespace: object, name: object) -> str:
 def blaming(where: str) -> Iterator[None]:
     try:
         yield
-    except (BadInput, ValueError, msgspec.ValidationError) as error:
-        # msgspec words it: Expected `int`, got `str` - at `$.spec.replicas`
-        problem = re.sub(r"^(.*) - at `\$\.?(.*)`$", r"\2: \1", str(error))
-        raise BadInput(f"{where}: {problem}") from None
+    except MISTAKES as error:
+        raise blamed(where, error) from None
+
+
+def blamed(where: str, error: Exception) -> BadInput:
+    # msgspec words it: Expected `int`, got `str` - at `$.spec.replicas`
+    problem = re.sub(r"^(.*) - at `\$\.?(.*)`$", r"\2: \1", str(error))
+    return BadInput(f"{where}: {problem}")
 
 
 @dataclass
@@ -119,25 +124,26 @@ class FileReader:
             yield from self._objects(document, f"document {number}")
 
     def _streamed(self, start: bytes, rest: Iterator[bytes]) -> Iterator[_Found]:
-        for number, (raw, list_kind) in enumerate(JsonStream(start, rest).objects(), 1):
-            implied = list_kind.removesuffix("List")
-            if pod := self._stored_pod(raw, implied):
-                yield pod, None
+        stream = JsonStream(start, rest, self._stored_pod)
+        for number, (raw, list_kind) in enumerate(stream.objects(), 1):
+            raw = (self._stored_pod(raw, list_kind) or raw) if isinstance(raw, bytes) else raw
+            if isinstance(raw, api.Pod):
+                yield raw, None
                 continue
             place = f"object {number}"
             with blaming(place):
                 parsed = documents.parse(raw, _shrunk)
             for document in parsed:
-                yield from self._objects(document, place, implied)
+                yield from self._objects(document, place, list_kind.removesuffix("List"))
 
-    def _stored_pod(self, raw: bytes, implied: str) -> api.Pod | None:
+    def _stored_pod(self, raw: bytes, list_kind: str) -> api.Pod | None:
         """Decodes only the fields that are read, and checks them once for all of its replicas.
 
         None for anything else, and for a pod with a mistake, which the slower way then words.
         """
-        with suppress(ValueError, msgspec.DecodeError):
+        with suppress(ValueError, msgspec.DecodeError, RecursionError):
             dumped = _decode_pod(raw)
-            if (dumped.kind or implied) == "Pod":
+            if dumped.kind or list_kind == "PodList":
                 pod = api.Pod(dumped.metadata, dumped.spec, dumped.status)
                 spec = msgspec.json.encode(replace(pod.spec, node_name="", volumes=()))
                 if hash(spec) not in self._checked_specs:

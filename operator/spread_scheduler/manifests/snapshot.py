@@ -17,9 +17,9 @@ from spread_scheduler.manifests import workload_api
 from spread_scheduler.manifests.budgets import Budgets
 from spread_scheduler.manifests.defaults import Admission
 from spread_scheduler.manifests.documents import BadInput
-from spread_scheduler.manifests.reader import Manifest, blaming
+from spread_scheduler.manifests.reader import MISTAKES, Manifest, blamed
 from spread_scheduler.model import api
-from spread_scheduler.model.kinds import DEPLOYMENTS, KIND_NAMED
+from spread_scheduler.model.kinds import FOR_REBALANCING, KIND_NAMED
 from spread_scheduler.model.node import Node
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.selectors import (
@@ -30,6 +30,8 @@ from spread_scheduler.model.selectors import (
     matches,
 )
 from spread_scheduler.model.storage import Claim, Volume
+
+_CACHED = {kind.name: kind for kind in FOR_REBALANCING} | KIND_NAMED
 
 
 class Name(NamedTuple):
@@ -98,7 +100,7 @@ class Snapshot:
                 obj = replace(obj, spec=workload_api.ControllerSpec(selector=obj.spec.selector))
             else:
                 self.controllers[name] = obj
-        if kind := DEPLOYMENTS if name.kind == "Deployment" else KIND_NAMED.get(name.kind):
+        if kind := _CACHED.get(name.kind):
             plain = type(obj) is kind.wire
             self.sink.apply(obj if plain else msgspec.convert(msgspec.to_builtins(obj), kind.wire))
 
@@ -229,8 +231,10 @@ class Snapshot:
 
     def load(self, manifests: Iterable[Manifest], repeats: list[str] | None = None) -> None:
         for manifest in in_order(manifests, repeats):
-            with blaming(f"{manifest.source}: {manifest.label}"):
+            try:
                 self.add(self.admit(manifest))
+            except MISTAKES as error:
+                raise blamed(f"{manifest.source}: {manifest.label}", error) from None
         self.budgets.fill_in_statuses()
 
     def admit(self, manifest: Manifest) -> api.Object:

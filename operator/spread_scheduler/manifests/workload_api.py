@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import field
 
 from spread_scheduler.model import api
-from spread_scheduler.model.kinds import KIND_NAMED, Kind
+from spread_scheduler.model.kinds import FOR_REBALANCING, KIND_NAMED, Kind
 
 
 def share(amount: int | str, of: int, round_up: bool) -> int:
@@ -145,5 +145,6 @@ FOR_MAKING = (
     Kind(RuntimeClass, "node.k8s.io/v1", "runtimeclasses", False),
     Kind(LimitRange, "v1", "limitranges", True),
 )
-READABLE = KIND_NAMED | {kind.name: kind for kind in _FULLER + FOR_MAKING}
+READABLE = KIND_NAMED | {kind.name: kind for kind in FOR_REBALANCING + _FULLER + FOR_MAKING}
+FOR_MOVING = tuple(READABLE[kind.name] for kind in FOR_REBALANCING)
 FOR_PLACING = tuple(READABLE[name] for name in KIND_NAMED)

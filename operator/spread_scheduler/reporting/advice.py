@@ -34,7 +34,7 @@ class Adviser:
     def _sentences(self, workload: Workload, key: str, pending: int) -> Iterator[str]:
         snapshot, pod = self._snapshot, workload.pod
         name = snapshot.workload_of(pod)
-        family = snapshot.pods_of(name)
+        family = [each for each in snapshot.pods_of(name) if not each.detached]
         others = [each.created for each in family if each.label_set.owner != pod.label_set.owner]
         if name.kind == "Deployment" and others:
             replaced = min(others) > min(each.created for each in workload.pods)

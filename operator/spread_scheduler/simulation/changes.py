@@ -16,6 +16,7 @@ from spread_scheduler.scheduling.warnings import PodWarning
 from spread_scheduler.simulation.api_server import is_down
 from spread_scheduler.simulation.controllers import Controllers, Removal, is_pinned
 from spread_scheduler.simulation.outage import Outage, fail_nodes
+from spread_scheduler.simulation.rebalancing import rebalance
 from spread_scheduler.simulation.spreads import BeforeAndAfter, spreads_of
 from spread_scheduler.spread.workloads import PINNED_OWNERS
 
@@ -30,6 +31,7 @@ class Changes:
     drain: list[str] = field(default_factory=list)
     lose_zone: list[str] = field(default_factory=list)
     fail_zone: list[str] = field(default_factory=list)
+    rebalance: bool = False
 
 
 @dataclass
@@ -42,6 +44,7 @@ class Outcome:
     unchanged: dict[
         Name, BeforeAndAfter
     ]  # the workloads that a change named, and left as they were
+    left_uneven: dict[Name, str]  # by rebalancing, and why
 
 
 def simulate(snapshot: Snapshot, settings: Settings, changes: Changes, key: str = "") -> Outcome:
@@ -72,6 +75,7 @@ class _Simulation:
         if unborn and changes != Changes():
             self._sync(dict.fromkeys(unborn, False))
             unborn = []
+            snapshot.budgets.fill_in_statuses()
             self._notes.append(
                 "Workloads with no pods in the files were started before the change."
             )
@@ -92,6 +96,7 @@ class _Simulation:
         self._lose(lost)
         failed = {name: None for name in failing if name in self._cluster.nodes.by_name}
         outage = fail_nodes(snapshot, controllers, failed) if failed else Outage()
+        uneven = rebalance(snapshot, controllers, self._settings) if changes.rebalance else {}
 
         placed = [
             pod
@@ -109,7 +114,7 @@ class _Simulation:
             *(p for p, _ in pending if p.uid not in earlier),
         ]
         touched = set(map(snapshot.workload_of, moved))
-        named = {*applied, *changes.restart, *(name for name, _ in changes.scale)}
+        named = {*applied, *uneven, *changes.restart, *(name for name, _ in changes.scale)}
         after = spreads_of(snapshot, self._settings, key, failed)
 
         def compared(names: set[Name]) -> dict[Name, BeforeAndAfter]:
@@ -126,6 +131,7 @@ class _Simulation:
             pending=pending,
             notes=self._notes + self._caveats([*placed, *(pod for pod, _ in pending)]),
             unchanged=compared(named - touched),
+            left_uneven=uneven,
         )
 
     def _sync(self, rolls_out: dict[Name, bool]) -> None:

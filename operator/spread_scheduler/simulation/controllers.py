@@ -22,7 +22,7 @@ MAX_REPLICAS = 150_000
 
 class Removal(NamedTuple):
     pod: Pod
-    reason: str  # Drained, ZoneLost, ZoneFailed, Preempted, ScaledDown or Updated
+    reason: str  # Drained, ZoneLost, ZoneFailed, Preempted, ScaledDown, Updated or Rebalanced
     by: str = ""  # the pod that preempted it
 
 
