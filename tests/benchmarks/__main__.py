@@ -52,7 +52,7 @@ CASES = [f"{name}/{case}" for name, scenario in SCENARIOS.items() for case in sc
 @click.option(
     "--runs",
     type=click.IntRange(0),
-    help="Default: 3 for throughput and changing, else 1. With 0, only print what is stored.",
+    help="Default: 3 for throughput and changing, 5 for race, else 1. With 0, run nothing.",
 )
 @click.option(
     "--scale",
@@ -72,7 +72,7 @@ def main(chosen, only, runs, scale, plot_file):
     Results are merged into build/benchmarks.json as each run ends; a trial's go into a file of
     their own. The exit status is 1 if a run failed, but not for a missed target.
 
-    Needs Linux, and for `size` 18 GiB of free memory and 5 GB of disk.
+    Needs Linux, and for `size` and `failover/largest` 18 GiB of free memory and 5 GB of disk.
     """
     results = Results(
         Path("build", "benchmarks.json" if scale == 1 else f"benchmarks-{scale}.json")

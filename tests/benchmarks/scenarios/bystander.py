@@ -1,7 +1,8 @@
 """One namespace is in trouble, and a plain pod arrives in another. 300 nodes.
 
 Timed from just before the bystander's create request until a watch shows it bound. The target is
-1 s, or twice kube-scheduler's time where that is longer.
+1 s, or twice kube-scheduler's time where that is longer. One that is not bound within 20 s counts
+as 20 s.
 """
 
 import time
@@ -20,6 +21,7 @@ from tests.cluster.webhook import webhook
 
 NODES, PODS, VICTIMS = 300, 300, 20
 TROUBLED = "troubled"
+GIVEN_UP_SECONDS = 20
 FIGURE = "bystander s"
 LONGEST_WEBHOOK_SECONDS = 30
 
@@ -40,9 +42,12 @@ def measure_beside(trouble, contender, scale):
         with trouble(plane, scale):
             sent = time.monotonic()
             plane.api.create(objects.pod("bystander"))
-            binds.wait(1, process)
+            given_up = sent + GIVEN_UP_SECONDS
+            wait_for("the bystander", lambda: binds.times or time.monotonic() > given_up)
+            process.require_running()
+            bound = binds.times.get("bystander", given_up)
         memory = peak_mib(process)
-    return {FIGURE: binds.times["bystander"] - sent, "peak MiB": memory}
+    return {FIGURE: bound - sent, "peak MiB": memory}
 
 
 def _troubled_pod(name, **spec):

@@ -14,6 +14,7 @@ from tests.benchmarks.contenders import KUBE, OURS, await_start_up, started
 from tests.benchmarks.metrics import samples
 from tests.benchmarks.placements import overfull
 from tests.benchmarks.populations import web_pod, web_row
+from tests.benchmarks.results import Target
 from tests.benchmarks.states import fresh_plane
 
 NODES, PODS_A_NODE = 100, 4
@@ -21,8 +22,8 @@ RIVAL = "default-scheduler"
 
 CASES = {"burst": float("inf"), "steady": 20}
 CONTENDERS = (OURS, KUBE)
-RUNS = 1
-TARGETS = []
+RUNS = 5
+TARGETS = [Target("overfull nodes", c, (c, KUBE), at_most=1, per_at_least=1) for c in CASES]
 
 
 def measure(case, contender, scale):

@@ -35,23 +35,24 @@ CASES = ("largest",)
 CONTENDERS = (OURS, KUBE)
 RUNS = 1
 TARGETS = [
-    Target("peak MiB", "largest", ("largest", KUBE), at_most=1),
-    Target("s to first bind", "largest", ("largest", KUBE), at_most=2),
+    Target("peak MiB", "largest", ("largest", KUBE), at_most=0.1),
+    Target("s to first bind", "largest", ("largest", KUBE), at_most=0.7),
     Target("longest s between renewals", "largest", at_most=RENEW_DEADLINE_SECONDS),
     Target("slowest probe s", "largest", at_most=KUBELET_PROBE_TIMEOUT_SECONDS),
     Target("failed probes", "largest", at_most=0),
 ]
 
 
-def measure(case, contender, scale):
+def largest_plane(scale):
     if available_mib() < scale(NEEDED_MIB):
         raise RuntimeError(f"needs {scale(NEEDED_MIB):,} MiB of free memory; try a lower --scale")
     nodes = populations.nodes(scale(NODES), lifelike.node)
     stamped = [nodes, *populations.running_workloads(scale(PODS), scale(NODES))]
-    with (
-        fresh_plane("size", populations.namespaces(), stamped) as plane,
-        observe_binds(plane.api) as binds,
-    ):
+    return fresh_plane("size", populations.namespaces(), stamped)
+
+
+def measure(case, contender, scale):
+    with largest_plane(scale) as plane, observe_binds(plane.api) as binds:
         plane.api.create(objects.pod("first"))
         launch = time.monotonic()
         with started(plane, contender, "tests.benchmarks.relisting") as process:

@@ -71,9 +71,8 @@ LEFT_OUT = {(case, CEILING) for case in CASES} - {CEILING_RUNS}
 def _targets(case):
     for rate in (RATE, RATE_WITH_EVENTS):
         yield Target(rate, case, (case, KUBE), at_least=1.3 if case == "plain" else 3)
-        yield Target(rate, case, CEILING_RUNS, at_least=0.8)
-    if case != "plain":
-        yield Target(CPU, case, (case, KUBE), at_most=0.2)
+        yield Target(rate, case, CEILING_RUNS, at_least=0.85)
+    yield Target(CPU, case, (case, KUBE), at_most=0.4 if case == "plain" else 0.2)
 
 
 TARGETS = [target for case in CASES for target in _targets(case)]
