@@ -50,11 +50,12 @@ def test_where_nothing_works_nothing_is_offered():
     assert words.endswith("evens it out in a simulation.")
 
 
-def test_a_stateful_set_and_a_bare_replica_set_get_what_suits_them():
+def test_each_kind_of_workload_gets_what_suits_it():
     nodes = o.zones({"a": 1, "b": 1})
     database = o.pods(2, "db", owner=o.stateful_set("db"), on="a1")
     assert cure(nodes, database) == "Run: kubectl rollout restart -n default statefulset/db"
     assert "delete pod" in cure(nodes, o.pods(2, "rs", owner=o.replica_set("rs"), on="a1"))
+    assert "no remedy" in cure(nodes, o.pods(2, "job", owner=o.job("job"), on="a1"))
 
 
 def test_one_workloads_simulation_leaves_no_trace_in_the_next():

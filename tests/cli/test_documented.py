@@ -12,7 +12,7 @@ from tests.cli import picture
 from tests.cli.commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-ON_EXAMPLES = re.compile(r"spread-scheduler (explain|report|simulate)\b.* examples/")
+ON_EXAMPLES = re.compile(r"spread-scheduler (explain|report|simulate|survive)\b.* examples/")
 
 
 def documented():
@@ -29,7 +29,7 @@ def documented():
 
 def test_each_command_is_shown_on_the_example():
     shown = {ON_EXAMPLES.search(command)[1] for command, _ in documented()}
-    assert shown == {"explain", "report", "simulate"}
+    assert shown == {"explain", "report", "simulate", "survive"}
 
 
 @pytest.mark.parametrize(("command", "output"), dict(documented()).items(), ids=lambda s: s[17:60])

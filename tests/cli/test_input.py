@@ -53,6 +53,7 @@ def test_an_empty_file_among_several_is_pointed_out(tmp_path, content):
     for given in (tmp_path, f"{tmp_path}/all.json,{tmp_path}/more.yaml"):
         _, remarks = zones_and_remarks("-f", given)
         assert f"1 empty file ({tmp_path}/more.yaml)" in remarks
+    assert refusal("report", "-f", tmp_path, "sts/db").endswith(f"empty: {tmp_path}/more.yaml")
 
 
 def stored(pods, version="1"):

@@ -60,6 +60,12 @@ def test_unready_pods_are_no_help():
     assert (web["ready"], web["lost"]["share"], web["atRisk"]) == (1, 1, True)
 
 
+def test_pods_on_a_node_that_is_down_already_are_not_ready():
+    dead = o.node("d1", "d", taints=[o.taint("node.kubernetes.io/unreachable")])
+    web = worst(on=[NODES, dead, replicas("web", "a1 d1")])["web"]
+    assert (web["ready"], web["lost"]["share"]) == (1, 1)
+
+
 def test_past_the_limit_only_the_workloads_own_domains_fail(monkeypatch):
     monkeypatch.setattr(survival, "MAX_DOMAINS", 2)
     cluster = [NODES, replicas("web", "a1 a2"), replicas("api", "b1")]

@@ -138,3 +138,11 @@ def test_report_needs_only_to_list_nodes_and_one_namespaces_pods(plane, api):
     [line] = refused.stderr.splitlines()
     assert refused.returncode == 2
     assert line.startswith("Error: missing the right to list pods in the whole cluster")
+
+
+def test_a_throttled_list_is_waited_for(api, proxy):
+    api.create(o.node("n"), o.pod("p"))
+    proxy.answer(429, "GET /api/v1/pods", retry_after=1)
+    [item] = answer("explain", "--kubeconfig", proxy.kubeconfig())["items"]
+    assert item["chosen"] == "n"
+    assert len(proxy.seen("GET /api/v1/pods")) == 2

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+from spread_scheduler.cache.lru import LRUCache
 from spread_scheduler.cli.levels import heading_of, levels_json, unknown_keys
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.source import Names, Source, opened
@@ -58,10 +60,7 @@ def answer(options: Options, names: tuple[str, ...]) -> None:
         source.remarks += unknown_keys(key for group in groups for key in group.unknown_keys)
     no_leader = {pod.uid: missing.get(pod.template.scheduler_name, "") for pod in waiting}
     if options.output:
-        items = (
-            _item(explain(pod, algorithm), _group(pod, algorithm), no_leader.get(pod.uid))
-            for pod in pods
-        )
+        items = _items(pods, algorithm, no_leader)
         show_json({"items": items, "settings": source.settings_used})
     elif pods:
         show(_lines(pods, algorithm, no_leader))
@@ -103,7 +102,23 @@ def _group(pod: Pod, algorithm: Algorithm) -> SpreadGroup:
     return group
 
 
-def _item(explanation: Explanation, group: SpreadGroup, no_leader: str | None) -> dict[str, Any]:
+def _items(
+    pods: list[Pod], algorithm: Algorithm, no_leader: dict[str, str]
+) -> Iterator[dict[str, Any]]:
+    counted_for = LRUCache(8192)  # replicas on one node, or on none, see the same others
+    for pod in pods:
+        alike = pod.needs, pod.spread_over, pod.node_name, pod.terminating
+        levels = counted_for.get_or_build(alike, partial(_levels, pod, algorithm))
+        yield _item(explain(pod, algorithm), levels, no_leader.get(pod.uid))
+
+
+def _levels(pod: Pod, algorithm: Algorithm) -> list[dict[str, Any]]:
+    return levels_json(_group(pod, algorithm).spreads)
+
+
+def _item(
+    explanation: Explanation, levels: list[dict[str, Any]], no_leader: str | None
+) -> dict[str, Any]:
     pod = explanation.pod
     return {
         "pod": pod.key,
@@ -116,7 +131,7 @@ def _item(explanation: Explanation, group: SpreadGroup, no_leader: str | None) -
         "nominated": explanation.nominated,
         "victims": [victim.key for victim in explanation.victims],
         "notices": [{"reason": reason, "message": note} for reason, note in explanation.warnings],
-        "levels": levels_json(group.spreads),
+        "levels": levels,
         "nodes": [
             {"name": node.name, "fits": node.fits, "reasons": node.reasons, "scores": node.scores}
             for node in explanation.nodes

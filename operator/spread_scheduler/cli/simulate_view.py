@@ -125,12 +125,13 @@ def _judge(flags: Flags, outcome: Outcome, key: str, selects_pods: bool) -> None
         elif not (selects_pods or outcome.removed):
             gates.cannot_judge("--max-pending", "no pod is selected")
     if flags.max_skew is not None:
-        skews = [
-            (name, spread.skew)
-            for name, both in (outcome.workloads | outcome.unchanged).items()
-            if (spread := _on(_level(both, key), both.after))
-        ]
-        gates.max_skew(flags.max_skew, skews, "no workload that is changed or named has bound pods")
+        skews = []
+        for name, both in (outcome.workloads | outcome.unchanged).items():
+            before, after = (_on(_level(both, key), moment) for moment in both)
+            if after and any(each.has_two_domains for each in (before, after) if each):
+                skews.append((name, after.skew))
+        lacking = "no workload that is changed or named has bound pods and two domains to run in"
+        gates.max_skew(flags.max_skew, skews, lacking)
     gates.close()
 
 

@@ -106,6 +106,7 @@ class Source:
         settings, origin = self._given, "the defaults; --config gives others"
         if self._options.config:
             origin = str(self._options.config)
+            origin += ", which changes no default" * (settings == Settings())
         elif self._live:
             settings, origin = self._running_settings(self._live, pods)
         self.settings_used = {"from": origin, "values": msgspec.to_builtins(settings)}
@@ -179,6 +180,11 @@ def opened(options: Options) -> Iterator[Source]:
 
             live = stack.enter_context(connected(options.kubeconfig, options.context))
         source = Source(options, stack.enter_context(_progress()), live)
-        yield source
+        try:
+            yield source
+        except BadInput as error:
+            if empty := source.passed_over.empty:  # which may well be the cause
+                raise BadInput(f"{error}; empty: {some(empty)}") from None
+            raise
     for remark in (*files.remarks(source.passed_over), *source.remarks):
         warn(remark)

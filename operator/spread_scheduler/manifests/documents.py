@@ -118,7 +118,7 @@ def _parse_yaml(data: bytes) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
-        hint = "; is it a tab?" if "cannot start any token" in str(error.problem) else ""
+        hint = _hint(data.splitlines()[: mark.line + 1]) if mark else ""
         raise BadInput(f"{where}{error.problem} {error.context or ''}".strip() + hint) from None
     except yaml.reader.ReaderError as error:
         raise BadInput(
@@ -128,6 +128,18 @@ def _parse_yaml(data: bytes) -> list[Any]:
         raise BadInput(TOO_DEEP) from None
     except (ValueError, LookupError) as error:  # from a tag that does not suit its value
         raise BadInput(f"a value cannot be read: {error}") from None
+
+
+def _hint(lines: list[bytes]) -> str:
+    """For what pasting leaves unseen. The parser stopped in the last of these lines."""
+    for number, line in list(enumerate(lines, 1))[-1:-4:-1]:
+        if line.startswith(b"```"):
+            return "; remove the Markdown fence"
+        if "\N{NO-BREAK SPACE}".encode() in line:
+            return f"; line {number} has a no-break space"
+        if b"\t" in line:
+            return f"; line {number} has a tab"
+    return ""
 
 
 def _check_shape(data: bytes) -> None:

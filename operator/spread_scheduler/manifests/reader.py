@@ -183,7 +183,7 @@ class FileReader:
                 yield from self._objects(item or {}, where, name.removesuffix("List"))
         elif name == "List" and items is not None:
             raise BadInput(f"{place}: items: expected a list")
-        elif document and (kind := _kind_of(name, str(document.get("apiVersion") or ""), place)):
+        elif document and (kind := _kind_of(name, document, place)):
             yield _object(kind, document, place, self._namespace)
         elif document and not name.endswith("List"):
             self._passed_over.kinds[name] += 1
@@ -224,12 +224,14 @@ def _is_stored(fields: Fields) -> bool:
     return isinstance(metadata, dict) and "uid" in metadata and "resourceVersion" in metadata
 
 
-def _kind_of(name: str, api_version: str, place: str) -> Kind | None:
+def _kind_of(name: str, document: Fields, place: str) -> Kind | None:
+    api_version = str(document.get("apiVersion") or "")
     kind, group = workload_api.READABLE.get(name), api_version.rpartition("/")[0]
     # Knative has a Service of its own, Longhorn a Node, and Volcano a Job.
     if "." in group and not group.endswith(".k8s.io"):
         return None
-    if kind is None and not name.endswith("List") and (meant := _misspelt(name)):
+    unknown = kind is None and not name.endswith("List") and not _is_stored(document)
+    if unknown and (meant := _misspelt(name)):
         raise BadInput(f"{place}: kind: {name!r} is spelt {meant}")
     return kind
 

@@ -48,11 +48,17 @@ class Adviser:
         if self._remedies.exhausted:
             yield untried
             return
-        yield from self._obstacles(workload, key)
+        if name.kind == "Job":
+            yield "A Job's pods lose their work if they are deleted, so no remedy is offered."
+            return
+        obstacles = list(self._obstacles(workload, key))
+        remedy = self._remedies.find(workload, key)
+        if remedy is None or remedy.changes_nodes:
+            yield from obstacles
         if pending:
             yield f"{pending} more {'is' if pending == 1 else 'are'} Pending; `explain` says why."
-        if remedy := self._remedies.find(workload, key):
-            yield remedy
+        if remedy:
+            yield remedy.words
         elif (tied := _tied_by_volumes(pod, snapshot)) is not False:
             yield (
                 "Its volumes tie each pod to its place, so a pod moves only if its claim is "

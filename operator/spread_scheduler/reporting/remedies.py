@@ -28,7 +28,11 @@ MAX_DELETIONS = 20
 MAX_NEW_NODES = 20  # in one domain
 _NODES_A_DECISION = 50  # a change of nodes costs about one decision for this many of them
 _CORDON = "node.kubernetes.io/unschedulable"
-_WITHOUT_SURGE = workload_api.Strategy(rolling_update=workload_api.RollingUpdate(0, 1))
+
+
+class Remedy(NamedTuple):
+    words: str
+    changes_nodes: bool
 
 
 class _NodeChange(NamedTuple):
@@ -50,9 +54,8 @@ class Remedies:
     def exhausted(self) -> bool:
         return self._decisions_left <= 0
 
-    def find(self, workload: Workload, key: str) -> str:
-        """Sentences that say what to do, or nothing if no remedy works."""
-        ways = _Trial.restart, _Trial.delete_surplus, _Trial.restart_without_surge
+    def find(self, workload: Workload, key: str) -> Remedy | None:
+        ways = _Trial.restart, _Trial.delete_surplus
         changes = list(_node_changes(workload, key)), list(_template_changes(workload, key))
         for nodes, template, way in product(*changes, ways):
             if self.exhausted:
@@ -68,21 +71,23 @@ class Remedies:
                 bool(nodes.nodes) * len(workload.cluster.nodes) // _NODES_A_DECISION
             )
             if worked:
-                return " ".join(filter(None, (nodes.words, template.words, words)))
-        return ""
+                steps = filter(None, (nodes.words, template.words, words))
+                return Remedy(" ".join(steps), changes_nodes=bool(nodes.nodes))
+        return None
 
 
 def _template_changes(workload: Workload, key: str) -> Iterator[_TemplateChange]:
     pod, ours = workload.pod, workload.settings.scheduler_name
     words = []
-    if pod.spread_selectors in ("any", "none"):
+    if loose := pod.spread_selectors in ("any", "none"):
         words.append(f"Remove its annotation {SPREAD_SELECTORS}: {pod.spread_selectors}.")
     if pod.template.scheduler_name != ours:
         words.append(f"Set schedulerName: {ours} in its pod template.")
 
     def edit(pod: Pod) -> Pod:
         template = replace(pod.template, scheduler_name=ours)
-        return replace(pod, template=template, spread_selectors=None)
+        selectors = None if loose else pod.spread_selectors
+        return replace(pod, template=template, spread_selectors=selectors)
 
     yield _TemplateChange(" ".join(words), edit)
 
@@ -181,7 +186,7 @@ class _Trial:
             return False
         return workload.spread(workload.level(self._key)).skew <= 1
 
-    def restart(self, strategy: workload_api.Strategy | None = None) -> str | None:
+    def restart(self) -> str | None:
         """A change of the template starts a rollout by itself."""
         name, spec, controllers = self._name, self._spec, self.controllers
         replicas, pods = controllers.replicas, self._snapshot.pods_of(name)
@@ -192,11 +197,11 @@ class _Trial:
 
         if name.kind == "Deployment" and not spec.paused:
             model = revised(self._change.edit(self._pod))
-            controllers.roll_deployment(name, strategy or spec.strategy, model, len(pods))
+            controllers.roll_deployment(name, spec.strategy, model, len(pods))
         elif name.kind == "StatefulSet" and spec.update_strategy.type != "OnDelete":
             controllers.roll_stateful_set(name, spec, pods, successor)
             controllers.settle()
-        elif self._change.words and name.kind not in ("Deployment", "Job"):
+        elif self._change.words and name.kind != "Deployment":
             for pod in pods:
                 controllers.remove(pod, "Updated")
                 controllers.server.create(replicas.like(self._change.edit(pod)))
@@ -206,11 +211,6 @@ class _Trial:
             return None
         command = f"kubectl rollout restart -n {name.namespace} {name.kind.lower()}/{name.name}"
         return "" if self._change.words else f"Run: {command}"
-
-    def restart_without_surge(self) -> str | None:
-        if self._name.kind != "Deployment" or (words := self.restart(_WITHOUT_SURGE)) is None:
-            return None
-        return f"Give its rolling update maxSurge: 0 and maxUnavailable: 1. {words}".strip()
 
     def delete_surplus(self) -> str | None:
         """One pod at a time from the fullest domain, for as long as that helps."""

@@ -53,10 +53,13 @@ def simulate(snapshot: Snapshot, settings: Settings, changes: Changes, key: str 
 
 
 def finish_deletions(snapshot: Snapshot) -> None:
-    """Terminating pods go, unless their node is down."""
+    """Terminating pods go. On a node that is down they stay, and no pod there is Ready."""
     nodes = snapshot.cluster.nodes.by_name
-    for pod in [pod for pod in snapshot.pods() if pod.terminating]:
-        if pod.node_name not in nodes or not is_down(nodes[pod.node_name]):
+    down = {name for name, node in nodes.items() if is_down(node)}
+    for pod in [pod for pod in snapshot.pods() if pod.terminating or pod.node_name in down]:
+        if pod.node_name in down:
+            snapshot.put_pod(replace(pod, ready=False))
+        else:
             snapshot.drop_pod(pod)
 
 
