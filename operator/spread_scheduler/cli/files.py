@@ -27,7 +27,7 @@ _SIGNS_OF_A_BUNDLE = (
 )
 _TOO_LARGE = f"larger than {MAX_BYTES // 2**30} GiB, the limit for JSON"
 _BROKEN_ARCHIVE = tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError
-_CHUNK = 2**18
+_CHUNK = 2**19
 
 
 class File(NamedTuple):

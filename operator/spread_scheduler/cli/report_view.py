@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from spread_scheduler.cli.bars import Bars, colour_of
@@ -49,6 +50,10 @@ class Row:
     advice: str = ""
     forecast: Forecast | None = None
 
+    @cached_property
+    def skew(self) -> int:
+        return self.spread.skew
+
     @property
     def loss(self) -> float:
         return max(self.spread.held.values()) / len(self.workload.pods)
@@ -63,7 +68,7 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
         found = selected_workloads(source, names, selector, settings)
         key = key and chosen_key(key, nodes)
         rows = [_row(workload, key, snapshot) for workload in found]
-        rows.sort(key=lambda r: (-r.spread.skew, not r.remarks, -r.loss, r.name, r.workload.name))
+        rows.sort(key=lambda r: (-r.skew, not r.remarks, -r.loss, r.name, r.workload.name))
         source.remarks += unknown_keys(key for workload in found for key in workload.unknown_keys)
         levels = {each.key: each.level for row in rows for each in row.spreads}
         down = list(down_domains(nodes, levels.values()))
@@ -72,7 +77,7 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
             for pod in snapshot.pods()
             if pod.detached and not pod.terminating and source.scope in ("", pod.namespace)
         }
-        _advise([row for row in rows if row.spread.skew > 1], source, settings)
+        _advise([row for row in rows if row.skew > 1], source, settings)
     if options.output:
         show_json(
             {
@@ -92,7 +97,7 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
     if max_skew is not None:
         gates = Gates()
         skews = [
-            (row.name, max(row.spread.skew, row.health.skew_of_the_rest))
+            (row.name, max(row.skew, row.health.skew_of_the_rest))
             for row in rows
             if row.spread.has_two_domains
         ]
@@ -210,7 +215,7 @@ def _lines(
         every = "" if noun == "node" else "every node of "
         what = f"Down, unreachable or not ready: {every}{noun} {some(sorted(names), most=5)}."
         yield from wrapped(what, "red", indent="")
-    uneven = sum(row.spread.skew > 1 for row in rows)
+    uneven = sum(row.skew > 1 for row in rows)
     nouns = dict.fromkeys([*(alike[0].spread.level.noun for alike in by_level.values()), "node"])
     yield from wrapped(
         f"{uneven:,} of {counted(len(rows), 'workload')} uneven. "
@@ -228,7 +233,7 @@ def _table(
     losses = dict.fromkeys([f"{heading_of(level.noun)} LOSS", "NODE LOSS"])
     cells: list[Line] = [["NAMESPACE", "WORKLOAD", "READY", *bars.headings, "SKEW", *losses]]
     for row in rows:
-        workload, counts, colour = row.workload, row.spread.counts, colour_of(row.spread.skew)
+        workload, counts, colour = row.workload, row.spread.counts, colour_of(row.skew)
         revision = f" ({workload.name.rpartition('-')[2]})" if revisions[row.name] > 1 else ""
         ready, replicas = row.health.ready, len(workload.pods)
         cells.append(
@@ -237,7 +242,7 @@ def _table(
                 Span(short_name(row.name) + revision, "bold"),
                 Span(f"{ready}/{replicas}", "red" if ready < replicas else ""),
                 *bars.cells(counts, max(counts.values()), colour),
-                Span(str(row.spread.skew), colour),
+                Span(str(row.skew), colour),
                 *[f"{row.loss:.0%}", f"{row.node_loss:.0%}"][: len(losses)],
             ]
         )

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Progress = Callable[[str], None]
 
 _SCHEDULERS_ASKED = 10
+_MANY_PODS = 10_000
 
 
 class Names:
@@ -173,7 +174,7 @@ def opened(options: Options) -> Iterator[Source]:
     with ExitStack() as stack:
         # Nearly all that is built stays, and frequent collections would double the time.
         stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(200_000)
+        gc.set_threshold(500_000)
         live = None
         if not options.filename:
             from spread_scheduler.cli.live import connected
@@ -186,5 +187,7 @@ def opened(options: Options) -> Iterator[Source]:
             if empty := source.passed_over.empty:  # which may well be the cause
                 raise BadInput(f"{error}; empty: {some(empty)}") from None
             raise
+        if len(source.snapshot.cluster.placed) > _MANY_PODS:
+            gc.freeze()  # or each collection until the exit walks them all
     for remark in (*files.remarks(source.passed_over), *source.remarks):
         warn(remark)

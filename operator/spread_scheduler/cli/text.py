@@ -6,7 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import click
@@ -82,7 +82,12 @@ def _styled(span: Span) -> str:
 
 
 def show(lines: Iterable[Line]) -> None:
-    _write("".join(_styled(_span(part)) for part in line) for line in lines)
+    encoding = sys.stdout.encoding or "utf-8"
+    with _to_a_pipe():
+        for line in lines:
+            text = "".join(_styled(_span(part)) for part in line)
+            text = text.encode(encoding, "backslashreplace").decode(encoding)
+            click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
 
 
 def show_json(document: dict[str, Any]) -> None:
@@ -101,15 +106,15 @@ def show_json(document: dict[str, Any]) -> None:
             yield held + ("]" if number == len(document) else "],")
         yield "}"
 
-    _write(lines())
+    with _to_a_pipe():
+        sys.stdout.writelines(f"{line}\n" for line in lines())
+        sys.stdout.flush()
 
 
-def _write(lines: Iterable[str]) -> None:
-    encoding = sys.stdout.encoding or "utf-8"
+@contextmanager
+def _to_a_pipe() -> Iterator[None]:
     try:
-        for line in lines:
-            text = line.encode(encoding, "backslashreplace").decode(encoding)
-            click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
+        yield
     except BrokenPipeError:
         # Or Python complains as it exits that it cannot flush.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -45,7 +45,7 @@ class JsonStream(Generic[T]):
     """Takes documents that follow one another, and unpacks arrays and the `items` of lists."""
 
     def __init__(
-        self, start: bytes, rest: Iterator[bytes], decode: Callable[[bytes, str], T | None]
+        self, start: bytes, rest: Iterator[bytes], decode: Callable[[memoryview, str], T | None]
     ) -> None:
         """`decode` may be offered a guess at a list's next item, with the list's kind. It must
         give None unless those bytes are exactly one JSON value."""
@@ -92,11 +92,11 @@ class JsonStream(Generic[T]):
         line as the one before, and a replica is about as long, so a guess nearly always does."""
         last_line, size = b"", 0
         for _ in self._parts(b"[", b"]"):
-            start, found = self._at, -1
-            if last_line:
-                found = self._data.find(last_line, start + size * 7 // 8, start + size * 9 // 8)
-            end = found + len(last_line)
-            if found >= 0 and (decoded := self._decode(self._data[start:end], kind)) is not None:
+            if len(self._data) - self._at < size * 9 // 8:
+                self._read_more()
+            start, end = self._at, self._guess_end(last_line, size)
+            guess = memoryview(self._data)[start:end]
+            if guess and (decoded := self._decode(guess, kind)) is not None:
                 self._at, size = end, end - start
                 yield decoded
                 continue
@@ -104,6 +104,14 @@ class JsonStream(Generic[T]):
             _, newline, rest = item.rpartition(b"\n")
             last_line, size = newline and newline + rest, len(item)
             yield item
+
+    def _guess_end(self, last_line: bytes, size: int) -> int:
+        """0 if there is no such line within an eighth of `size` of where it was last time."""
+        expected = self._at + size
+        if last_line and self._data.startswith(last_line, expected - len(last_line)):
+            return expected
+        found = self._data.find(last_line, expected - size // 8, expected + size // 8)
+        return found + len(last_line) if last_line and found >= 0 else 0
 
     def _parts(self, opening: bytes, closing: bytes) -> Iterator[None]:
         """Pauses at the start of each part, for the caller to read it."""

@@ -11,7 +11,6 @@ from itertools import count
 from typing import Any, Literal, NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from spread_scheduler.manifests import documents, workload_api
 from spread_scheduler.manifests.checks import FieldError, without_nulls
@@ -81,7 +80,13 @@ class _DumpedPod(api.Pod):
     api_version: Literal["v1"] = "v1"
 
 
+class _DumpedNode(api.Node):
+    kind: Literal["", "Node"] = ""
+    api_version: Literal["v1"] = "v1"
+
+
 _decode_pod = msgspec.json.Decoder(_DumpedPod).decode
+_decode_node = msgspec.json.Decoder(_DumpedNode).decode
 
 
 def read(data: bytes, source: str, namespace: str = "default") -> list[Manifest]:
@@ -97,7 +102,7 @@ class FileReader:
         self._source, self._namespace, self._in_bundle = source, namespace, in_bundle
         self._passed_over = passed_over
         self._is_kubernetes = not in_bundle  # until an object shows that it is
-        self._checked_specs: set[int] = set()
+        self._checked_owners: tuple[api.OwnerReference, ...] = ()
 
     def read(self, chunks: Iterator[bytes]) -> Iterator[Manifest]:
         with blaming(self._source):
@@ -124,10 +129,10 @@ class FileReader:
             yield from self._objects(document, f"document {number}")
 
     def _streamed(self, start: bytes, rest: Iterator[bytes]) -> Iterator[_Found]:
-        stream = JsonStream(start, rest, self._stored_pod)
+        stream = JsonStream(start, rest, self._stored)
         for number, (raw, list_kind) in enumerate(stream.objects(), 1):
-            raw = (self._stored_pod(raw, list_kind) or raw) if isinstance(raw, bytes) else raw
-            if isinstance(raw, api.Pod):
+            raw = (self._stored(raw, list_kind) or raw) if isinstance(raw, bytes) else raw
+            if isinstance(raw, api.Object):
                 yield raw, None
                 continue
             place = f"object {number}"
@@ -136,25 +141,31 @@ class FileReader:
             for document in parsed:
                 yield from self._objects(document, place, list_kind.removesuffix("List"))
 
-    def _stored_pod(self, raw: bytes, list_kind: str) -> api.Pod | None:
-        """Decodes only the fields that are read, and checks them once for all of its replicas.
+    def _stored(self, raw: bytes | memoryview, list_kind: str) -> api.Object | None:
+        """A pod or a node from an API server. Only the fields that are read are decoded.
 
-        None for anything else, and for a pod with a mistake, which the slower way then words.
+        None for anything else, and for one with a mistake, which the slower way then words.
         """
-        with suppress(ValueError, msgspec.DecodeError, RecursionError):
-            dumped = _decode_pod(raw)
-            if dumped.kind or list_kind == "PodList":
-                pod = api.Pod(dumped.metadata, dumped.spec, dumped.status)
-                spec = msgspec.json.encode(replace(pod.spec, node_name="", volumes=()))
-                if hash(spec) not in self._checked_specs:
-                    check("Pod", {"spec": msgspec.json.decode(spec)})
-                    self._checked_specs.add(hash(spec))
-                metadata = pod.metadata
-                if all(
-                    (metadata.name, metadata.namespace, metadata.uid, metadata.resource_version)
-                ):
-                    return pod
+        for decode, kind in ((self._pod, "Pod"), (_node, "Node")):
+            try:
+                obj, named = decode(raw)
+            except (ValueError, msgspec.DecodeError, RecursionError):
+                continue
+            metadata = obj.metadata
+            stored = metadata.name and metadata.uid and metadata.resource_version
+            in_place = bool(metadata.namespace) == (kind == "Pod")
+            if stored and in_place and (named or list_kind == f"{kind}List"):
+                return obj
         return None
+
+    def _pod(self, raw: bytes | memoryview) -> tuple[api.Object, str]:
+        """Of replicas that follow one another, the first is checked."""
+        pod = _decode_pod(raw)
+        owners = pod.metadata.owner_references
+        if not owners or owners != self._checked_owners:
+            check("Pod", {"spec": _plain(pod.spec)})
+            self._checked_owners = owners
+        return api.Pod(pod.metadata, pod.spec, pod.status), pod.kind
 
     def _foreign(self) -> None:
         if self._passed_over.foreign[-1:] != [self._source]:
@@ -187,6 +198,16 @@ class FileReader:
             yield _object(kind, document, place, self._namespace)
         elif document and not name.endswith("List"):
             self._passed_over.kinds[name] += 1
+
+
+def _node(raw: bytes | memoryview) -> tuple[api.Object, str]:
+    node = _decode_node(raw)
+    check("Node", {"spec": _plain(node.spec)})
+    return api.Node(node.metadata, node.spec, node.status), node.kind
+
+
+def _plain(spec: api.Wire) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(spec))
 
 
 def _at_least(size: int, chunks: Iterator[bytes]) -> bytes:

@@ -81,14 +81,15 @@ class Snapshot:
 
     def add(self, obj: api.Object) -> None:
         """Raises ValueError for an object that cannot be read."""
-        name = Name.of(obj)
-        if name.namespace and name.namespace not in self.cluster.namespaces:
-            labels = {"kubernetes.io/metadata.name": name.namespace}
-            implied = api.Metadata(name.namespace, uid=f"/{name.namespace}", labels=labels)
+        namespace = obj.metadata.namespace
+        if namespace and namespace not in self.cluster.namespaces:
+            labels = {"kubernetes.io/metadata.name": namespace}
+            implied = api.Metadata(namespace, uid=f"/{namespace}", labels=labels)
             self.sink.apply(api.Namespace(implied))
         if isinstance(obj, api.Pod):
             self.put_pod(self.parse_pod(obj))
             return
+        name = Name.of(obj)
         self.admission.learn(obj)
         if isinstance(obj, workload_api.PodDisruptionBudget):
             self.budgets.add(obj)
@@ -240,10 +241,10 @@ class Snapshot:
     def admit(self, manifest: Manifest) -> api.Object:
         """The object as the API server would store it."""
         obj, fields = manifest.obj, manifest.fields
-        if isinstance(obj, workload_api.Controller):
+        if isinstance(obj, api.Pod):
+            obj = self.admission.pod(fields) if fields else obj
+        elif isinstance(obj, workload_api.Controller):
             self.files[Name.of(obj)] = manifest.source
-        if fields and isinstance(obj, api.Pod):
-            obj = self.admission.pod(fields)
         elif fields and isinstance(obj, api.PersistentVolumeClaim):
             obj = self.admission.claim(fields)
         metadata = obj.metadata
@@ -251,7 +252,7 @@ class Snapshot:
         if not metadata.uid or metadata.uid in self._uids:
             metadata = replace(metadata, uid="/".join(Name.of(obj)))
         self._uids.add(metadata.uid)
-        if not all(ref.uid for ref in metadata.owner_references):
+        if "" in [ref.uid for ref in metadata.owner_references]:
             owners = tuple(
                 replace(ref, uid=ref.uid or f"{metadata.namespace}/{ref.kind}/{ref.name}")
                 for ref in metadata.owner_references
@@ -261,10 +262,10 @@ class Snapshot:
 
 
 def _owner_of(pod: Pod) -> Name:
+    namespace, owner = pod.label_set.namespace, pod.label_set.owner
     if name := pod.deployment:
-        return Name(pod.namespace, "Deployment", name)
-    owner = pod.label_set.owner or api.OwnerReference()
-    return Name(pod.namespace, owner.kind, owner.name)
+        return Name(namespace, "Deployment", name)
+    return Name(namespace, owner.kind, owner.name) if owner else Name(namespace, "", "")
 
 
 def in_order(manifests: Iterable[Manifest], repeats: list[str] | None = None) -> Iterator[Manifest]:
@@ -299,6 +300,8 @@ def _content(manifest: Manifest) -> int:
     """Two dumps of one object may differ in its version and in nothing that is read."""
     obj = replace(manifest.obj, metadata=replace(manifest.obj.metadata, resource_version=""))
     try:
+        if isinstance(obj, api.Pod) and not manifest.fields:  # an API server sorts its keys
+            return hash(msgspec.msgpack.encode(obj))
         return hash(msgspec.json.encode((obj, manifest.fields), order="deterministic"))
-    except (ValueError, TypeError):  # half of a surrogate pair, or a set of mixed YAML values
+    except (ValueError, TypeError, OverflowError):  # such as half of a surrogate pair
         return hash(repr((obj, manifest.fields)))

@@ -54,10 +54,11 @@ def pod_requests(
         resizable = is_sidecar(container) or container.name in app_containers
         return in_force(container.resources, running.get(container.name, ()) if resizable else ())
 
-    def held(container: api.Container) -> Counter[str]:
-        largest = _exact(_missing(defaults, lists(container)))
-        for resources in lists(container):
-            largest |= _exact(resources)
+    def held(container: api.Container) -> dict[str, int]:
+        given, largest = lists(container), dict[str, int]()
+        for resources in (_missing(defaults, given), *given):
+            for name, quantity in resources.items():
+                largest[name] = max(largest.get(name, 0), nanos(quantity))
         return largest
 
     if spec.resources.requests:  # then only what is requested nowhere gets a default request

@@ -56,6 +56,8 @@ class LevelSpread:
     @property
     def has_two_domains(self) -> bool:
         """Whether some parent has two domains that the pods do run in, or could."""
+        if any(domains > 1 for domains in self.eligible.per_parent.values()):
+            return True
         outside = [d for d in self.held if not self.eligible.by_domain.item(d)]
         per_parent = self.eligible.per_parent + Counter(map(self.level.parents.item, outside))
         return max(per_parent.values(), default=0) > 1

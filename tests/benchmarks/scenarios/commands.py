@@ -33,6 +33,7 @@ COMMANDS = {
     "explain": ("even", "explain deploy/app-00000"),
     "fail-zone": ("even", "simulate --fail-zone zone-a"),
     "survive": ("even", "survive"),
+    "rebalance": ("uneven", "simulate --rebalance"),
     "stateful-set": ("workloads", "simulate --scale sts/db={} --restart sts/db"),
     "deployment": ("workloads", "simulate --scale deploy/web={} --restart deploy/web"),
 }
