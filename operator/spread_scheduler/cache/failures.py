@@ -5,7 +5,9 @@ are seconds since 1970. A pod is judged as of its creation, so that the same obj
 answer in a dump as they did in the cluster.
 """
 
-from datetime import datetime
+import re
+
+import numpy as np
 
 from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.model.pod import Pod
@@ -13,6 +15,7 @@ from spread_scheduler.model.pod import Pod
 FIRST_AVOIDANCE = 60
 _COUNTED = 5  # failures on one node, which makes 16 minutes the longest avoidance
 REMEMBERED = FIRST_AVOIDANCE * 2**_COUNTED
+_UTC = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(\.\d+)?Z", re.ASCII)
 
 
 def _workload(pod: Pod) -> tuple[str, str]:
@@ -21,9 +24,10 @@ def _workload(pod: Pod) -> tuple[str, str]:
 
 
 def _seconds(timestamp: str) -> int | None:
+    match = _UTC.fullmatch(timestamp)
     try:
-        return int(datetime.fromisoformat(timestamp).timestamp())
-    except ValueError:
+        return int(np.datetime64(match[1], "s").astype(np.int64)) if match else None
+    except ValueError:  # such as a thirteenth month
         return None
 
 
