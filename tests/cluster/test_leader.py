@@ -157,6 +157,24 @@ def test_a_namespace_whose_binds_cannot_be_revoked_holds_up_no_other(api, proxy,
     assert standby.logged("binds not revoked", pods=1)
 
 
+def test_a_list_from_the_servers_cache_is_proven_current_before_anything_is_decided(
+    api, proxy, scheduler, tmp_path
+):
+    few_are_many = "from spread_scheduler.kube import watch\nwatch.MANY = 1"
+    (tmp_path / "sitecustomize.py").write_text(few_are_many)
+    api.create(pod("web"), pod("running", on="n"), node("n"))
+    proof = proxy.hold(REVOCATIONS)
+    options = {"kubeconfig": proxy.kubeconfig(), "env": {"PYTHONPATH": str(tmp_path)}}
+    scheduler(leader_elect=True, until="ready", **options)
+
+    eventually(lambda: proof.hits)
+    await_a_renewal(api)
+    assert proxy.seen(f"{POD_READS}.*NotOlderThan")
+    assert not proxy.seen(BINDS)
+    proof.end()
+    assert bound(api, "web") == "n"
+
+
 def test_a_leader_that_cannot_renew_stops_before_another_leads(api, proxy, scheduler):
     api.create(node("n"))
     leader = scheduler(leader_elect=True, kubeconfig=proxy.kubeconfig())

@@ -15,15 +15,20 @@ from spread_scheduler.scheduling.actions import Attempt, Bind
 from spread_scheduler.scheduling.algorithm import Placement
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.scheduling.volume_progress import ProvisioningFailed, VolumeFailed, is_bound
+from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.intake.offers import Intake
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.wakeup import TICK, Wakeup
-from spread_scheduler.service.window import Window
+from spread_scheduler.service.window import SLOW_SECONDS, Window
 
 # Enough to keep the API server busy. Deciding further ahead would only lengthen the time in
 # which another scheduler can pick the same room.
 IN_FLIGHT = 32
+# While another scheduler is at work, fewer still. Each then counts only briefly, so that deciding
+# is never slower than IN_FLIGHT slow binds allow.
+IN_FLIGHT_RACING, RACING_TURN = 4, SLOW_SECONDS * 4 / IN_FLIGHT
+RACING_SECONDS = 0.5
 VERSIONS_TRIED = 5  # in one attempt, of a pod that others keep changing
 FIRST_POLL = 0.005
 VOLUME_PATIENCE = 600.0
@@ -39,6 +44,7 @@ class Binder:
         self,
         client: Client,
         scheduler: Scheduler,
+        informers: Informers,
         intake: Intake,
         wakeup: Wakeup,
         leadership: Leadership,
@@ -47,6 +53,7 @@ class Binder:
         self._client = client
         self._scheduler = scheduler
         self._cluster = scheduler.cluster
+        self._informers = informers
         self._intake = intake
         self._wakeup = wakeup
         self._leadership = leadership
@@ -56,12 +63,16 @@ class Binder:
 
     @property
     def has_capacity(self) -> bool:
-        return self._window.holds_fewer_than(IN_FLIGHT)
+        window = self._window
+        racing = time.monotonic() - self._informers.others_scheduled_at < RACING_SECONDS
+        return window.holds_fewer_than(IN_FLIGHT) and (
+            not racing or window.holds_fewer_recent_than(IN_FLIGHT_RACING, RACING_TURN)
+        )
 
     @property
     def wants_more(self) -> bool:
         """Deciding in runs, and not once for each reply, keeps the columns in the CPU's cache."""
-        return self._window.holds_fewer_than(IN_FLIGHT // 2 + 1)
+        return self._window.holds_fewer_than(IN_FLIGHT // 2 + 1) and self.has_capacity
 
     def start(self, action: Bind) -> Coroutine[None, None, None]:
         """Counts the bind as in flight at once, and returns the work that carries it out."""

@@ -1,5 +1,7 @@
 """A watch for each kind, feeding the Scheduler, and whether what they show can be trusted."""
 
+import math
+import time
 from collections.abc import Callable
 
 import msgspec
@@ -26,6 +28,7 @@ class Informers:
         self.on_waiting: list[Callable[[Pod], None]] = []  # told of each change of the others
         self.unreadable: dict[str, tuple[Pod, str]] = {}  # our waiting pods' outlines, and why
         self.admits: Callable[[Pod], bool] = lambda pod: True  # whether to queue a pod at once
+        self.others_scheduled_at = -math.inf  # when another scheduler last got or bound a pod
         self._scheduler = scheduler
         self._wakeup = wakeup
         self.watches = {
@@ -77,6 +80,8 @@ class Informers:
         waited = self.waiting_pod(pod.uid) is not None
         self._scheduler.set_pod(pod, admit=self.admits(pod))
         self.unreadable.pop(pod.uid, None)
+        if waited != pod.schedulable and self._synced and not self._scheduler.is_ours(pod):
+            self.others_scheduled_at = time.monotonic()
         if pod.schedulable:
             for listener in self.on_waiting:
                 listener(pod)

@@ -15,7 +15,7 @@ from spread_scheduler.scheduling.actions import (
 from spread_scheduler.scheduling.rank_repairs import Rerank
 from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 from spread_scheduler.scheduling.scheduler import Scheduler
-from spread_scheduler.service.binder import Binder
+from spread_scheduler.service.binder import RACING_TURN, Binder
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.mover import Mover
 from spread_scheduler.service.outcomes import Outcomes
@@ -57,7 +57,7 @@ class Loop:
             if self._may_step() and self._binder.wants_more:
                 await self._take_turn()
             else:
-                await self._wakeup.sleep(TICK)
+                await self._wakeup.sleep(TICK if self._binder.has_capacity else RACING_TURN)
 
     def _may_step(self) -> bool:
         if not self._leadership.may_decide():

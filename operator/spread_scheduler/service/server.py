@@ -71,7 +71,7 @@ class Server:
             scheduler,
             wakeup,
             leadership,
-            Binder(client, scheduler, intake, wakeup, leadership, outcomes),
+            Binder(client, scheduler, informers, intake, wakeup, leadership, outcomes),
             Preemptor(client, scheduler, wakeup, leadership, outcomes),
             Reranker(client, scheduler, wakeup, leadership, metrics),
             Mover(client, scheduler, wakeup, leadership, self._recorder, metrics.registry),

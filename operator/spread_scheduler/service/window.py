@@ -7,6 +7,7 @@ for as long as that write lasts, no other of its namespace enters.
 
 import time
 from collections import Counter
+from itertools import islice
 
 SLOW_SECONDS = 0.2
 
@@ -38,6 +39,12 @@ class Window:
             del self._inside[uid]
             self._count_as_slow(uid, namespace)
         return True
+
+    def holds_fewer_recent_than(self, size: int, seconds: float) -> bool:
+        """Counts only the writes that entered within that many seconds."""
+        earliest = time.monotonic() - seconds
+        newest = islice(reversed(self._inside.values()), size)
+        return sum(since > earliest for _, since in newest) < size
 
     def _count_as_slow(self, uid: str, namespace: str) -> None:
         self._slow[uid] = namespace
