@@ -6,7 +6,8 @@ from tests.cluster.observe import bound, events_of, eventually, refused
 from tests.cluster.webhook import webhook
 from tests.objects import manifest, namespace, node, pod, pods, priority_class
 
-TROUBLED = "^(?!GET .*\\?).*/namespaces/troubled/"
+# A pod with a claim is nominated first, and that write passes so that the claim's is reached.
+TROUBLED = r"^(?!GET .*\?|.*/db-\d/status).*/namespaces/troubled/"
 # More than any limit on writes that are in flight.
 PODS, PREEMPTORS = 300, 20
 
