@@ -13,6 +13,10 @@ ON = {"rebalance": {"enabled": True, "settleSeconds": 1}}
 PATCH_PODS = ("", "pods", "patch")
 
 
+def names(objects):
+    return [each["metadata"]["name"] for each in objects]
+
+
 def test_its_permissions_are_granted_only_while_it_is_on():
     assert rights(render(config=ON)) - rights(render()) == {
         PATCH_PODS,
@@ -37,12 +41,13 @@ def test_an_upgrade_that_turns_it_off_in_a_move_leaves_no_pod_detached(
     ):
         ours.patch("Pod", detached(api)[0], {"spec": {"activeDeadlineSeconds": 1}})
 
+    [first_revision] = api.list("ReplicaSet", release.namespace)
     leader.kill()
     release.upgrade(replicas=1, config={"preemption": False})
     assert ("", "pods/eviction", "create") not in rights(release.objects())
-    workload = {pod["metadata"]["name"] for pod in api.list("Pod")}
-    kubelet.hold(workload.__contains__)
-    settle(api, "spread-scheduler", release.namespace)
+    # No default scheduler runs here, so the scheduler's own rollout needs a hand.
+    api.delete("ReplicaSet", first_revision["metadata"]["name"], release.namespace)
+    eventually(lambda: leader.name not in names(api.list("Pod", release.namespace)))
     start(release)
 
     eventually(lambda: not detached(api))
