@@ -78,6 +78,7 @@ def decisions(explained):
     return [item | {"noLeader": None} for item in explained["items"]]
 
 
+@pytest.mark.since("1.34")
 def test_hand_written_files_and_dumps_give_the_live_answer(plane, api, tmp_path):
     objects = o.flatten(hand_written())
     api.create([obj for obj in objects if obj["kind"] != "Pod"])

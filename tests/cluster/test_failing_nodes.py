@@ -1,5 +1,7 @@
 """A node whose kubelet, provisioner or binds fail a workload is not chosen for it again at once."""
 
+import pytest
+
 from spread_scheduler.model.pod import AVOIDED_NODES
 from tests.cluster.observe import bound, eventually
 from tests.cluster.provisioner import give_up, provision, selected_node
@@ -28,6 +30,7 @@ def avoided_in_explain(plane, name):
     return [node["name"] for node in told["nodes"] if node["scores"]["RecentFailures"] == 0]
 
 
+@pytest.mark.since("1.30")
 def test_each_kind_of_failure_sends_the_next_try_elsewhere(plane, api, scheduler):
     api.create(zones({"a": 3}), storage_class("late"), refusing_binds_to("a1", "denied"))
     scheduler()

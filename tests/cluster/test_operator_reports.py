@@ -164,6 +164,7 @@ def test_a_rollout_stuck_on_its_own_anti_affinity_is_told_both_cures(api, schedu
     assert settle(api, "web") == {"a": 1, "b": 1, "c": 1}
 
 
+@pytest.mark.since("1.34")
 def test_a_pod_with_a_resource_claim_waits_without_calling_for_more_nodes(api, scheduler):
     scheduler()
 

@@ -3,6 +3,7 @@
 from contextlib import closing
 from http.client import HTTPConnection
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
@@ -64,6 +65,7 @@ def create_cluster(api):
     eventually(has_adopted_two_pods_and_made_one)
 
 
+@pytest.mark.since("1.34")
 def test_what_a_running_scheduler_shows(api, proxy, scheduler):
     create_cluster(api)
     proxy.answer(403, "POST .*/pods/plain/binding")

@@ -20,7 +20,12 @@ def wipe(api):
 
 
 def _sweep(api, kind):
-    listed = api.list(kind, None, labels="kubernetes.io/bootstrapping!=rbac-defaults")
+    try:
+        listed = api.list(kind, None, labels="kubernetes.io/bootstrapping!=rbac-defaults")
+    except ApiError as error:
+        if error.status != 404:  # an older server lacks some kinds
+            raise
+        return 0
     found = [obj["metadata"] for obj in listed if not _is_built_in(kind, obj["metadata"])]
     if kind in NUMEROUS:
         for namespace in {metadata.get("namespace") for metadata in found}:

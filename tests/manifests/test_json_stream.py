@@ -61,7 +61,7 @@ def test_a_dump_that_ends_early_is_refused_wherever_it_ends(monkeypatch):
         ('"cpu": "1"', '"cpu": "1GB"', r"Pod default/p: spec.containers\[0\].*not a quantity"),
         ('"nodeName": "n"', '"nodeName": 7', "Pod default/p: spec.nodeName: Expected `str`"),
         ('"nodeName": "n"', '"nodeName": n', r"f: byte \d+: invalid character"),
-        ('"nodeName": "n"', '"x": ' + "[" * 100_000, "nested more than"),
+        ('"nodeName": "n"', '"x": ' + "[" * 1_000_000, "nested more than"),
     ],
     ids=["quantity", "type", "syntax", "depth"],
 )

@@ -7,6 +7,7 @@ from tests.objects import manifest, pod, replica_set
 LABEL = "spread-scheduler/scheduler-name"
 DEFAULT = "default-scheduler"
 GPU = "example.com/gpu"
+BY_NAME = "deviceclass.resource.kubernetes.io/gpus"
 GPUS = manifest("DeviceClass", "gpus", spec={"extendedResourceName": GPU})
 DEVICE_GATE = "--feature-gates=DRAExtendedResource=true"
 CLAIMS = [{"name": "gpu", "resourceClaimName": "gpu"}]
@@ -35,7 +36,6 @@ def assert_takes_only_the_pods_that_it_should(api):
     """The namespace shop is labelled for us, and jobs for another release."""
     daemon_set = {"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": "agent"}}
     mirror = {"kubernetes.io/config.mirror": "hash"}
-    by_name = "deviceclass.resource.kubernetes.io/gpus"
     cases = {
         "of a ReplicaSet": (ordinary(owner=replica_set("web"), labels={"app": "web"}), OURS),
         "names the default": (pod("web", namespace="shop", schedulerName=DEFAULT), OURS),
@@ -50,7 +50,7 @@ def assert_takes_only_the_pods_that_it_should(api):
         "wants a class's resource": (limited_to_one(GPU, ordinary()), DEFAULT),
         "wants it to start": (limited_to_one(GPU, ordinary(), "initContainers"), DEFAULT),
         "wants it and names us": (limited_to_one(GPU, pod("web", namespace="shop")), DEFAULT),
-        "wants a class by name": (limited_to_one(by_name, ordinary()), DEFAULT),
+        "wants a class by name": (limited_to_one(BY_NAME, ordinary()), DEFAULT),
         "wants a device plugin's": (limited_to_one("example.com/nic", ordinary()), OURS),
     }
     given = {case: scheduler_given(api, built) for case, (built, _) in cases.items()}

@@ -17,7 +17,15 @@ from spread_scheduler.service.webhook import self_signed
 from spread_scheduler.service.webhook.listener import MAX_REVIEW_BYTES
 from tests.benchmarks.background import in_background
 from tests.chart.rendering import only, render
-from tests.cluster.admission.pods import CLAIMS, DEFAULT, LABEL, OURS, ordinary, scheduler_given
+from tests.cluster.admission.pods import (
+    BY_NAME,
+    DEFAULT,
+    LABEL,
+    OURS,
+    limited_to_one,
+    ordinary,
+    scheduler_given,
+)
 from tests.cluster.observe import bound, eventually
 from tests.objects import manifest, namespace, node, pod
 
@@ -26,7 +34,7 @@ CONFIGURATION = "MutatingWebhookConfiguration"
 
 def register(api, authority, **ports):
     """The chart's webhook, once for each replica, in a namespace of that replica's name."""
-    chart = only(CONFIGURATION, render(admissionWebhook={"enabled": True, "timeoutSeconds": 1}))
+    chart = only(CONFIGURATION, render(admissionWebhook={"enabled": True, "timeoutSeconds": 2}))
     bundle = {"caBundle": b64encode(authority.cert_pem.bytes()).decode()} if authority else {}
     webhooks = [
         chart["webhooks"][0]
@@ -126,7 +134,7 @@ def test_warnings_refusals_and_a_renewed_certificate(
     register(api, authority, shop=running.port)
     soon_gives(api, OURS, "shop")
 
-    device = json.dumps(pod("device", namespace="shop", resourceClaims=CLAIMS))
+    device = json.dumps(limited_to_one(BY_NAME, pod("device", namespace="shop")))
     create = binary("kubectl"), "create", "-f-", f"--kubeconfig={plane.kubeconfig}"
     told = subprocess.run(create, input=device, capture_output=True, text=True, check=True).stderr
     assert "Warning: spread-scheduler does not allocate devices" in told

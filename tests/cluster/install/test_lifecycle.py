@@ -1,6 +1,7 @@
 import pytest
 
 from spread_scheduler.kube.client import ApiError
+from spread_scheduler.sandbox.resources import KINDS, Kind
 from tests.chart.rendering import CommandFailed
 from tests.cluster.install.release import Release
 from tests.cluster.observe import eventually
@@ -25,8 +26,10 @@ def settled_pods(release):
 
 
 def exists(api, obj):
+    """FlowSchemas are not among the sandbox's kinds, which are wiped between tests."""
+    kind = KINDS.get(obj["kind"]) or Kind(obj["apiVersion"], f"{obj['kind'].lower()}s", False)
     try:
-        api.get(obj["kind"], obj["metadata"]["name"], obj["metadata"].get("namespace"))
+        api.request("GET", kind.path(obj["metadata"].get("namespace"), obj["metadata"]["name"]))
     except ApiError as error:
         if error.status != 404:
             raise

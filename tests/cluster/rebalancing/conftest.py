@@ -2,6 +2,7 @@
 
 import pytest
 
+from spread_scheduler.sandbox.binaries import is_at_least
 from spread_scheduler.sandbox.control_plane import CONTROLLERS, ControlPlane
 from tests.chart.rendering import render
 from tests.cluster.kube.kubeconfigs import kubeconfig
@@ -35,7 +36,8 @@ def fewest_ready(api):
 @pytest.fixture
 def rebalancer(plane, api, proxy, scheduler, kubelet, tmp_path):
     """Starts one, behind the proxy. Extra keywords are the settings under `rebalance`."""
-    chart = render(f"--api-versions={VALIDATION}", config={"rebalance": {"enabled": True}})
+    served = [f"--api-versions={VALIDATION}"] if is_at_least("1.30") else []
+    chart = render(*served, config={"rebalance": {"enabled": True}})
     api.create([o for o in chart if o["kind"] in ACCESS or o["kind"].startswith("ValidatingAdm")])
     account = kubeconfig(
         plane, tmp_path, {"token": plane.service_account_token("spread-scheduler")}
