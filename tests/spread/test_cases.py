@@ -107,6 +107,20 @@ def test_the_only_zone_that_has_on_demand_nodes_gets_the_on_demand_pod():
     assert sorted(grown(2, nodes, soft(CAPACITY)).hosts()) == ["a1", "b2"]
 
 
+@pytest.mark.parametrize("kind", [ReplicaSetLife, StatefulSetLife])
+def test_racks_whose_names_repeat_are_mixed_in_each_zone(kind):
+    places = [(zone, rack, number) for zone in "ab" for rack in "01" for number in range(3)]
+    nodes = [node(f"{z}{r}-{n}", z, labels={RACK: r}) for z, r, n in places]
+    life = grown(4, nodes, soft(RACK), kind)
+    assert sorted(name[:2] for name in life.hosts()) == ["a0", "a1", "b0", "b1"]
+
+
+def test_nodes_that_a_hard_constraint_refuses_for_lack_of_its_key_are_not_short():
+    hard = {"topologySpreadConstraints": [o.spread(WEB, ZONE)]}
+    life = grown(6, [*zones({"a": 2, "b": 2}), node("no-zone")], hard)
+    assert (counts(life, ZONE), life.warnings) == ([3, 3], [])
+
+
 def test_earlier_levels_win():
     life = grown(4, zones({"a": 1, "b": 3}))
     assert (counts(life, ZONE), counts(life, HOST)) == ([2, 2], [1, 1, 2])

@@ -8,7 +8,7 @@ import pytest
 from spread_scheduler.scheduling.rank_repairs import Rerank
 from tests.objects import ZONE, node, zones
 from tests.spread.life import COST, RANK, ReplicaSetLife
-from tests.spread.trees import THREE_LEVELS, host, skews
+from tests.spread.trees import RACK, THREE_LEVELS, host, skews
 
 
 def running(nodes, ranks, **settings):
@@ -102,6 +102,23 @@ def test_a_late_zone_label_is_followed():
     life.run()
     life.scale(4)
     assert skews(life.nodes, life.hosts(), [ZONE]) == [0]
+
+
+@pytest.mark.parametrize(("racks", "rack_skew"), [(2, 1), (30, 3)])
+def test_a_large_replica_set_is_repaired_where_a_level_cuts_across_the_zones(racks, rack_skew):
+    """With 30 racks there are too many combinations to search, and each zone's racks are even."""
+    nodes = [node(f"{z}{r}", z, labels={RACK: str(r)}) for z in "abc" for r in range(racks)]
+    hosts = [each["metadata"]["name"] for each in nodes] * (120 // racks)
+    life = running(nodes, zip(sorted(hosts), range(360), strict=True), spreadOver=THREE_LEVELS)
+    life.run()
+    writes = life.writes
+    life.run(600)
+    assert life.writes == writes
+    for size in (200, 61, 4):
+        life.scale(size)
+        over_zones, over_racks = skews(nodes, life.hosts(), [ZONE, RACK])
+        assert over_zones <= 1
+        assert over_racks <= rack_skew
 
 
 def test_writes_that_never_take_effect_are_tried_ever_more_rarely():

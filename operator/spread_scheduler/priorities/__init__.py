@@ -25,6 +25,7 @@ from spread_scheduler.priorities.level_balance import (
     level_balance,
     level_choice,
     level_mend,
+    level_mix,
 )
 from spread_scheduler.priorities.node_affinity import node_affinity
 from spread_scheduler.priorities.pod_affinity import (
@@ -86,6 +87,7 @@ def _tiers(group: SpreadGroup) -> Tiers:
     settings = group.settings
     levels = [level for level in group.levels if level.divides or level.is_zone]
     hosts = [level for level in levels[-1:] if level.is_host]
+    crossing = [level for level in levels if level.divides and not level.nested]
     evenness = [
         *(tier for level in levels if level not in hosts for tier in _of_level(level, group)),
         [_UNNEEDED],
@@ -98,6 +100,7 @@ def _tiers(group: SpreadGroup) -> Tiers:
         *([*evenness, _PREFERENCES] if group.spreads_first else [_PREFERENCES, *evenness]),
         *([Priority(_group_name(level), partial(group_balance, level))] for level in levels),
         [_PACKING] if settings.packing else [],
+        *([Priority(_name(level, "Mix"), partial(level_mix, level))] for level in crossing),
         [_SELECTOR_SPREAD, *by_label],
         _LAST,
     ]

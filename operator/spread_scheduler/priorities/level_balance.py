@@ -6,7 +6,7 @@ from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.scores import FULL, Scores, fewest_first
-from spread_scheduler.spread.levels import Level
+from spread_scheduler.spread.levels import Level, cells_of
 from spread_scheduler.spread.order import commitment, lowest, needs_a_pod
 
 
@@ -41,6 +41,19 @@ def level_choice(level: Level, state: CycleState, cluster: Cluster, fits: Mask) 
     kinds, offers = commitment(level, levels[:-1], lowest(counts[:-1], fits))
     figures = kinds * (offers.max() + 1) + offers
     return fewest_first(figures, figures.max())
+
+
+def level_mix(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    """On a level that cuts across zones, prefers the domain that is emptiest in the node's zone.
+
+    Both levels would be even with all of zone a's pods in "rack-1" and all of b's in "rack-2".
+    """
+    group = state.spread_group
+    if group.per_node is None:
+        return FULL
+    cells = cells_of(group.levels[: group.levels.index(level) + 1], cluster.nodes)
+    by_cell = np.bincount(cells, group.per_node).astype(np.float64)
+    return fewest_first(by_cell, by_cell.max(initial=0)).take(cells)
 
 
 def group_balance(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:

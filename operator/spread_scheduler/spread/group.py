@@ -160,12 +160,20 @@ class SpreadGroup:
         """The nodes that the pod could run on, if they had room and were healthy."""
         nodes, template = self.cluster.nodes, self.pod.template
         tainted = nodes.tainted(template.tolerations, lasting=True)
-        return nodes.matching(template.node_affinity) & ~tainted
+        eligible = nodes.matching(template.node_affinity) & ~tainted
+        for key in self._required_keys:
+            eligible &= nodes.topology(key).labelled
+        return eligible
+
+    @cached_property
+    def _required_keys(self) -> tuple[str, ...]:
+        """A DoNotSchedule constraint refuses the nodes that lack its key."""
+        return tuple(constraint.topology_key for constraint in self.pod.template.hard_spread)
 
     def eligible(self, level: Level) -> Eligible:
         template = self.pod.template
         return self.cluster.nodes.memo(
-            ("eligible", level, template.node_affinity, template.tolerations),
+            ("eligible", level, template.node_affinity, template.tolerations, self._required_keys),
             lambda: Eligible.of(level, self.eligible_nodes()),
         )
 

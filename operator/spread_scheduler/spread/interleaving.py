@@ -5,12 +5,14 @@ keeping the cell that holds a rank already where that works. Where no order lets
 turns, each rank goes to the cell that suits the earlier levels best.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping
 
 Cell = tuple[int, ...]
 
-LARGEST_INTERLEAVED = 300  # pods; the search takes time in step with pods times cells
+# Each step of the search looks at every cell, and a pod takes at least one step.
+MOST_PODS_TIMES_CELLS = 30_000
 _STEPS_A_POD = 20
 
 
@@ -24,10 +26,13 @@ def interleave(
 
 class _Order:
     def __init__(self, held: Mapping[Cell, list[int | None]], parents: Mapping[Cell, Cell]) -> None:
-        self._held = {cell: {r for r in ranks if r is not None} for cell, ranks in held.items()}
         self._parents = parents
         self._left = {cell: len(ranks) for cell, ranks in held.items()}
         self._size = sum(self._left.values())
+        self._held = {
+            cell: sorted({rank for rank in ranks if rank is not None and rank < self._size})
+            for cell, ranks in held.items()
+        }
         self._cells: list[Cell] = []
         self._turns: Counter[tuple[int, int]] = Counter()  # by level and domain
 
@@ -52,15 +57,18 @@ class _Order:
 
         def preference(cell: Cell) -> tuple[bool, int]:
             """First the cell that holds this rank, then one with pods that need a rank anyway."""
-            later = sum(rank < held < self._size for held in self._held[cell])
-            return rank not in self._held[cell], later - self._left[cell]
+            held = self._held[cell]
+            up_to_here = bisect_right(held, rank)
+            holds_it = up_to_here > 0 and held[up_to_here - 1] == rank
+            return not holds_it, len(held) - up_to_here - self._left[cell]
 
         return sorted(((lead(c), c) for c in cells), key=lambda o: (o[0], preference(o[1]), o[1]))
 
     def search(self) -> list[Cell] | None:
         dead_ends: set[tuple[int, ...]] = set()
         untried: list[list[Cell]] = []
-        for _ in range(_STEPS_A_POD * self._size):
+        steps = min(_STEPS_A_POD * self._size, 2 * MOST_PODS_TIMES_CELLS // len(self._left))
+        for _ in range(steps):
             if len(untried) == len(self._cells):
                 hopeless = tuple(self._left.values()) in dead_ends
                 options = [] if hopeless else self._options()

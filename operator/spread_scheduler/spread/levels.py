@@ -101,6 +101,11 @@ def levels_of(keys: tuple[str, ...], nodes: NodeTable) -> tuple[Level, ...]:
     return nodes.memo(("levels", keys), build)
 
 
+def cells_of(levels: tuple[Level, ...], nodes: NodeTable) -> Rows:
+    """For each node a number, which it shares with the nodes that agree on all these levels."""
+    return nodes.memo(("cells", levels), lambda: _cells(levels, len(nodes.present)))
+
+
 def _level(key: str, topology: Topology, above: tuple[Level, ...], present: Mask) -> Level:
     around = [level for level in above if _lies_within(topology, level)]
     parent_of_node = _cells(around, len(present))
@@ -128,8 +133,7 @@ def _lies_within(topology: Topology, level: Level) -> bool:
     return bool((one_outer[inner] == outer).all())
 
 
-def _cells(levels: list[Level], size: int) -> Rows:
-    """For each node a number, which it shares with the nodes that agree on all these levels."""
+def _cells(levels: Iterable[Level], size: int) -> Rows:
     cells = np.zeros(size, np.intp)
     for level in levels:
         if level.nested:

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeVar
 
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.spread.group import SpreadGroup
-from spread_scheduler.spread.interleaving import LARGEST_INTERLEAVED, interleave
+from spread_scheduler.spread.interleaving import MOST_PODS_TIMES_CELLS, interleave
 
 K = TypeVar("K")
 
@@ -44,8 +44,9 @@ def repaired_ranks(group: SpreadGroup) -> list[tuple[Pod, int]]:
     cells = _by(members, lambda member: member.domains[:depth])
     if depth == 1:
         ranks = {cell: list(range(len(inside))) for cell, inside in cells.items()}
-    elif len(members) > LARGEST_INTERLEAVED:
-        return []
+    elif len(members) * len(cells) > MOST_PODS_TIMES_CELLS:
+        # Too large to search. The first level takes turns, and each later one within those above.
+        depth, cells, ranks = 0, {(): _as_if_nested(members)}, {(): list(range(len(members)))}
     else:
         parents_of = {cell: inside[0].parents[:depth] for cell, inside in cells.items()}
         held = {cell: [member.rank for member in inside] for cell, inside in cells.items()}
@@ -65,6 +66,17 @@ def _by(members: Iterable[_Member], key: Callable[[_Member], K]) -> dict[K, list
     for member in members:
         grouped[key(member)].append(member)
     return grouped
+
+
+def _as_if_nested(members: list[_Member]) -> list[_Member]:
+    """Splits each domain by the domains above it: the spot nodes of zone a, and those of b."""
+    numbers: dict[tuple[int, ...], int] = {}
+    split = []
+    for member in members:
+        paths = (member.domains[: depth + 1] for depth in range(len(member.domains)))
+        domains = tuple(numbers.setdefault(path, len(numbers)) for path in paths)
+        split.append(member._replace(domains=domains, parents=(0, *domains[:-1])))
+    return split
 
 
 def _takes_turns(members: list[_Member], depth: int) -> bool:
