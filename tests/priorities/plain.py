@@ -256,14 +256,17 @@ RULES = {
 
 def tiers(plain, names):
     """Each tier's weights. `names` has the priorities that are on, the levels' in their order."""
-    of_levels = [{n: 1} for n in names if n.startswith(("Zone", "Level", "Unneeded", "Host"))]
-    evenness = [*of_levels, {"PodTopologySpread": 2, "SelfAntiAffinity": 2}]
+    mixing = [n for n in names if n.startswith(("ZoneMix", "LevelMix"))]
+    of_levels = [n for n in names if n.startswith(("Zone", "Level", "Unneeded", "Host"))]
+    evenness = [{n: 1} for n in of_levels if n not in mixing]
+    evenness += [{"PodTopologySpread": 2, "SelfAntiAffinity": 2}]
     own = [{"TaintToleration": 3, "NodeAffinity": 2, "InterPodAffinity": 2}]
     return [
         {"AntiAffinityTerms": 1},
         {"RecentFailures": 1},
         *(evenness + own if plain.asks_for_spreading() else own + evenness),
         *({n: 1} for n in names if n.startswith("GroupBalance")),
+        *({n: 1} for n in mixing),
         {"SelectorSpread": 1, "ServiceAntiAffinity": 1},
         {
             "ExistingPodAffinity": 2,

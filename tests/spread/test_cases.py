@@ -1,6 +1,7 @@
 """Small situations in which spreading off the zone axis is easy to get wrong."""
 
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -119,6 +120,24 @@ def test_nodes_that_a_hard_constraint_refuses_for_lack_of_its_key_are_not_short(
     hard = {"topologySpreadConstraints": [o.spread(WEB, ZONE)]}
     life = grown(6, [*zones({"a": 2, "b": 2}), node("no-zone")], hard)
     assert (counts(life, ZONE), life.warnings) == ([3, 3], [])
+
+
+@pytest.mark.parametrize("kind", [ReplicaSetLife, partial(StatefulSetLife, parallel=True)])
+@pytest.mark.parametrize("key", [ZONE, RACK])
+def test_a_stray_node_without_the_key_of_a_soft_constraint_is_a_last_resort(kind, key):
+    life = grown(6, [host(z, r, 0) for z in "ab" for r in range(2)] + [node("x")], soft(key), kind)
+    life.roll_out()
+    assert (counts(life, ZONE), life.warnings) == ([3, 3], [])
+    life.scale(4)
+    assert sorted(life.hosts()) == ["a0-0", "a1-0", "b0-0", "b1-0"]
+    life.add_nodes(*(each | {"spec": {"unschedulable": True}} for each in life.nodes[:4]))
+    life.scale(5)
+    assert "x" in life.hosts()
+
+
+def test_a_zone_without_the_key_of_a_soft_constraint_still_gets_its_share():
+    life = grown(4, [host("a", 0, 0), host("a", 1, 0), node("b1", "b")], soft(RACK))
+    assert counts(life, ZONE) == [2, 2]
 
 
 def test_earlier_levels_win():

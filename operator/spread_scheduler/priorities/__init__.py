@@ -24,6 +24,7 @@ from spread_scheduler.priorities.level_balance import (
     group_balance,
     level_balance,
     level_choice,
+    level_label,
     level_mend,
     level_mix,
 )
@@ -75,7 +76,8 @@ _LAST = [
 
 def tiers_key(group: SpreadGroup) -> Hashable:
     """Under the same settings, groups with equal keys have the same tiers."""
-    return group.levels, group.spreads_first, group.owner_kind == "StatefulSet"
+    constrained = bool(group.pod.template.soft_spread)
+    return group.levels, group.spreads_first, group.owner_kind == "StatefulSet", constrained
 
 
 def tiers_for(group: SpreadGroup) -> Tiers:
@@ -115,6 +117,7 @@ def _of_level(level: Level, group: SpreadGroup) -> Tiers:
     ordered = group.settings.even_scale_down
     by_ordinal = ordered and group.owner_kind == "StatefulSet"
     return [
+        tier("Label", level_label) if group.pod.template.soft_spread and not level.is_host else [],
         tier("Ordinal", level_ordinal) if by_ordinal else [],
         tier("Balance", level_balance),
         [] if level.nested else tier("Choice", level_choice),

@@ -15,6 +15,12 @@ def lowest_domains(level: Level, by_domain: Numbers) -> Numbers:
     return fewest_first(by_domain, by_domain.max()).take(level.domains)
 
 
+def level_label(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    """For a pod with a ScheduleAnyway constraint, prefers nodes that are labelled."""
+    last = state.spread_group.last_resorts(level)
+    return FULL if last is None else np.where(last, 0.0, FULL)
+
+
 def level_balance(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     group = state.spread_group
     return FULL if group.members is None else lowest_domains(level, group.totals(level))

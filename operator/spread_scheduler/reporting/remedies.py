@@ -109,7 +109,7 @@ def _template_changes(workload: Workload, key: str) -> Iterator[_TemplateChange]
 def _node_changes(workload: Workload, key: str) -> Iterator[_NodeChange]:
     yield _NodeChange("", [])
     table, level = workload.cluster.nodes, workload.level(key)
-    spread, eligible = workload.spread(level), workload.eligible_nodes()
+    spread, eligible = workload.spread(level), workload.eligible_nodes(level)
     short = spread.short_domains()
     rows = np.flatnonzero(eligible & np.isin(level.domains, short))
     out = rows[(table.cordoned | table.where("down", is_down))[rows]]

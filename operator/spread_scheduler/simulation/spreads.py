@@ -38,8 +38,7 @@ def spreads_of(
     def spread(workload: Workload, level: Level) -> LevelSpread:
         if not failed:
             return workload.spread(level)
-        template = workload.pod.template
-        about = "eligible and up", level, template.node_affinity, template.tolerations
+        about = "eligible and up", level, workload.eligibility
         eligible = nodes.memo(about, partial(_eligible, workload, level, up))
         return LevelSpread(level, eligible, workload.rows)
 
@@ -59,7 +58,7 @@ def spreads_of(
 
 
 def _eligible(workload: Workload, level: Level, up: Mask) -> Eligible:
-    return Eligible.of(level, workload.eligible_nodes() & up)
+    return Eligible.of(level, workload.eligible_nodes(level) & up)
 
 
 class BeforeAndAfter(NamedTuple):

@@ -3,6 +3,7 @@
 Placement, ranks, moves, events, metrics and the commands all ask a SpreadGroup.
 """
 
+from collections.abc import Hashable
 from functools import cached_property
 from typing import get_args
 
@@ -156,14 +157,42 @@ class SpreadGroup:
             level for level in wide if not level.is_host or level.key in self.named_keys
         ] or wide
 
-    def eligible_nodes(self) -> Mask:
-        """The nodes that the pod could run on, if they had room and were healthy."""
+    def last_resorts(self, level: Level) -> Mask | None:
+        """The nodes that lack this level's label, and the key of a ScheduleAnyway constraint.
+
+        kube-scheduler gives such a node the lowest score. Taken for a domain, one stray node would
+        get as many replicas as a whole zone. None if there is no such node.
+        """
+        nodes = self.cluster.nodes
+
+        def find() -> Mask | None:
+            topologies = map(nodes.topology, self._wished_keys)
+            lacking = [~each.labelled for each in topologies if each.labelled.any()]
+            found: Mask = np.any(lacking, axis=0) & level.unlabelled & nodes.present
+            return found if found.any() else None
+
+        about = "last resorts", level, self._wished_keys
+        return nodes.memo(about, find) if self._wished_keys else None
+
+    def eligible_nodes(self, level: Level) -> Mask:
+        """The nodes that the pod could be spread over, if they had room and were healthy."""
         nodes, template = self.cluster.nodes, self.pod.template
         tainted = nodes.tainted(template.tolerations, lasting=True)
         eligible = nodes.matching(template.node_affinity) & ~tainted
         for key in self._required_keys:
             eligible &= nodes.topology(key).labelled
-        return eligible
+        last = self.last_resorts(level)
+        return eligible if last is None else eligible & ~last
+
+    @cached_property
+    def eligibility(self) -> Hashable:
+        """All that `eligible_nodes` reads of the pod."""
+        template = self.pod.template
+        return template.node_affinity, template.tolerations, self._required_keys, self._wished_keys
+
+    @cached_property
+    def _wished_keys(self) -> tuple[str, ...]:
+        return tuple(constraint.topology_key for constraint in self.pod.template.soft_spread)
 
     @cached_property
     def _required_keys(self) -> tuple[str, ...]:
@@ -171,10 +200,9 @@ class SpreadGroup:
         return tuple(constraint.topology_key for constraint in self.pod.template.hard_spread)
 
     def eligible(self, level: Level) -> Eligible:
-        template = self.pod.template
         return self.cluster.nodes.memo(
-            ("eligible", level, template.node_affinity, template.tolerations, self._required_keys),
-            lambda: Eligible.of(level, self.eligible_nodes()),
+            ("eligible", level, self.eligibility),
+            lambda: Eligible.of(level, self.eligible_nodes(level)),
         )
 
     # How even it is.

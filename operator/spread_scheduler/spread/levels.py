@@ -55,6 +55,11 @@ class Level:
         value = self.values[domain] if domain < len(self.values) else None
         return value if value is not None else NO_ZONE if self.is_zone else _NO_LABEL
 
+    @property
+    def unlabelled(self) -> Mask:
+        """By node."""
+        return self.domains >= len(self.values)
+
     def totals(self, counts: Numbers) -> Numbers:
         """By domain, the sum over its nodes."""
         return totals_by(self.domains, counts, self.size)

@@ -80,6 +80,8 @@ class OrdinalPlan:
             best = self._usable
             for number, level in enumerate(levels):
                 figures = [f.take(level.domains) for f in self._misfit(level, ordinal, row_of)]
+                if (last := self._group.last_resorts(level)) is not None:
+                    figures.insert(0, last.astype(np.float64))
                 if number and not level.nested:
                     figures += commitment(level, levels[:number], best)
                 best = lowest(figures, best)
@@ -89,9 +91,13 @@ class OrdinalPlan:
 
     def _is_even(self, row_of: dict[int, int]) -> bool:
         return all(
-            LevelSpread(level, Eligible.of(level, self._usable), row_of.values()).skew <= 1
+            LevelSpread(level, Eligible.of(level, self._wanted(level)), row_of.values()).skew <= 1
             for level in self._group.levels
         )
+
+    def _wanted(self, level: Level) -> Mask:
+        last = self._group.last_resorts(level)
+        return self._usable if last is None else self._usable & ~last
 
     def _misfit(self, level: Level, ordinal: int, row_of: dict[int, int]) -> list[Numbers]:
         ordinals = np.fromiter(row_of.keys(), np.int64)
