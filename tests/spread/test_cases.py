@@ -10,7 +10,7 @@ from tests import objects as o
 from tests.objects import HOST, ZONE, node, pod, pods, zones
 from tests.situations import cluster_of, decide, notices, place
 from tests.spread.life import ReplicaSetLife, StatefulSetLife
-from tests.spread.trees import CAPACITY, RACK, THREE_LEVELS, host
+from tests.spread.trees import CAPACITY, RACK, THREE_LEVELS, host, skews
 
 WEB = {"app": "web"}
 PREFERS_SPOT = o.node_affinity(preferred=[(1, o.node_term(o.expression(CAPACITY, "In", "spot")))])
@@ -138,6 +138,17 @@ def test_a_stray_node_without_the_key_of_a_soft_constraint_is_a_last_resort(kind
 def test_a_zone_without_the_key_of_a_soft_constraint_still_gets_its_share():
     life = grown(4, [host("a", 0, 0), host("a", 1, 0), node("b1", "b")], soft(RACK))
     assert counts(life, ZONE) == [2, 2]
+
+
+def test_a_rollout_keeps_a_stateful_sets_order_where_zones_offer_different_kinds():
+    offers = {"a": "spot", "b": "on-demand", "c": "spot"}, {"a": "on-demand"}
+    nodes = [node(f"{z}-{k}", z, labels={CAPACITY: k}) for e in offers for z, k in e.items()]
+    for size in range(4, 11):
+        life = grown(size, nodes, soft(CAPACITY), StatefulSetLife)
+        life.roll_out()
+        for smaller in range(size, 1, -1):
+            life.scale(smaller)
+            assert max(skews(nodes, life.hosts(), [ZONE, CAPACITY])) <= 1, (size, smaller)
 
 
 def test_earlier_levels_win():

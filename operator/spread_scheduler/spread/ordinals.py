@@ -4,6 +4,7 @@ A pod can arrive before lower ordinals do: in a Parallel StatefulSet, and in eve
 which replaces the pods from the top down. Those lower ordinals are first placed in thought.
 """
 
+from collections import Counter
 from itertools import count
 
 import numpy as np
@@ -47,6 +48,11 @@ class OrdinalPlan:
         if len(known) > LARGEST_ORDERED or pod.ordinal not in known:
             return
         outdated = {o for o in _outdated(group, spec or api.StatefulSetSpec()) if o < pod.ordinal}
+        self._usable = fits | group.cluster.nodes.mask_of(now_on[each] for each in outdated)
+        nested = all(level.nested for level in group.levels)
+        if outdated and not nested and self._in_order(now_on, range(first, pod.ordinal)):
+            # Planning them anew, around the higher ordinals, could only spoil that order.
+            outdated = set()
         awaited = [each for each in known if each in outdated or each not in now_on]
         if len(awaited) > _MOST_PLANNED or awaited == [known[-1]]:
             return
@@ -54,7 +60,6 @@ class OrdinalPlan:
         self._rolling = bool(outdated)
         self._now_on = now_on
         self._staying = {o: row for o, row in now_on.items() if o not in outdated}
-        self._usable = fits | group.cluster.nodes.mask_of(now_on[each] for each in outdated)
         if awaited[-1] > pod.ordinal and not self._is_even(self._plan(awaited)):
             # The order is past saving, as after new nodes have come. The counts may not be.
             self._counts_first = True
@@ -94,6 +99,22 @@ class OrdinalPlan:
             LevelSpread(level, Eligible.of(level, self._wanted(level)), row_of.values()).skew <= 1
             for level in self._group.levels
         )
+
+    def _in_order(self, row_of: dict[int, int], ordinals: range) -> bool:
+        """Whether these ordinals are all placed, and each level's domains take turns in them."""
+        if any(each not in row_of for each in ordinals):
+            return False
+        for level in self._group.levels:
+            per_parent = Eligible.of(level, self._wanted(level)).per_parent
+            in_domain: Counter[int] = Counter()
+            in_parent: Counter[int] = Counter()
+            for domain in (level.domains.item(row_of[each]) for each in ordinals):
+                parent = level.parents.item(domain)
+                if in_domain[domain] != in_parent[parent] // max(per_parent[parent], 1):
+                    return False
+                in_domain[domain] += 1
+                in_parent[parent] += 1
+        return True
 
     def _wanted(self, level: Level) -> Mask:
         last = self._group.last_resorts(level)
