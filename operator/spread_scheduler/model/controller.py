@@ -15,7 +15,8 @@ class Controller(Struct, frozen=True, gc=False):
     replicas: int
     min_ready_seconds: int
     can_surge: bool
-    busy: bool  # with a rollout or a scaling, or paused in one
+    paused: bool
+    busy: bool  # with a rollout, a scaling or its own deletion
     cannot_create: str  # why the API server refuses its new pods, if it does
 
 
@@ -24,9 +25,9 @@ def parse_controller(obj: api.Deployment | api.ReplicaSet | api.StatefulSet) -> 
     busy = status.observed_generation < metadata.generation or status.replicas != spec.replicas
     if not isinstance(obj, api.ReplicaSet):
         busy = busy or status.updated_replicas != spec.replicas
-    can_surge = False
+    can_surge = paused = False
     if isinstance(spec, api.DeploymentSpec):
-        busy = busy or spec.paused
+        paused = spec.paused
         surge = spec.strategy.rolling_update.max_surge
         can_surge = spec.strategy.type == "RollingUpdate" and surge not in (0, "0%")
     failures = (c for c in status.conditions if (c.type, c.status) == ("ReplicaFailure", "True"))
@@ -40,6 +41,7 @@ def parse_controller(obj: api.Deployment | api.ReplicaSet | api.StatefulSet) -> 
         replicas=spec.replicas,
         min_ready_seconds=spec.min_ready_seconds,
         can_surge=can_surge,
-        busy=busy,
+        paused=paused,
+        busy=busy or metadata.deletion_timestamp is not None,
         cannot_create=next((c.message or c.reason for c in failures), ""),
     )

@@ -56,6 +56,8 @@ def method_for(workload: Workload) -> Method | Obstacle:
         return Obstacle("protected", f"{wrong}; allowed: surge, evict, never. Using never.")
     if workload.kind == "ReplicaSet" and own and own.owner and own.owner.kind != "Deployment":
         return Obstacle("exempt", f"Its ReplicaSet is managed by a {own.owner.kind}.")
+    if deployment and deployment.paused:
+        return Obstacle("unsettled", "Its Deployment is paused; moves wait for that.")
     if method == "evict":
         return "evict"
     if why := _cannot_surge(workload, deployment):

@@ -6,6 +6,9 @@ earlier level less even. Each one lowers the sum of the squared counts, so moves
 
 from collections import Counter
 
+import numpy as np
+
+from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.spread.evenness import LevelSpread
 from spread_scheduler.spread.workloads import Workload
@@ -13,10 +16,15 @@ from spread_scheduler.spread.workloads import Workload
 _LARGEST_BY_ORDINAL = 64  # pods; choosing by ordinal takes time in step with their square
 
 
-def _is_ahead(spread: LevelSpread, row: int) -> bool:
+def _standing(spread: LevelSpread, row: int) -> tuple[int, int, int]:
+    """The pods in this node's domain, and in the emptiest and the fullest of the same parent."""
     domain = spread.level.domains.item(row)
-    fewest, _ = spread.ranges[spread.level.parents.item(domain)]
-    return spread.held[domain] > fewest + 1
+    return spread.held[domain], *spread.ranges[spread.level.parents.item(domain)]
+
+
+def _is_ahead(spread: LevelSpread, row: int) -> bool:
+    held, fewest, _ = _standing(spread, row)
+    return held > fewest + 1
 
 
 def surplus(workload: Workload) -> list[Pod]:
@@ -31,18 +39,29 @@ def surplus(workload: Workload) -> list[Pod]:
 
     def order(pair: tuple[Pod, int]) -> tuple[object, ...]:
         pod, row = pair
-        first, *rest = (-s.held[s.level.domains.item(row)] for s in workload.spreads)
+        standings = [_standing(spread, row) for spread in workload.spreads]
+        first, *rest = (-held for held, _, _ in standings)
         disorder = _disorder_if_moved(pod, workload, uneven[0]) if by_ordinal else 0
         # Of equals, the pod that a scale-down would remove first leaves no gap in the order.
         return (
             first,
             disorder,
+            [most - held for held, _, most in standings],
+            [not _is_ahead(spread, row) for spread in uneven],  # one move can mend several levels
             rest,
             -max(pod.rank or 0, pod.ordinal if by_ordinal else 0),
             pod.name,
         )
 
     return [pod for pod, _ in sorted(ahead, key=order)]
+
+
+def kind_of_source(workload: Workload, row: int) -> tuple[int, ...]:
+    """Equal for nodes from which a move would mend the same, so that only one need be tried."""
+    spreads, strict = workload.spreads, workload.strict_levels
+    last = max(n for n, s in enumerate(spreads) if s.level in strict and _is_ahead(s, row))
+    around = (spread.level.domains.item(row) for spread in spreads[: last or 1])
+    return last, *around, counts_at(workload, row)[last]
 
 
 def _disorder_if_moved(pod: Pod, workload: Workload, spread: LevelSpread) -> int:
@@ -70,6 +89,21 @@ def mended_level(workload: Workload, source: int, target: int) -> LevelSpread | 
             return spread
         if gain < 0:
             return None
+    return None
+
+
+def same_place(workload: Workload, source: int, target: int) -> Mask | None:
+    """The nodes of the source's domain, if a move to the target would only make two domains swap
+    their counts, while a later level needs a move within that domain."""
+    spreads = workload.spreads
+    for number, spread in enumerate(spreads):
+        before, after = (spread.level.domains.item(row) for row in (source, target))
+        if before != after:
+            later = (s for s in spreads[number + 1 :] if s.level in workload.strict_levels)
+            swaps = spread.held[before] == spread.held[after] + 1
+            if swaps and any(_is_ahead(s, source) for s in later):
+                return np.asarray(spread.level.domains == before)
+            break
     return None
 
 

@@ -12,7 +12,7 @@ from spread_scheduler.spread.workloads import workloads
 from tests import objects as o
 from tests.objects import HOST, ZONE, node, zones
 from tests.scheduling.rebalancing.world import SETTLE, World
-from tests.spread.trees import THREE_LEVELS, random_tree, skews
+from tests.spread.trees import THREE_LEVELS, host, random_tree, skews
 
 NODES = zones({"a": 2, "b": 2, "c": 2})
 LOPSIDED = "a1 a2 a1 b1 b2 b1"
@@ -54,6 +54,32 @@ def test_the_moves_are_the_fewest_and_end_even(seed):
     assert max(skews(nodes, after, THREE_LEVELS)) <= 1
     # No pod moves twice, and none leaves a node that another comes to.
     assert len(everywhere.moves) == (Counter(hosts) - Counter(after)).total()
+
+
+def on_three_levels(names, hosts):
+    nodes = [host(name[0], name[1], name[3]) for name in names.split()]
+    asks = {"spread-scheduler/spread-over": ",".join(THREE_LEVELS)}
+    return plan(World(nodes).deploy("web", hosts, annotations=asks))
+
+
+def test_of_equal_zones_the_one_whose_racks_are_uneven_too_gives_the_pod():
+    hosts = "a0-0 " * 4 + "b0-0 b1-0 " * 3 + "c0-0 c0-0 c0-0 c1-0 c1-0 c2-0"
+    result = on_three_levels("a0-0 b0-0 b1-0 c0-0 c1-0 c2-0", hosts)
+    assert [move.pod.node_name for move in result.moves] == ["c0-0"]
+    assert result.obstacle is None
+
+
+def test_a_tie_between_zones_does_not_keep_the_hosts_of_one_uneven():
+    hosts = "a0-0 " * 3 + "a1-0 " * 2 + "b0-0 " * 3 + "b0-1 b0-1 b0-2"
+    result = on_three_levels("a0-0 a1-0 b0-0 b0-1 b0-2", hosts)
+    assert (len(result.moves), result.obstacle) == (1, None)
+
+
+def test_a_zone_without_room_does_not_keep_the_hosts_of_the_others_uneven():
+    world = World(zones({"a": 7, "b": 6}), node("c1", "c", cpu="500m"))
+    asks = {"spread-scheduler/spread-over": f"{ZONE},{HOST}"}
+    world.deploy("web", "a1 a2 a3 a4 a5 a6 a7" + " b1" * 6, cpu="1", annotations=asks)
+    assert sorted(move.target for move in plan(world).moves) == ["b2", "b3", "b4", "b5", "b6"]
 
 
 def test_a_zone_that_is_too_small_gets_what_it_has_room_for_and_the_rest_stay():
@@ -114,6 +140,7 @@ OBSTACLES = [
     ([], {"volumes": [{"name": "logs", "hostPath": {"path": "/var/log"}}]}, "local data"),
     (volume("ReadWriteMany", zone="a"), DATA, "bound to its place"),
     (volume(), DATA, "cannot mount beside them"),
+    ([], {"fields": {"paused": True}}, "is paused"),
     ([], {"kind": "Job"}, "a Job are never moved"),
     ([], {"kind": "StatefulSet"}, "not a Deployment"),
     ([], {"fields": {"strategy": {"type": "Recreate"}}}, "Recreate"),

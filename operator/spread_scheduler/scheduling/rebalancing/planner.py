@@ -17,7 +17,13 @@ from spread_scheduler.scheduling.algorithm import Algorithm, Failure, Placement
 from spread_scheduler.scheduling.filtering import listed
 from spread_scheduler.spread.evenness import LevelSpread
 from spread_scheduler.spread.movability import Method, Obstacle, method_for, obstacle_to
-from spread_scheduler.spread.moves import counts_at, mended_level, surplus
+from spread_scheduler.spread.moves import (
+    counts_at,
+    kind_of_source,
+    mended_level,
+    same_place,
+    surplus,
+)
 from spread_scheduler.spread.workloads import Workload
 
 _SOURCES_TRIED = 6  # pods, for one move
@@ -76,7 +82,7 @@ def plan_move(
     by_node = template.affinity or template.anti_affinity or template.hard_spread
     for pod in surplus(workload):
         row = workload.cluster.nodes.row_of[pod.node_name]
-        source = (row,) if by_node else tuple(s.domains.item(row) for s in workload.strict_levels)
+        source = (row,) if by_node else kind_of_source(workload, row)
         if source in tried:
             continue
         result = obstacle_to(pod, workload, method)
@@ -100,14 +106,21 @@ def _move(
     source = nodes.row_of[pod.node_name]
     # With surge the old pod still runs, and holds its room, when the replacement is placed.
     with cluster.supposing(gone=[pod], added=[_as_detached(pod)] if method == "surge" else []):
-        best = algorithm.decide(replacement_for(pod), staying)
+        among, best = staying, algorithm.decide(replacement_for(pod), staying)
         target = _target(best, cluster)
+        # Without the old pod two domains may tie, and the algorithm takes either.
+        while target is not None and not mended_level(workload, source, target):
+            inside = same_place(workload, source, target)
+            if inside is None:
+                break
+            among = among & inside
+            target = _target(algorithm.decide(replacement_for(pod), among), cluster)
         mended = None if target is None else mended_level(workload, source, target)
         if target is None or mended is None:
             return _why_not(best, workload, staying)
         if steady is not None and not steady[target]:
             # A node that is as good on every level will do. Otherwise the new one is worth a wait.
-            other = _target(algorithm.decide(replacement_for(pod), staying & steady), cluster)
+            other = _target(algorithm.decide(replacement_for(pod), among & steady), cluster)
             if other is None or counts_at(workload, other) != counts_at(workload, target):
                 return Obstacle("unsettled", f"The node {nodes.name(target)} is not yet steady.")
             target, mended = other, mended_level(workload, source, other)
