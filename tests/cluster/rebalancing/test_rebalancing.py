@@ -5,6 +5,7 @@ import pytest
 
 from spread_scheduler.model.detachment import DETACHED_FROM
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
+from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.rollouts import per_zone, roll_out, scale, settle, skew
 from tests import objects as o
 from tests.cluster.observe import events_of, eventually
@@ -180,6 +181,25 @@ def test_a_deployment_that_is_deleted_in_the_middle_of_a_move_leaves_no_pod(
     kubelet.release()
 
     eventually(lambda: not api.list("Pod") and running.logged("move ended"))
+
+
+def test_a_deployment_that_is_deleted_without_its_pods_leaves_none_detached(
+    api, kubelet, proxy, rebalancer
+):
+    running = rebalancer()
+    in_mid_move(api, kubelet)
+    [name] = detached(api)
+    held = proxy.hold(POD_PATCH)
+
+    api.request(
+        "DELETE", KINDS["Deployment"].path("default", "web"), {"propagationPolicy": "Orphan"}
+    )
+    eventually(lambda: "ownerReferences" not in api.get("Pod", name)["metadata"])
+    held.end()
+
+    eventually(lambda: ended(running, "undone"))
+    [owner] = api.get("Pod", name)["metadata"]["ownerReferences"]
+    assert (owner["kind"], detached(api)) == ("ReplicaSet", [])
 
 
 STEPS = {

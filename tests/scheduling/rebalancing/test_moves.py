@@ -68,6 +68,12 @@ def paused(world):
     world.apply(deployment)
 
 
+def being_deleted(world):
+    replica_set = world.get("ReplicaSet", "web-1")
+    replica_set["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z"
+    world.apply(replica_set)
+
+
 def unready(world):
     world.starts = lambda pod: False
     world.put({key: part for key, part in world.pods["web-3"].items() if key != "status"})
@@ -77,7 +83,7 @@ def drained(world):
     world.apply(node("b2", "b", unschedulable=True))
 
 
-@pytest.mark.parametrize("disturbance", [rolling, paused, unready, drained])
+@pytest.mark.parametrize("disturbance", [rolling, paused, being_deleted, unready, drained])
 def test_nothing_moves_during(disturbance):
     world = World(NODES).deploy("web", LOPSIDED)
     disturbance(world)
@@ -163,6 +169,27 @@ def test_a_change_in_the_middle_undoes_the_move(disturbance):
     assert (world.run(3).results(), world.detached()) == (["undone"], [])
 
 
+@pytest.mark.parametrize(
+    "annotation", [{"karpenter.sh/do-not-disrupt": "true"}, {REBALANCE: "never"}]
+)
+def test_a_pod_that_is_annotated_to_stay_in_the_middle_of_its_move_stays(annotation):
+    world = mid_move()
+    [name] = world.detached()
+    world.pods[name]["metadata"]["annotations"] |= annotation
+    world.put(world.pods[name])
+    world.run(2).starts = lambda pod: True
+    assert (world.run(5).results(), world.detached()) == (["undone"], [])
+    assert annotation.items() <= world.pods[name]["metadata"]["annotations"].items()
+
+
+def test_a_detaching_that_is_applied_and_then_reported_as_a_conflict_is_undone():
+    world = World(NODES).deploy("web", LOPSIDED)
+    world.rebalancer.written = world.rebalancer.call_off
+    world.run(LONG, until=world.detached)
+    del world.rebalancer.written
+    assert (world.run(3).results(), world.detached()) == (["abandoned", "undone"], [])
+
+
 def test_an_eviction_that_is_refused_is_tried_until_the_deadline_and_then_undone():
     world = mid_move()
     world.starts, world.refuses = lambda pod: True, lambda action: action.write == "evict"
@@ -229,6 +256,17 @@ def test_one_namespace_takes_at_most_half_of_the_moves():
     assert (world.zones(), len(world.detached())) == (EVEN, 2)
     world.starts = lambda pod: True
     assert world.run(30).results() == ["moved"] * 8
+
+
+def test_a_namespace_with_many_pods_that_cannot_be_put_back_leaves_moves_to_the_others():
+    world = World(NODES, rebalance={"maxMoves": 8})
+    for number in range(4):
+        world.deploy(f"stuck{number}", "a1 a2", namespace="stuck")
+    world.starts = lambda pod: pod["metadata"]["namespace"] != "stuck"
+    world.run(SETTLE + 70).refuses = lambda action: action.move.owner.namespace == "stuck"
+    world.new_leader(maxMoves=2)
+    world.deploy("web", LOPSIDED).run(LONG)
+    assert (world.zones(), len(world.detached())) == (EVEN, 4)
 
 
 def test_evict_takes_one_pod_at_a_time_and_stops_at_a_replacement_that_is_not_ready():

@@ -14,7 +14,7 @@ from typing import Literal
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.model.controller import Controller
-from spread_scheduler.model.detachment import Detachment
+from spread_scheduler.model.detachment import TEMPLATE_HASH, Detachment
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.rebalancing.planner import Move
@@ -77,6 +77,10 @@ class ActiveMove:
             self._follow_eviction(is_leaving, cluster, settings, now)
         elif old is None or is_leaving:
             self.ended = self._end_of_old_pod(old)
+        elif old.label_set.owner is None and TEMPLATE_HASH not in old.label_set.labels:
+            self.seen_detached = True
+            self.give_up("its Deployment was deleted and the pods were kept", to_blame=False)
+            return "reattach"
         elif not old.detached:
             if self.trouble and self.seen_detached:
                 self.ended = "undone", self.trouble
@@ -86,6 +90,8 @@ class ActiveMove:
                 self.ended = "abandoned", "the pod was never detached"
         else:
             self.seen_detached = True
+            if old.protection or old.rebalance not in (None, "surge", "evict"):
+                self.give_up("the pod was annotated to stay meanwhile", to_blame=False)
             may_finish = self._judge(cluster, settings, now)
             return "reattach" if self.trouble else "evict" if may_finish else None
         return None

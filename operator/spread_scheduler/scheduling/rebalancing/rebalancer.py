@@ -51,6 +51,11 @@ class Rebalancer:
         self._on_event = on_event
         self._started = False
         self._by_owner: dict[Owner, ActiveMove] = {}
+        # A namespace whose moves never end must leave some to the others. Its adopted moves can
+        # exceed its share, and those beyond it do not count against maxMoves.
+        self._share = math.ceil(self._limits.max_moves / 2)
+        self._in_namespace: Counter[str] = Counter()
+        self._counted = 0
         self._timers: Timers[ActiveMove] = Timers()
         self._targets = Targets(self._cluster, self._limits.settle_seconds, clock)
         self._survey = Survey(self._cluster, self._settings, clock, self._targets)
@@ -108,7 +113,7 @@ class Rebalancer:
     # Its turns.
 
     def next_due(self) -> float:
-        may_plan = self._survey.has_candidates and len(self.moves) < self._limits.max_moves
+        may_plan = self._survey.has_candidates and self._counted < self._limits.max_moves
         planning = -math.inf if may_plan else self._survey.next_survey
         return min(self._timers.next_due(), max(planning, self._rest_ends))
 
@@ -127,9 +132,7 @@ class Rebalancer:
     def _plan(self, owner: Owner) -> MoveEnded | None:
         if owner in self._by_owner:
             return None
-        # A namespace whose moves never end must leave some to the others.
-        in_namespace = Counter(move.owner.namespace for move in self.moves.values())
-        if in_namespace[owner.namespace] >= math.ceil(self._limits.max_moves / 2):
+        if self._in_namespace[owner.namespace] >= self._share:
             self._survey.hold_back()
             return None
         self._survey.release(owner.namespace)  # in case this one does not take the free turn
@@ -194,10 +197,14 @@ class Rebalancer:
     def _remember(self, move: ActiveMove) -> None:
         self.moves[move.plan.pod.uid] = move
         self._by_owner.setdefault(move.owner, move)
+        self._counted += self._in_namespace[move.owner.namespace] < self._share
+        self._in_namespace[move.owner.namespace] += 1
         self._timers.set(move, self._clock())
 
     def _forget(self, move: ActiveMove) -> None:
         del self.moves[move.plan.pod.uid]
+        self._in_namespace -= Counter([move.owner.namespace])
+        self._counted -= self._in_namespace[move.owner.namespace] < self._share
         if self._by_owner.get(move.owner) is move:
             del self._by_owner[move.owner]
         self._timers.discard(move)
@@ -235,6 +242,8 @@ class Rebalancer:
         elif history and move.begun:
             history.changed = now
         self._survey.release(owner.namespace)
+        if pod := self._cluster.bound(move.plan.pod.uid):
+            self._adopt_if_stray(pod)  # a proxy that repeats a write reports the second refusal
         return MoveEnded(move.regarding, result, why, move.plan)
 
     # The steps and the results of a MoveWrite.
