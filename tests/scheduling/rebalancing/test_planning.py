@@ -63,7 +63,7 @@ def on_three_levels(names, hosts):
 
 
 def test_of_equal_zones_the_one_whose_racks_are_uneven_too_gives_the_pod():
-    hosts = "a0-0 " * 4 + "b0-0 b1-0 " * 3 + "c0-0 c0-0 c0-0 c1-0 c1-0 c2-0"
+    hosts = "b0-0 b1-0 " * 3 + "c0-0 c0-0 c0-0 c1-0 c1-0 c2-0" + " a0-0" * 4
     result = on_three_levels("a0-0 b0-0 b1-0 c0-0 c1-0 c2-0", hosts)
     assert [move.pod.node_name for move in result.moves] == ["c0-0"]
     assert result.obstacle is None
