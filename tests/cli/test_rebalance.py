@@ -74,3 +74,14 @@ def test_a_zone_that_is_too_small_is_filled_and_no_more():
     found = forecast(NODES[:2], o.node("c1", "c", cpu="1"), replicas("web", LOPSIDED, cpu="500m"))
     assert (found["mends"], found["moves"]) == (False, 2)
     assert "Insufficient cpu" in found["whyNot"]
+
+
+@pytest.mark.parametrize(("updated", "mends"), [(0, False), (2, True)])
+def test_a_stateful_set_with_pods_of_an_older_template_is_promised_no_move(updated, mends):
+    status = {"replicas": 2, "updatedReplicas": updated}
+    owner = o.stateful_set("db", 2, fields={"updateStrategy": {"type": "OnDelete"}})
+    evict = {"spread-scheduler/rebalance": "evict"}
+    pods = [
+        o.pod(f"db-{i}", {"app": "db"}, owner=owner, on="a1", annotations=evict) for i in (0, 1)
+    ]
+    assert forecast(NODES, owner | {"status": status}, pods)["mends"] == mends

@@ -65,7 +65,7 @@ class ReplicationController(Controller):
 
 
 class StatefulSet(Controller):
-    pass
+    status: api.ControllerStatus = api.ControllerStatus()
 
 
 class DaemonSet(Controller):

@@ -17,6 +17,7 @@ class Controller(Struct, frozen=True, gc=False):
     can_surge: bool
     paused: bool
     busy: bool  # with a rollout, a scaling or its own deletion
+    outdated: bool  # its status counts pods of an older template, as under OnDelete or a partition
     cannot_create: str  # why the API server refuses its new pods, if it does
 
 
@@ -43,5 +44,6 @@ def parse_controller(obj: api.Deployment | api.ReplicaSet | api.StatefulSet) -> 
         can_surge=can_surge,
         paused=paused,
         busy=busy or metadata.deletion_timestamp is not None,
+        outdated=isinstance(obj, api.StatefulSet) and status.updated_replicas < status.replicas,
         cannot_create=next((c.message or c.reason for c in failures), ""),
     )

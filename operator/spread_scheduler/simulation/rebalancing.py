@@ -9,6 +9,7 @@ from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.rebalancing.planner import Move, plan_move
 from spread_scheduler.simulation.controllers import Controllers
+from spread_scheduler.spread.movability import controllers_of
 from spread_scheduler.spread.workloads import Owner, Workload, owner_of, workload_of, workloads
 
 MAX_MOVED_REPLICAS = 2000  # each move looks at every pod of its workload
@@ -20,6 +21,8 @@ def why_not_planned(workload: Workload, snapshot: Snapshot) -> str:
         return f"Moves are not simulated for more than {MAX_MOVED_REPLICAS:,} replicas."
     if len(snapshot.pods_of(snapshot.workload_of(workload.pod))) != len(workload.pods):
         return "It is being rolled out or moved, or has Pending pods; moves wait for that."
+    if (own := controllers_of(workload)[0]) and own.outdated:
+        return "Some of its pods are of an older template; moves wait until they are replaced."
     if not all(pod.ready for pod in workload.pods):
         return "Not all of its pods are Ready; moves wait for that."
     if workload.cluster.nodes.in_transition[workload.rows].any():

@@ -61,6 +61,8 @@ def method_for(workload: Workload) -> Method | Obstacle:
     if method == "evict":
         return "evict"
     if why := _cannot_surge(workload, deployment):
+        if tied := _tied_by_volumes(workload.pod, workload, "evict"):
+            return Obstacle("protected", f"Its pods {tied}.")
         return Obstacle(
             "protected",
             f"A replacement cannot start first, since {why}. To evict its pods one at a time, "

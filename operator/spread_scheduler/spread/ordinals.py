@@ -17,6 +17,7 @@ from spread_scheduler.spread.levels import Level
 from spread_scheduler.spread.order import LARGEST_ORDERED, commitment, lowest, misfit, needs_a_pod
 
 _REVISION = "controller-revision-hash"
+_FEW_OUTDATED = 20
 _MOST_PLANNED = 200  # ordinals that are placed in thought for one pod
 
 
@@ -49,9 +50,10 @@ class OrdinalPlan:
             return
         outdated = {o for o in _outdated(group, spec or api.StatefulSetSpec()) if o < pod.ordinal}
         self._usable = fits | group.cluster.nodes.mask_of(now_on[each] for each in outdated)
+        # Planning them anew is slow if they are many. Where levels cross, it spoils the order.
         nested = all(level.nested for level in group.levels)
-        if outdated and not nested and self._in_order(now_on, range(first, pod.ordinal)):
-            # Planning them anew, around the higher ordinals, could only spoil that order.
+        few = _FEW_OUTDATED if nested else 0
+        if len(outdated) > few and self._in_order(now_on, range(first, pod.ordinal)):
             outdated = set()
         awaited = [each for each in known if each in outdated or each not in now_on]
         if len(awaited) > _MOST_PLANNED or awaited == [known[-1]]:

@@ -139,6 +139,7 @@ OBSTACLES = [
     ([], {"volumes": SCRATCH}, "local data"),
     ([], {"volumes": [{"name": "logs", "hostPath": {"path": "/var/log"}}]}, "local data"),
     (volume("ReadWriteMany", zone="a"), DATA, "bound to its place"),
+    (volume(zone="a"), DATA | {"kind": "StatefulSet"}, "bound to its place"),
     (volume(), DATA, "cannot mount beside them"),
     ([], {"fields": {"paused": True}}, "is paused"),
     ([], {"kind": "Job"}, "a Job are never moved"),
