@@ -1,5 +1,6 @@
 """Objects as large as those of a production cluster: a Helm-installed service with a sidecar."""
 
+from spread_scheduler.model.pod import DELETION_COST, ZONE_RANK
 from tests import objects
 
 REVISION = "7d4b9c6f58"
@@ -53,11 +54,13 @@ def replica_set(name, app, namespace):
     )
 
 
-def pod(name, app, namespace, owner_uid, node=None):
+def pod(name, app, namespace, owner_uid, node=None, rank=None):
     """Running on `node`, or waiting if there is none."""
     owner = objects.manifest("ReplicaSet", f"{app}-{REVISION}", namespace)
     owner["metadata"]["uid"] = owner_uid
     template = _template(app)
+    if node and rank:
+        template["annotations"] |= {ZONE_RANK: rank, DELETION_COST: f"-{rank}"}
     status = node and _running(template["containers"])
     return objects.pod(
         name, _labels(app), namespace=namespace, owner=owner, on=node, status=status, **template

@@ -47,7 +47,9 @@ def running_workloads(pod_count, node_count, replicas=REPLICAS):
     for index in range(pod_count):
         owner = replica_sets[index // replicas]
         own = {"name": f"{owner['name']}-{index:06}", "node": node_name(index % node_count)}
-        pods.append(owner | own | {"owner_uid": uid_for(owner["name"])})
+        # In order, so that none needs a repair, and long enough for the mould to tell it apart.
+        rank = str(700_000 + index % replicas // len(ZONES))
+        pods.append(owner | own | {"owner_uid": uid_for(owner["name"]), "rank": rank})
     return [
         Copies(
             lifelike.service, [{"name": w["app"], "namespace": w["namespace"]} for w in workloads]
