@@ -157,6 +157,21 @@ def test_a_namespace_whose_binds_cannot_be_revoked_holds_up_no_other(api, proxy,
     assert standby.logged("binds not revoked", pods=1)
 
 
+def test_a_pod_that_outlived_its_namespace_holds_up_no_take_over_and_keeps_no_room(api, scheduler):
+    api.create(node("n", cpu="1"), namespace("removed"))
+    assert scheduler(leader_elect=True).stop() == 0
+    api.patch("Lease", "spread-scheduler", {"metadata": {"annotations": None}})
+    api.create(pod("orphan", namespace="removed", cpu="1"))
+    target = "/api/v1/namespaces/removed"
+    terminating = api.request("DELETE", target)
+    api.request("PUT", f"{target}/finalize", terminating | {"spec": {"finalizers": []}})
+    api.create(pod("bystander", cpu="1"))
+
+    scheduler(leader_elect=True, until="ready")
+
+    assert bound(api, "bystander") == "n"
+
+
 def test_a_list_from_the_servers_cache_is_proven_current_before_anything_is_decided(
     api, proxy, scheduler, tmp_path
 ):

@@ -58,8 +58,10 @@ class ApiError(Exception):
 
     @property
     def is_missing(self) -> bool:
-        """The object does not exist. A gateway's own 404 does not say that."""
-        return self.reason == "NotFound" and self.message.endswith('" not found')
+        """The object does not exist. A gateway's own 404 does not say that, and nor does a missing
+        namespace: one whose finalizer was removed by hand leaves its objects behind."""
+        not_found = self.reason == "NotFound" and self.message.endswith('" not found')
+        return not_found and not self.message.startswith('namespaces "')
 
 
 class NoReply(Exception):
