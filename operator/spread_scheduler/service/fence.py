@@ -119,9 +119,9 @@ class Fence:
 
     async def _stop_awaiting_what_hangs(self) -> None:
         while await self._awaiting.wait():
-            self._answers = 0
+            self._answers, from_the_start = 0, set(self._awaited)
             await asyncio.sleep(PATIENCE)
-            unanswered = self._awaited - self._answered
+            unanswered = (self._awaited & from_the_start) - self._answered
             hanging = unanswered and self._answers < FEW_ANSWERS and self._may_write()
             if hanging and (self._failing or self._holds_up_another_namespace(unanswered)):
                 log.warning("binds not revoked", pods=len(unanswered))
