@@ -6,7 +6,7 @@ import pytest
 
 from spread_scheduler.cli import source
 from tests import objects as o
-from tests.cli.commands import EXAMPLE, PROGRAM, dump, invoke, replicas
+from tests.cli.commands import EXAMPLE, PROGRAM, dump, invoke, refusal, replicas
 
 NODES = o.zones({"a": 1, "b": 1, "c": 1}, cpu="2")
 WEB = [o.deployment("web", 3, cpu="1"), replicas("web", "a1 b1 c1", cpu="1")]
@@ -70,3 +70,32 @@ def test_a_full_disk_is_no_answer():
     with open("/dev/full", "w") as full:  # noqa: PTH123
         done = subprocess.run([*PROGRAM, "report", "-f", EXAMPLE], stdout=full, stderr=full)
     assert done.returncode not in (0, 1)
+
+
+def test_a_dump_that_has_lost_its_nodes_passes_no_gate(tmp_path):
+    assert "pods but no nodes" in refusal("simulate", "--max-pending", 0, on=WEB)
+    (tmp_path / "nodes.json").write_text(dump(NODES))
+    assert invoke("simulate", "--apply", tmp_path, "--max-pending", 0, on=WEB).exit_code == 0
+
+
+def test_a_failed_export_is_named_once(tmp_path):
+    (tmp_path / "chart.yaml").touch()
+    line = refusal("simulate", "--apply", tmp_path / "chart.yaml", "--max-skew", 1, on=[NODES])
+    assert line.endswith("did an export fail?")
+
+
+@pytest.mark.parametrize(
+    ("line", "words", "said"),
+    [
+        ("report --max-skew 1", "without its pods on nodes that are down", True),
+        ("report --max-skew 2", "without its pods on nodes that are down", False),
+        ("simulate --fail-zone a", "stay there: default/web-1-4, default/web-1-5.", True),
+        ("simulate --fail-zone c", "stay there", False),
+        ("simulate --drain c1", "stay there", False),
+        ("survive", "already on nodes that are down: default/web-1-4, default/web-1-5.", True),
+    ],
+)
+def test_a_zone_that_is_down_already_is_pointed_out(line, words, said):
+    dead = o.node("c1", "c", taints=[o.taint("node.kubernetes.io/unreachable")])
+    cluster = [o.zones({"a": 1, "b": 1}), dead, replicas("web", "a1 a1 b1 b1 c1 c1")]
+    assert (words in " ".join(invoke(*line.split(), on=cluster).output.split())) == said

@@ -101,6 +101,8 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
             for row in rows
             if row.spread.has_two_domains
         ]
+        if any(row.skew <= max_skew < row.health.skew_of_the_rest for row in rows):
+            warn("--max-skew also judges each workload without its pods on nodes that are down.")
         lacking = "two domains to run in" if rows else "bound pods"
         gates.max_skew(max_skew, skews, f"no workload with {lacking} is selected")
         gates.close()

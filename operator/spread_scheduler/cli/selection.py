@@ -9,6 +9,8 @@ from spread_scheduler.model.selectors import Selector, matches
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.spread.workloads import PINNED_OWNERS, Workload, workloads
 
+NO_NODES = "there are pods but no nodes; dump both: kubectl get nodes,pods -A -o json"
+
 
 def selected_workloads(
     source: Source, names: tuple[str, ...], selector: Selector, settings: Settings
@@ -16,7 +18,7 @@ def selected_workloads(
     snapshot, cluster = source.snapshot, source.snapshot.cluster
     pods = [pod for pod in cluster.placed.values() if source.scope in ("", pod.namespace)]
     if pods and not cluster.nodes:
-        raise BadInput("there are pods but no nodes; dump both: kubectl get nodes,pods -A -o json")
+        raise BadInput(NO_NODES)
     if strays := sum(pod.node_name not in cluster.nodes.by_name for pod in pods):
         source.remarks.append(f"Passed over {counted(strays, 'pod')} on nodes that are not known.")
     found = list(workloads(cluster, (pod for pod in pods if not pod.detached), settings))

@@ -9,6 +9,7 @@ from spread_scheduler.cli.bars import Bars, colour_of
 from spread_scheduler.cli.gates import Gates
 from spread_scheduler.cli.levels import chosen_key, levels_json, unknown_keys
 from spread_scheduler.cli.options import Options
+from spread_scheduler.cli.selection import NO_NODES
 from spread_scheduler.cli.source import Names, Source, opened
 from spread_scheduler.cli.text import Line, Span, counted, show, show_json, some, table, wrapped
 from spread_scheduler.manifests import workload_api
@@ -18,6 +19,7 @@ from spread_scheduler.manifests.targets import parse_name, parse_selector, short
 from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import Selector, matches
+from spread_scheduler.reporting.health import pods_on_down_nodes
 from spread_scheduler.simulation.changes import Changes, Outcome, simulate
 from spread_scheduler.simulation.spreads import BeforeAndAfter, Spreads
 from spread_scheduler.spread.evenness import LevelSpread
@@ -51,7 +53,15 @@ def answer(options: Options, flags: Flags) -> None:
         settings = source.settings(snapshot.pods())
         source.progress("Simulating")
         key = _key(flags.level, changes, snapshot)
-        outcome = _selected(simulate(snapshot, settings, changes, key), selector, snapshot)
+        stranded = pods_on_down_nodes(snapshot.cluster)
+        outcome = simulate(snapshot, settings, changes, key)
+        listed = {each.pod.uid for each in outcome.removed} | {p.uid for p, _ in outcome.pending}
+        if staying := [pod.key for pod in stranded if pod.uid not in listed]:
+            outcome.notes.append(
+                f"Already on nodes that are down, and taken to stay there: {some(staying)}. "
+                "--fail-zone or --drain replaces such pods."
+            )
+        outcome = _selected(outcome, selector, snapshot)
         ends = {name: both.after for name, both in outcome.workloads.items() if both.after}
         source.remarks += unknown_keys(key for end in ends.values() for key in end.unknown_keys)
     if together := [f"{n.namespace}/{n.name}" for n, end in ends.items() if end.only_node]:
@@ -66,6 +76,10 @@ def answer(options: Options, flags: Flags) -> None:
 def _changes(flags: Flags, source: Source) -> Changes:
     manifests = list(source.manifests(flags.apply))
     source.need(workload_api.FOR_PLACING)
+    cluster = source.snapshot.cluster
+    has_nodes = cluster.nodes or any(isinstance(each.obj, api.Node) for each in manifests)
+    if cluster.placed and not has_nodes:
+        raise BadInput(NO_NODES)
     if flags.apply or flags.scale or flags.restart:
         source.need(workload_api.FOR_MAKING)
     if flags.rebalance:

@@ -184,7 +184,8 @@ def opened(options: Options) -> Iterator[Source]:
         try:
             yield source
         except BadInput as error:
-            if empty := source.passed_over.empty:  # which may well be the cause
+            empty = source.passed_over.empty  # which may well be the cause
+            if empty and some(empty) not in str(error):
                 raise BadInput(f"{error}; empty: {some(empty)}") from None
             raise
         if len(source.snapshot.cluster.placed) > _MANY_PODS:

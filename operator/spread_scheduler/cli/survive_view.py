@@ -7,11 +7,12 @@ from spread_scheduler.cli.levels import chosen_key, unknown_keys
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.selection import selected_workloads
 from spread_scheduler.cli.source import opened
-from spread_scheduler.cli.text import Line, Span, counted, show, show_json, table, wrapped
+from spread_scheduler.cli.text import Line, Span, counted, show, show_json, some, table, wrapped
 from spread_scheduler.manifests import workload_api
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Name
 from spread_scheduler.manifests.targets import parse_selector, short_name
+from spread_scheduler.reporting.health import pods_on_down_nodes
 from spread_scheduler.reporting.survival import Survival, Worst, survive
 from spread_scheduler.spread.levels import Level, joined_keys, levels_of
 
@@ -31,6 +32,11 @@ def answer(options: Options, names: tuple[str, ...], key: str | None) -> None:
         levels = levels_of(keys, nodes)
         level = next((each for each in levels if each.width > 1), levels[-1])
         source.remarks += unknown_keys(each.key for each in levels if not each.width)
+        if stranded := [pod.key for pod in pods_on_down_nodes(snapshot.cluster)]:
+            source.remarks.append(
+                f"Warning: already on nodes that are down: {some(stranded)}. "
+                "The room that their replacements will take is counted as free."
+            )
         chosen = dict.fromkeys(snapshot.workload_of(workload.pod) for workload in found)
         rows = list(survive(snapshot, settings, level, chosen, source.progress).items())
     rows.sort(key=lambda row: (not row[1].is_at_risk, -row[1].share_lost, row[0]))

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.nodes import NodeTable
+from spread_scheduler.model.pod import Pod
+from spread_scheduler.simulation.controllers import is_pinned
 from spread_scheduler.simulation.outage import down_nodes
 from spread_scheduler.spread.evenness import LevelSpread
 from spread_scheduler.spread.levels import Level
@@ -31,6 +34,13 @@ def down_domains(nodes: NodeTable, levels: Iterable[Level]) -> Iterator[DownDoma
         counts = level.totals(down.astype(np.float64))
         for domain in np.flatnonzero((counts > 0) & ~level.holding(nodes.present & ~down)).tolist():
             yield DownDomain(level, level.name(domain), int(counts[domain]))
+
+
+def pods_on_down_nodes(cluster: Cluster) -> list[Pod]:
+    """Without those that are terminating, and those that could run nowhere else."""
+    rows = np.flatnonzero(down_nodes(cluster.nodes) & cluster.nodes.present).tolist()
+    pods = (pod for row in rows for pod in cluster.pods_on(cluster.nodes.name(row)))
+    return sorted((p for p in pods if not (p.terminating or is_pinned(p))), key=lambda p: p.key)
 
 
 def health_of(workload: Workload, spread: LevelSpread) -> Health:
