@@ -3,8 +3,17 @@
 import re
 
 import pytest
+import yaml
 
-from tests.chart.rendering import MONITORING, CommandFailed, of_kind, only, render, rights
+from tests.chart.rendering import (
+    MONITORING,
+    CommandFailed,
+    helm_with_values,
+    of_kind,
+    only,
+    render,
+    rights,
+)
 
 WEBHOOK = {"enabled": True}
 CERT_MANAGER = WEBHOOK | {"certManager": {"enabled": True}}
@@ -82,6 +91,27 @@ def test_common_labels_are_on_every_object_and_in_no_selector(way):
         assert each["metadata"]["labels"]["team"] == "1"
         assert each["metadata"]["labels"]["app.kubernetes.io/name"] == "spread-scheduler"
     assert "team" not in deployment["selector"]["matchLabels"]
+
+
+def test_an_objects_own_label_replaces_a_common_one():
+    """Kustomize refuses a mapping that has one key twice."""
+    monitoring = {part: {"enabled": True, "labels": {"team": "own"}} for part in MONITORING}
+    values = {"commonLabels": {"team": "all"}, "podLabels": {"team": "own"}}
+    text = helm_with_values("template", values=values | {"monitoring": monitoring})
+    objects = [each for each in yaml.safe_load_all(text) if each]
+    objects.append(only("Deployment", objects)["spec"]["template"])
+    teams = [each["metadata"]["labels"]["team"] for each in objects]
+    assert teams.count("own") == 4
+    assert text.count(" team: ") == len(teams)
+
+
+@pytest.mark.parametrize(
+    ("version", "served"),
+    [("1.27", "v1beta3"), ("1.28", "v1beta3"), ("1.29", "v1"), ("1.37", "v1")],
+)
+def test_flow_schemas_have_the_version_that_the_cluster_serves(version, served):
+    schemas = of_kind("FlowSchema", render(f"--kube-version={version}"))
+    assert {each["apiVersion"] for each in schemas} == {f"flowcontrol.apiserver.k8s.io/{served}"}
 
 
 @pytest.mark.parametrize(

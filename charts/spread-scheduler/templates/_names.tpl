@@ -31,10 +31,15 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{- end }}
 
 {{- define "spread-scheduler.labels" -}}
-{{ merge (include "spread-scheduler.ownLabels" . | fromYaml) (.Values.commonLabels | default dict) | toYaml }}
+{{ include "spread-scheduler.labelsWith" (list . dict) }}
 {{- end }}
 
-{{/* These three end in the labels, so that more can follow. */}}
+{{/* Takes a list of the context and one object's labels, which win over commonLabels. */}}
+{{- define "spread-scheduler.labelsWith" -}}
+{{- $context := first . -}}
+{{ merge (include "spread-scheduler.ownLabels" $context | fromYaml) (last . | default dict) ($context.Values.commonLabels | default dict) | toYaml }}
+{{- end }}
+
 {{- define "spread-scheduler.metadata" -}}
 {{ include "spread-scheduler.namedMetadata" (list . (include "spread-scheduler.name" .)) }}
 {{- end }}
@@ -46,6 +51,16 @@ metadata:
   namespace: {{ (first .).Release.Namespace | quote }}
   labels:
     {{- include "spread-scheduler.labels" (first .) | nindent 4 }}
+{{- end }}
+
+{{/* Takes a list of the context, the name and the labels by which a monitoring tool finds it. */}}
+{{- define "spread-scheduler.monitoringMetadata" -}}
+{{- $context := first . -}}
+metadata:
+  name: {{ index . 1 }}
+  namespace: {{ $context.Release.Namespace | quote }}
+  labels:
+    {{- mergeOverwrite (include "spread-scheduler.labels" $context | fromYaml) (last . | default dict) | toYaml | nindent 4 }}
 {{- end }}
 
 {{- define "spread-scheduler.clusterMetadata" -}}

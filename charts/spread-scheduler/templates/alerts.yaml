@@ -4,10 +4,7 @@
 {{- $name := .Values.config.schedulerName }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
-{{ include "spread-scheduler.metadata" . }}
-  {{- with .Values.monitoring.alerts.labels }}
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+{{ include "spread-scheduler.monitoringMetadata" (list . (include "spread-scheduler.name" .) .Values.monitoring.alerts.labels) }}
 spec:
   groups:
     - name: {{ include "spread-scheduler.clusterName" . }}

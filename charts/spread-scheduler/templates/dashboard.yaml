@@ -103,14 +103,7 @@ panels:
 {{- if .Values.monitoring.dashboard.enabled }}
 apiVersion: v1
 kind: ConfigMap
-metadata:
-  name: {{ include "spread-scheduler.name" . }}-dashboard
-  namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "spread-scheduler.labels" . | nindent 4 }}
-    {{- with .Values.monitoring.dashboard.labels }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+{{ include "spread-scheduler.monitoringMetadata" (list . (printf "%s-dashboard" (include "spread-scheduler.name" .)) .Values.monitoring.dashboard.labels) }}
 data:
   {{ include "spread-scheduler.clusterName" . }}.json: |
     {{- include "spread-scheduler.dashboard" . | fromYaml | toPrettyJson | nindent 4 }}

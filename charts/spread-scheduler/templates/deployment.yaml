@@ -23,7 +23,7 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "spread-scheduler.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+        {{- include "spread-scheduler.labelsWith" (list . .Values.podLabels) | nindent 8 }}
       annotations:
         {{- merge $checksum (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:

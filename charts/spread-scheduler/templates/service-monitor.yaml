@@ -13,10 +13,7 @@ spec:
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
-{{ include "spread-scheduler.metadata" . }}
-  {{- with .Values.monitoring.serviceMonitor.labels }}
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+{{ include "spread-scheduler.monitoringMetadata" (list . (include "spread-scheduler.name" .) .Values.monitoring.serviceMonitor.labels) }}
 spec:
   selector:
     matchLabels:
