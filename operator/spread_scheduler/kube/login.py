@@ -91,7 +91,8 @@ class Login:
 
         user = {key: value for key, value in context.user.items() if key != "exec"}
         lifetime = REREAD_SECONDS
-        if "exec" in context.user:
+        # As in kubectl, a token in the kubeconfig comes before its plugin.
+        if "exec" in context.user and not user.keys() & {"token", "tokenFile"}:
             from_plugin, lifetime = await run_plugin(context)
             user |= from_plugin
         settings = Configuration()

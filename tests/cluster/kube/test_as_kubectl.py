@@ -80,3 +80,15 @@ def test_a_missing_plugin_comes_with_its_install_hint(plane, loop, tmp_path):
     user["exec"] |= {"command": "./absent", "installHint": "Get it\nfrom your cloud."}
     with pytest.raises(LoginError, match="Get it from your cloud"):
         loop.connect(kubeconfig(plane, tmp_path, user))
+
+
+@pytest.mark.parametrize("field", ["token", "tokenFile"])
+def test_a_users_own_token_comes_before_its_plugin(plane, loop, tmp_path, who_am_i, field):
+    token = token_of(plane, "tester")
+    (tmp_path / "token").write_text(token)
+    user = with_script(tmp_path, plugin(tmp_path, token=token_of(plane, "admin")), "")
+    file = kubeconfig(plane, tmp_path, user | {field: token if field == "token" else "token"})
+    theirs = json.loads(tool("kubectl", "auth", "whoami", "-ojson", kubeconfig=file))["status"]
+    assert theirs["userInfo"]["username"] == "tester"
+    assert who_am_i(loop.connect(file)) == "tester"
+    assert not (tmp_path / "runs").exists()
