@@ -80,6 +80,14 @@ def test_a_bind_in_doubt_keeps_its_room_and_is_sent_again_to_the_same_node():
     assert (driver.now, again.placement.node) == (1, "a")
 
 
+def test_a_bind_in_doubt_is_not_sent_again_after_another_leader_gave_its_room_away():
+    driver = Driver(A, WAITING)
+    driver.scheduler.bind_in_doubt(driver.next())
+    driver.apply(pod("other", on="a", cpu="2", priority=100))
+    driver.scheduler.start_leading(driver.scheduler.epoch + 1)
+    assert outline(driver.run(5)) == ["Unschedulable waiting"]
+
+
 def test_a_bind_in_doubt_that_turns_out_applied_is_not_sent_again():
     driver = Driver(A, WAITING)
     driver.scheduler.bind_in_doubt(bind := driver.next())

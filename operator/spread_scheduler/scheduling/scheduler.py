@@ -136,6 +136,8 @@ class Scheduler:
         """Drops what was planned in an earlier leadership, and tries the waiting pods again."""
         self.epoch = epoch
         self.interrupt()
+        while self._in_doubt:  # revoked by now, and their room may have been given away
+            self._on_event(self.cluster.release(self._in_doubt.popitem()[0]))
         self.cluster.trust_nominations()
         self.upkeep.start()
         self._on_event(ClusterEvent.NODES)
