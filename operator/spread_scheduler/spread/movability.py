@@ -91,6 +91,8 @@ def _cannot_surge(workload: Workload, deployment: Controller | None) -> str:
 
 def obstacle_to(pod: Pod, workload: Workload, method: Method) -> Obstacle | None:
     """What keeps this one pod where it is."""
+    if pod.template.scheduler_name != (ours := workload.settings.scheduler_name):
+        return Obstacle("exempt", f"Only the pods of {ours} are moved.")
     if pod.rebalance != workload.pod.rebalance and pod.rebalance != method:
         return Obstacle("protected", f"Its pods are annotated {REBALANCE}: {pod.rebalance!r:.64}.")
     if why := pod.protection or _tied_by_volumes(pod, workload, method):

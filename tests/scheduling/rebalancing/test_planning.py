@@ -209,3 +209,13 @@ def test_a_stateful_set_ends_with_its_ordinals_in_order():
     order = [world.pods[f"web-{n}"]["spec"]["nodeName"][0] for n in range(9)]
     assert [sorted(order[start : start + 3]) for start in (0, 3, 6)] == [list("abc")] * 3
     assert world.fewest_ready["web"] == 8
+
+
+def test_pods_that_the_webhook_left_to_the_default_scheduler_are_not_moved():
+    world = World(NODES).deploy("web", "a1 a2 a1 b1 b2 b1")
+    for number in range(5):
+        pod = world.pods[f"web-{number}"]
+        world.delete(f"web-{number}")
+        pod["spec"]["schedulerName"] = "default-scheduler"
+        world.put(pod)
+    assert [move.pod.name for move in plan(world).moves] == ["web-5"]
