@@ -1,7 +1,15 @@
+import random
 from collections import Counter
 
+import msgspec
 import pytest
 
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.model import api
+from spread_scheduler.model.pod import parse_pod
+from spread_scheduler.model.settings import Settings
+from spread_scheduler.scheduling.algorithm import Algorithm
+from spread_scheduler.scheduling.scoring import select_node
 from tests import objects as o
 from tests.objects import ZONE, node, pod, pods, service, term, zones
 from tests.situations import cluster_of, decide, explained, place
@@ -80,3 +88,29 @@ def test_a_priority_that_is_off_has_no_score():
     told = explained(pod("p"), cluster_of(node("a1")), weights={"ImageLocality": 0})
     assert "LeastAllocated" in told.nodes[0].scores
     assert not told.nodes[0].scores.keys() & {"ImageLocality", "ServiceAntiAffinity"}
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_leaving_out_redundant_priorities_changes_no_choice(seed):
+    dice = random.Random(seed)
+    places = ["a", "b", "c", None][: dice.randint(1, 4)]
+    names = [f"n{number}" for number in range(dice.randint(2, 8))]
+    owners = [o.replica_set(name, 1, WEB) for name in ("new", "old")][: dice.randint(1, 2)]
+    running = [
+        pod(f"p{number}", WEB, on=dice.choice(names), owner=dice.choice(owners))
+        for number in range(dice.randint(0, 12))
+    ]
+    cluster = cluster_of([node(n, dice.choice(places)) for n in names], service("web"), running)
+    settings = Settings(
+        spread_over=dice.choice([(ZONE, o.HOST), (o.HOST, ZONE), (ZONE,), (o.HOST,)]),
+        weights=dice.choice([{}, {}, {"ZoneBalance": 0}]),
+    )
+    waiting = parse_pod(msgspec.convert(pod("p", WEB, owner=owners[0]), api.Pod))
+    tiers = Algorithm(cluster, settings).tiers(waiting)
+    every = [[priority._replace(is_redundant=None) for priority in tier] for tier in tiers]
+
+    def choice(asked):
+        state = CycleState(waiting, cluster, settings)
+        return select_node(state, cluster, cluster.nodes.present, asked)
+
+    assert choice(tiers) == choice(every)

@@ -22,6 +22,10 @@ from spread_scheduler.spread.ranks import FreeRanks, takes_a_rank
 _TERM_MODES = get_args(AntiAffinityTerms)
 
 
+def _are_equal(one: Numbers | None, other: Numbers | None) -> bool:
+    return one is other or (one is not None and other is not None and bool((one == other).all()))
+
+
 class CycleState:
     """Valid only while the cluster does not change."""
 
@@ -50,6 +54,17 @@ class CycleState:
         repelled = [term.pods for term in (*self.template.anti_affinity, *preferred)]
         pods = pod_set(self.spread_group.services + repelled, needs_all=False)
         return self._cluster.count(pods) if pods else None
+
+    @cached_property
+    def group_is_the_members(self) -> bool:
+        """As outside rollouts, where a Service selects one workload."""
+        return _are_equal(self.wider_group, self.spread_group.per_node)
+
+    @property
+    def siblings_are_the_members(self) -> bool:
+        siblings = self.spread_group.siblings
+        per_node = None if siblings is None else self._cluster.count(siblings)
+        return _are_equal(per_node, self.spread_group.per_node)
 
     @cached_property
     def free_ranks(self) -> FreeRanks | None:

@@ -15,6 +15,8 @@ class Priority(NamedTuple):
     name: str  # users can weight those that `PriorityName` lists
     scores: Callable[[CycleState, Cluster, Mask], Scores]  # the mask has the nodes that fit
     weight: float = 1
+    # True if it scores alike all the nodes that earlier tiers have left. It is then not asked.
+    is_redundant: Callable[[CycleState], bool] | None = None
 
 
 Tiers = list[list[Priority]]

@@ -6,6 +6,7 @@ resource scores would outvote spreading.
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from operator import attrgetter
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
@@ -63,7 +64,6 @@ _OWN_SPREADING = [
 ]
 _UNNEEDED = Priority("UnneededNode", unneeded_node)
 _PACKING = Priority("MostAllocated", most_allocated)
-_SELECTOR_SPREAD = Priority("SelectorSpread", selector_spread)
 _SERVICE_ANTI_AFFINITY = Priority("ServiceAntiAffinity", service_anti_affinity)
 # Last, so that a neighbour cannot pull a whole service onto its node.
 _LAST = [
@@ -90,6 +90,7 @@ def _tiers(group: SpreadGroup) -> Tiers:
     levels = [level for level in group.levels if level.divides or level.is_zone]
     hosts = [level for level in levels[-1:] if level.is_host]
     crossing = [level for level in levels if level.divides and not level.nested]
+    balanced = [level for level in levels if _is_balanced(level, settings)]
     evenness = [
         *(tier for level in levels if level not in hosts for tier in _of_level(level, group)),
         [_UNNEEDED],
@@ -100,19 +101,33 @@ def _tiers(group: SpreadGroup) -> Tiers:
     return [
         *_FIRST,
         *([*evenness, _PREFERENCES] if group.spreads_first else [_PREFERENCES, *evenness]),
-        *([Priority(_group_name(level), partial(group_balance, level))] for level in levels),
+        *([_group_balance(level, level in balanced)] for level in levels),
         [_PACKING] if settings.packing else [],
         *([Priority(_name(level, "Mix"), partial(level_mix, level))] for level in crossing),
-        [_SELECTOR_SPREAD, *by_label],
+        [_selector_spread(balanced, group), *by_label],
         _LAST,
     ]
+
+
+def _group_balance(level: Level, is_balanced: bool) -> Priority:
+    is_redundant = attrgetter("group_is_the_members") if is_balanced else None
+    return Priority(_group_name(level), partial(group_balance, level), is_redundant=is_redundant)
+
+
+def _selector_spread(balanced: list[Level], group: SpreadGroup) -> Priority:
+    """It scores a node by the siblings on it and in its zone, if it has one."""
+    zones = [level for level in balanced if level.is_zone]
+    all_in_zones = zones and not (zones[0].unlabelled & group.cluster.nodes.present).any()
+    covered = all_in_zones and any(level.is_host for level in balanced)
+    is_redundant = attrgetter("siblings_are_the_members") if covered else None
+    return Priority("SelectorSpread", selector_spread, is_redundant=is_redundant)
 
 
 def _of_level(level: Level, group: SpreadGroup) -> Tiers:
     def tier(job: str, scores: LevelScores) -> list[Priority]:
         return [Priority(_name(level, job), partial(scores, level))]
 
-    if level.is_zone and group.settings.weights.get("ZoneBalance") == 0:
+    if not _is_balanced(level, group.settings):
         return [tier("Rank", level_rank)] if group.settings.even_scale_down else []
     ordered = group.settings.even_scale_down
     by_ordinal = ordered and group.owner_kind == "StatefulSet"
@@ -124,6 +139,10 @@ def _of_level(level: Level, group: SpreadGroup) -> Tiers:
         [] if level is group.levels[-1] else tier("Mend", level_mend),
         tier("Rank", level_rank) if ordered else [],
     ]
+
+
+def _is_balanced(level: Level, settings: Settings) -> bool:
+    return not level.is_zone or settings.weights.get("ZoneBalance") != 0
 
 
 def _name(level: Level, job: str) -> str:

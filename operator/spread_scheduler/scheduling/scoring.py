@@ -21,6 +21,8 @@ def select_node(
             break
         parts: dict[str, Numbers] = {}
         for priority in tier:
+            if priority.is_redundant and priority.is_redundant(state):
+                continue
             scores = priority.scores(state, cluster, fits)
             if isinstance(scores, np.ndarray):
                 part = parts[priority.name] = scores.take(rows)
