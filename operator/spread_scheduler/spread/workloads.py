@@ -69,10 +69,6 @@ def workload_of(owner: Owner, cluster: Cluster, settings: Settings) -> Workload 
     return next(workloads(cluster, pods_of(owner, cluster), settings), None)
 
 
-def skew_of(counts: dict[str, int]) -> int:
-    return max(counts.values(), default=0) - min(counts.values(), default=0)
-
-
 def workloads(
     cluster: Cluster, pods: Iterable[Pod], settings: Settings = _DEFAULTS
 ) -> Iterator[Workload]:
