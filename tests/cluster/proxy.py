@@ -44,9 +44,11 @@ class Fault:
     strike: object
     hits: int = 0
     ended: bool = False
+    into_others: bool = False
 
-    def end(self):
-        """Strikes no more, and lets the requests that it holds go on."""
+    def end(self, into_others=False):
+        """Strikes no more, and lets held requests go on, to the server or to the other faults."""
+        self.into_others = into_others
         self.ended = True
 
     def applies_to(self, request):
@@ -126,7 +128,8 @@ class Proxy:
         async def strike(request, incoming, fault):
             while not fault.ended:
                 await asyncio.sleep(0.02)
-            return await self._forward(request, incoming)
+            go_on = self._strike_or_forward if fault.into_others else self._forward
+            return await go_on(request, incoming)
 
         return self._add(where, times, strike)
 
@@ -187,15 +190,18 @@ class Proxy:
             line = f"{incoming.method} {unquote(incoming.raw_path)}"
             request = Request(line, await incoming.read(), _passed_on(incoming.headers))
             self.requests.append(request)
-            for fault in self._faults:
-                if fault.applies_to(request):
-                    fault.hits += 1
-                    return await fault.strike(request, incoming, fault)
-            return await self._forward(request, incoming)
+            return await self._strike_or_forward(request, incoming)
         except (aiohttp.ClientError, ConnectionError):
             return _hang_up(incoming)
         finally:
             self._handlers.discard(handler)
+
+    async def _strike_or_forward(self, request, incoming):
+        for fault in self._faults:
+            if fault.applies_to(request):
+                fault.hits += 1
+                return await fault.strike(request, incoming, fault)
+        return await self._forward(request, incoming)
 
     async def _ask(self, request, incoming):
         url = URL(self._plane.server + incoming.raw_path, encoded=True)

@@ -61,7 +61,12 @@ class Burst:
         return {binding["metadata"]["name"]: binding["target"]["name"] for binding in bindings}
 
     def go_on(self):
+        """The held binds reach the API server, whatever faults were added meanwhile."""
         self._brake.end()
+
+    def go_on_into_the_faults(self):
+        """Every late bind meets the faults. How many of them are held depends on timing."""
+        self._brake.end(into_others=True)
 
 
 def assert_all_is_well(api, timeout=120):

@@ -24,7 +24,7 @@ def test_it_is_killed_and_restarted(plane, api, proxy, burst, leader, standby):
     burst.run_to_the_middle()
     unheard = proxy.lose_reply(BINDS, times=None)
 
-    burst.go_on()
+    burst.go_on_into_the_faults()
     eventually(lambda: any(request.status for request in proxy.seen(LATE_BINDS)))
     plane.apiserver.kill()
     scheduled_before = len(leader.logged("scheduled"))

@@ -1,6 +1,7 @@
 """Binds are lost, refused, delayed or overtaken in the middle of a burst."""
 
 import json
+import time
 from itertools import pairwise
 
 import pytest
@@ -22,7 +23,7 @@ def test_binds_succeed_and_their_replies_are_lost(api, proxy, burst):
     proxy.silence_watches(POD_READS)  # or the watch would tell at once what the reply did not
     lost = proxy.lose_reply(BINDS, times=30)
 
-    burst.go_on()
+    burst.go_on_into_the_faults()
 
     assert_all_is_well(api)
     assert lost.hits == 30
@@ -30,15 +31,15 @@ def test_binds_succeed_and_their_replies_are_lost(api, proxy, burst):
 
 def test_binds_are_throttled(api, proxy, burst):
     burst.run_to_the_middle()
-    held = len(proxy.seen(BINDS))
     throttled = proxy.answer(429, WRITES, times=80, retry_after=1)
 
-    burst.go_on()
+    released = time.monotonic()
+    burst.go_on_into_the_faults()
 
     assert_all_is_well(api)
     assert throttled.hits == 80
-    later = sorted(proxy.seen(BINDS)[held:], key=lambda request: (request.line, request.at))
-    pauses = [b.at - a.at for a, b in pairwise(later) if a.line == b.line]
+    binds = sorted(proxy.seen(BINDS), key=lambda request: (request.line, request.at))
+    pauses = [b.at - max(a.at, released) for a, b in pairwise(binds) if a.line == b.line]
     assert min(pauses) >= 1
 
 
@@ -50,7 +51,7 @@ def test_writes_are_answered_5xx_whether_or_not_they_were_applied(api, proxy, bu
         proxy.answer(502, WRITES, times=20, text="<html>Bad Gateway</html>"),
     ]
 
-    burst.go_on()
+    burst.go_on_into_the_faults()
 
     assert_all_is_well(api)
     assert [fault.hits for fault in faults] == [15, 20, 20]
