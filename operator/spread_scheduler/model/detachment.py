@@ -10,9 +10,9 @@ import msgspec
 from msgspec import Struct
 
 from spread_scheduler.model import api
+from spread_scheduler.model.revision import TEMPLATE_HASH
 
 DETACHED_FROM = "spread-scheduler/detached-from"
-TEMPLATE_HASH = "pod-template-hash"
 
 
 class Detachment(Struct, frozen=True, gc=False, rename="camel"):

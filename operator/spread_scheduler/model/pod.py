@@ -7,9 +7,10 @@ import msgspec
 from msgspec import Struct
 
 from spread_scheduler.model import api
-from spread_scheduler.model.detachment import TEMPLATE_HASH, Detachment, detachment_of
+from spread_scheduler.model.detachment import Detachment, detachment_of
 from spread_scheduler.model.protection import protection_of
 from spread_scheduler.model.requests import granted
+from spread_scheduler.model.revision import TEMPLATE_HASH
 from spread_scheduler.model.selectors import OWNER, Labels
 from spread_scheduler.model.storage import Mounts, mounts_of
 from spread_scheduler.model.template import Template, template_of

@@ -14,7 +14,7 @@ from spread_scheduler.framework.priority import Tiers
 from spread_scheduler.model.pod import AVOIDED_NODES, Pod, rank_annotations
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.storage import VolumeChoice
-from spread_scheduler.priorities import tiers_for, tiers_key
+from spread_scheduler.priorities.tiers import tiers_for, tiers_key
 from spread_scheduler.scheduling import warnings
 from spread_scheduler.scheduling.filtering import FilterResult, listed, run_predicates, unavailable
 from spread_scheduler.scheduling.scoring import select_node

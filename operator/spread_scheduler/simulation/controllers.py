@@ -11,6 +11,7 @@ from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.manifests.workload_api import share
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.revision import REVISION_HASH
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.simulation.api_server import SimulatedApiServer
 from spread_scheduler.simulation.replicas import Replicas
@@ -216,7 +217,7 @@ class Controllers:
         old = self._by_ordinal(name)
         revision = self.replicas.revision()
         if old and not roll_out:
-            revision = old[max(old)].label_set.labels.get("controller-revision-hash", revision)
+            revision = old[max(old)].label_set.labels.get(REVISION_HASH, revision)
         self._waiting.pop(name, None)
         for ordinal, pod in old.items():
             if ordinal not in ordinals:

@@ -14,6 +14,7 @@ from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.quantity import nanos
+from spread_scheduler.model.revision import REVISION_HASH, TEMPLATE_HASH
 from spread_scheduler.model.selectors import OWNER, Requirement, equal_to
 
 _DAEMON_TOLERATIONS = [
@@ -62,12 +63,12 @@ class Replicas:
         metadata, spec = fields.setdefault("metadata", {}), fields["spec"]
         labels, owner_uid = metadata.setdefault("labels", {}), controller.metadata.uid
         if kind == "Deployment":
-            labels["pod-template-hash"] = revision
+            labels[TEMPLATE_HASH] = revision
             kind, owner, owner_uid = "ReplicaSet", f"{owner}-{revision}", f"{owner_uid}/{revision}"
         uid, name = self._identity(owner)
         if kind == "StatefulSet":
             name = f"{owner}-{ordinal}"
-            labels["controller-revision-hash"] = revision
+            labels[REVISION_HASH] = revision
             labels["statefulset.kubernetes.io/pod-name"] = name
             labels["apps.kubernetes.io/pod-index"] = str(ordinal)
             claims = [_name_in(template) for template in controller.spec.volume_claim_templates]
@@ -143,12 +144,12 @@ class Replicas:
         """The pod as the revision after a restart would have it. No template is needed."""
         label_set = pod.label_set
         labels, owner = dict(label_set.labels), label_set.owner
-        key = "pod-template-hash" if pod.deployment else "controller-revision-hash"
+        key = TEMPLATE_HASH if pod.deployment else REVISION_HASH
         old, labels[key] = labels.get(key, ""), revision
         if owner and owner.kind == "ReplicaSet":
             name = f"{self._snapshot.workload_of(pod).name}-{revision}"
             owner = replace(owner, name=name, uid=f"{owner.uid}/{revision}")
-            labels |= {OWNER: owner.uid, "pod-template-hash": revision}
+            labels |= {OWNER: owner.uid, TEMPLATE_HASH: revision}
         # matchLabelKeys have put the revision into the pod's own selectors.
         before, after = equal_to({key: old})[0], equal_to({key: revision})[0]
         return replace(

@@ -3,10 +3,10 @@
 from typing import Literal, NamedTuple
 
 from spread_scheduler.model.controller import Controller
-from spread_scheduler.model.detachment import TEMPLATE_HASH
 from spread_scheduler.model.node import OLDER_LABELS
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.protection import REBALANCE
+from spread_scheduler.model.revision import TEMPLATE_HASH
 from spread_scheduler.spread.workloads import Workload
 
 Method = Literal["surge", "evict"]

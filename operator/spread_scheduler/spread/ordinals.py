@@ -11,12 +11,12 @@ import numpy as np
 
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.model import api
+from spread_scheduler.model.revision import REVISION_HASH
 from spread_scheduler.spread.evenness import Eligible, LevelSpread
 from spread_scheduler.spread.group import SpreadGroup
 from spread_scheduler.spread.levels import Level
 from spread_scheduler.spread.order import LARGEST_ORDERED, commitment, lowest, misfit, needs_a_pod
 
-_REVISION = "controller-revision-hash"
 _FEW_OUTDATED = 20
 _MOST_PLANNED = 200  # ordinals that are placed in thought for one pod
 
@@ -146,10 +146,10 @@ def _outdated(group: SpreadGroup, spec: api.StatefulSetSpec) -> set[int]:
         pod.mounts and pod.mounts.claims != pod.mounts.ephemeral
     ):
         return set()
-    revision, kept = pod.label_set.labels.get(_REVISION), strategy.rolling_update.partition
+    revision, kept = pod.label_set.labels.get(REVISION_HASH), strategy.rolling_update.partition
     return {
         other.ordinal
         for other in group.pods
         if other.ordinal >= spec.ordinals.start + kept
-        and other.label_set.labels.get(_REVISION) != revision
+        and other.label_set.labels.get(REVISION_HASH) != revision
     }

@@ -14,8 +14,9 @@ from typing import Literal
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.model.controller import Controller
-from spread_scheduler.model.detachment import TEMPLATE_HASH, Detachment
+from spread_scheduler.model.detachment import Detachment
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.revision import TEMPLATE_HASH
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.rebalancing.planner import Move
 from spread_scheduler.spread.moves import mended_level

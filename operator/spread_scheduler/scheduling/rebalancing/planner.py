@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.model.detachment import TEMPLATE_HASH
 from spread_scheduler.model.pod import LabelSet, Pod
+from spread_scheduler.model.revision import TEMPLATE_HASH
 from spread_scheduler.model.selectors import OWNER
 from spread_scheduler.scheduling.algorithm import Algorithm, Failure, Placement
 from spread_scheduler.scheduling.filtering import listed

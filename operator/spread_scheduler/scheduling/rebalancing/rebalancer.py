@@ -7,9 +7,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from spread_scheduler.cache.events import ClusterEvent
-from spread_scheduler.model.detachment import TEMPLATE_HASH, Detachment
+from spread_scheduler.model.detachment import Detachment
 from spread_scheduler.model.node import Node
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.revision import TEMPLATE_HASH
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.rebalancing.move import (
     ActiveMove,
