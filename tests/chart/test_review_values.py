@@ -1,5 +1,6 @@
 """The values that a security or GitOps review asks for."""
 
+import json
 import re
 
 import pytest
@@ -121,6 +122,17 @@ def test_flow_schemas_have_the_version_that_the_cluster_serves(version, served):
 def test_names_can_be_overridden(values, name):
     objects = render(release="one", **values)
     assert {o["metadata"]["name"] for o in objects if "namespace" in o["metadata"]} == {name}
+
+
+@pytest.mark.parametrize(("name", "account"), [("no", "007"), ("null", "true")])
+def test_a_name_that_yaml_could_take_for_something_else_stays_text(name, account):
+    def names(**values):
+        values |= {"config": {"rebalance": {"enabled": True}}, "admissionWebhook": CERT_MANAGER}
+        return json.dumps(render(**values, **EVERYTHING))
+
+    plain = names(fullnameOverride="placer", serviceAccount={"name": "robot"})
+    odd = names(fullnameOverride=name, serviceAccount={"name": account})
+    assert odd == plain.replace("placer", name).replace("robot", account)
 
 
 def test_an_existing_service_account_gets_the_roles():

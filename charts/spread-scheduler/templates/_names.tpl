@@ -47,7 +47,7 @@ helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" | 
 {{/* Takes a list of the context and the name. */}}
 {{- define "spread-scheduler.namedMetadata" -}}
 metadata:
-  name: {{ last . }}
+  name: {{ last . | quote }}
   namespace: {{ (first .).Release.Namespace | quote }}
   labels:
     {{- include "spread-scheduler.labels" (first .) | nindent 4 }}
@@ -57,7 +57,7 @@ metadata:
 {{- define "spread-scheduler.monitoringMetadata" -}}
 {{- $context := first . -}}
 metadata:
-  name: {{ index . 1 }}
+  name: {{ index . 1 | quote }}
   namespace: {{ $context.Release.Namespace | quote }}
   labels:
     {{- mergeOverwrite (include "spread-scheduler.labels" $context | fromYaml) (last . | default dict) | toYaml | nindent 4 }}

@@ -28,7 +28,7 @@ spec:
         {{- merge $checksum (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       schedulerName: default-scheduler
-      serviceAccountName: {{ include "spread-scheduler.serviceAccountName" . }}
+      serviceAccountName: {{ include "spread-scheduler.serviceAccountName" . | quote }}
       automountServiceAccountToken: true
       enableServiceLinks: false
       priorityClassName: {{ .Values.priorityClassName | default (include "spread-scheduler.clusterName" .) | quote }}
@@ -100,7 +100,7 @@ spec:
       volumes:
         - name: config
           configMap:
-            name: {{ include "spread-scheduler.name" . }}
+            name: {{ include "spread-scheduler.name" . | quote }}
         {{- if $certManager }}
         - name: webhook-certs
           secret:

@@ -86,7 +86,7 @@ roleRef:
   name: {{ include "spread-scheduler.clusterName" . }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "spread-scheduler.serviceAccountName" . }}
+    name: {{ include "spread-scheduler.serviceAccountName" . | quote }}
     namespace: {{ .Release.Namespace | quote }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -95,8 +95,8 @@ kind: RoleBinding
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: {{ include "spread-scheduler.name" . }}
+  name: {{ include "spread-scheduler.name" . | quote }}
 subjects:
   - kind: ServiceAccount
-    name: {{ include "spread-scheduler.serviceAccountName" . }}
+    name: {{ include "spread-scheduler.serviceAccountName" . | quote }}
     namespace: {{ .Release.Namespace | quote }}

@@ -47,7 +47,7 @@ roleRef:
   name: {{ $name }}
 subjects:
   - kind: ServiceAccount
-    name: {{ $account }}
+    name: {{ $account | quote }}
     namespace: {{ .Release.Namespace | quote }}
 {{- if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}
 ---
