@@ -25,6 +25,9 @@ REREAD_SECONDS = 60.0
 # Long enough for a person to finish a plugin's login in the browser.
 LOGIN_TIMEOUT_SECONDS = 180.0
 
+# As in kubectl, credentials in the kubeconfig come before its plugin.
+_BEFORE_A_PLUGIN = ("token", "tokenFile", "client-certificate", "client-certificate-data")
+
 # The library's loaders have no annotations.
 _config: Any = config
 
@@ -91,8 +94,7 @@ class Login:
 
         user = {key: value for key, value in context.user.items() if key != "exec"}
         lifetime = REREAD_SECONDS
-        # As in kubectl, a token in the kubeconfig comes before its plugin.
-        if "exec" in context.user and not user.keys() & {"token", "tokenFile"}:
+        if "exec" in context.user and user.keys().isdisjoint(_BEFORE_A_PLUGIN):
             from_plugin, lifetime = await run_plugin(context)
             user |= from_plugin
         settings = Configuration()

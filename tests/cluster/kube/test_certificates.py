@@ -9,6 +9,7 @@ import trustme
 from spread_scheduler.sandbox.control_plane import ControlPlane
 from spread_scheduler.sandbox.manifests import SCHEDULER_NAME, pod
 from spread_scheduler.service.intake.kopf_operator import run_operator
+from tests.chart.rendering import tool
 from tests.cluster.kube.kubeconfigs import kubeconfig, plugin
 from tests.cluster.observe import eventually
 
@@ -67,3 +68,14 @@ def test_kopf_and_the_client_follow_a_renewal(plane, api, loop, tmp_path, who_am
 
     eventually(lambda: waiting["metadata"]["uid"] in offered)
     assert who_am_i(client) == "new"
+
+
+@pytest.mark.parametrize("given", [embedded, in_files])
+def test_a_users_own_certificate_comes_before_its_plugin(plane, loop, tmp_path, who_am_i, given):
+    user = from_plugin(tmp_path, *issued("plugin")) | given(tmp_path, *issued("own"))
+    user["exec"]["interactiveMode"] = "Never"
+    file = kubeconfig(plane, tmp_path, user)
+    username = "-ojsonpath={.status.userInfo.username}"
+    assert tool("kubectl", "auth", "whoami", username, kubeconfig=file) == "own"
+    assert who_am_i(loop.connect(file)) == "own"
+    assert not (tmp_path / "runs").exists()
