@@ -3,6 +3,7 @@
 import pytest
 
 from spread_scheduler.model.pod import AVOIDED_NODES
+from spread_scheduler.service.binder import VERSIONS_TRIED
 from tests.cluster.observe import bound, eventually
 from tests.cluster.provisioner import give_up, provision, selected_node
 from tests.cluster.test_commands import live
@@ -54,3 +55,18 @@ def test_each_kind_of_failure_sends_the_next_try_elsewhere(plane, api, scheduler
     assert bound(api, "denied") != "a1"
     assert api.get("Pod", "denied")["metadata"]["annotations"][AVOIDED_NODES] == "a1"
     assert avoided_in_explain(plane, "denied") == ["a1"]
+
+
+def test_a_node_is_not_blamed_for_a_pod_that_keeps_changing(api, proxy, scheduler):
+    api.create(zones({"a": 2}))
+    binds = [proxy.hold("POST .*/binding") for _ in range(VERSIONS_TRIED)]
+    running = scheduler(kubeconfig=proxy.kubeconfig())
+
+    api.create(pod("web"))
+    for number, held in enumerate(binds):
+        eventually(lambda held=held: held.hits)
+        api.patch("Pod", "web", {"metadata": {"annotations": {"example.com/n": str(number)}}})
+        held.end()
+
+    assert "keeps changing" in running.wait_for("scheduling error")["message"]
+    assert bound(api, "web") == "a1"

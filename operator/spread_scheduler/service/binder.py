@@ -34,6 +34,8 @@ FIRST_POLL = 0.005
 VOLUME_PATIENCE = 600.0
 VOLUME_CHECKS_A_SECOND = 1000  # for each namespace
 
+_KEEPS_CHANGING = Outcome(Result.REFUSED, "", "the pod keeps changing while its bind is on the way")
+
 
 class _Overtaken(Exception):
     """The pod waits no longer, or another replica has taken over."""
@@ -110,6 +112,7 @@ class Binder:
                 await self._nominate(attempt, node)
                 await self._bind_volumes(attempt, placement)
             outcome = await self._bind(attempt, placement)
+            blames_node = outcome is not _KEEPS_CHANGING
         except (VolumeFailed, ApiError, NoReply) as error:
             outcome = Outcome(Result.REFUSED, "", f"binding volumes: {error}")
             blames_node = isinstance(error, ProvisioningFailed)
@@ -169,7 +172,7 @@ class Binder:
             if outcome.result is not Result.CHANGED:
                 return outcome
             await self._await_change(attempt, pod)
-        return Outcome(Result.REFUSED, "", "the pod keeps changing while its bind is on the way")
+        return _KEEPS_CHANGING
 
     async def _await_change(self, attempt: Attempt, pod: Pod) -> None:
         """Until the watch shows a newer pod that still waits, which proves that no bind landed."""
