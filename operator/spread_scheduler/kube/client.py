@@ -63,6 +63,11 @@ class ApiError(Exception):
         not_found = self.reason == "NotFound" and self.message.endswith('" not found')
         return not_found and not self.message.startswith('namespaces "')
 
+    @property
+    def is_outdated(self) -> bool:
+        """The object has changed or gone since the version that the request named."""
+        return not self.by_admission and (self.status == 409 or self.is_missing)
+
 
 class NoReply(Exception):
     """A time-out or a broken connection. The request may yet be applied, if it was `sent`."""

@@ -72,7 +72,7 @@ async def revoke_binds(client: Client, pod: Pod, message: str, guard: Callable[[
         try:
             reply = await patch(_path(pod, "status"), body=body)
         except ApiError as error:
-            if error.by_admission or not (error.status == 409 or error.is_missing):
+            if not error.is_outdated:
                 raise
             return False
         if names_of(reply).resource_version != pod.resource_version:
@@ -85,7 +85,7 @@ async def still_waits(client: Client, pod: Pod) -> bool:
     try:
         reply = await persist(partial(client.request, "GET", _path(pod)))
     except ApiError as error:
-        if error.status == 404:
+        if error.is_missing:
             return False
         raise
     current = parse_pod(msgspec.json.decode(reply, type=api.Pod))
@@ -108,7 +108,7 @@ async def delete_victim(
         await persist(partial(request, "DELETE", _path(victim), body=options))
     except ApiError as error:
         replaced = error.status in (409, 422) and "uid" in error.message.lower()
-        if error.status == 404 or replaced:
+        if error.is_missing or replaced:
             return False
         raise
     return True

@@ -21,7 +21,7 @@ async def write_rank(client: Client, pod: Pod, rank: int, guard: Callable[[], bo
             guard=guard,
         )
     except ApiError as error:
-        if error.status not in (404, 409):
+        if not error.is_outdated:
             raise
         return False
     return True

@@ -80,7 +80,7 @@ class Conditions:
             try:
                 await mark_unscheduled(self._client, pod, *status)
             except (ApiError, NoReply) as error:
-                outdated = isinstance(error, ApiError) and error.status in (404, 409)
+                outdated = isinstance(error, ApiError) and error.is_outdated
                 self._later(pod, CONFLICT_PAUSE if outdated else ERROR_PAUSE)
                 if not outdated:
                     log.warning("condition not set", pod=pod.key, error=str(error))

@@ -61,7 +61,7 @@ class Mover:
                 rebalancer.write_failed(action, "another replica may lead", refused=True)
         except Exception as error:  # one workload, or one odd reply, must not stop the others
             status = error.status if isinstance(error, ApiError) else 0
-            if action.write == "start" and status in (404, 409):
+            if action.write == "start" and isinstance(error, ApiError) and error.is_outdated:
                 rebalancer.call_off(action)
                 return
             rebalancer.write_failed(action, str(error), refused=400 <= status < 500)
