@@ -66,6 +66,29 @@ def test_pods_on_a_node_that_is_down_already_are_not_ready():
     assert (web["ready"], web["lost"]["share"]) == (1, 1)
 
 
+def test_the_replacements_for_a_node_that_is_down_already_take_their_room_first():
+    up = o.zones({"a": 1, "b": 1, "c": 1}, cpu="1")
+    dead = o.node("d1", "d", cpu="9", taints=[o.taint("node.kubernetes.io/unreachable")])
+
+    def no_room(hosts):
+        found = worst(on=[up, dead, replicas("web", hosts, cpu="1")])["web"]["noRoom"]
+        return found["pods"], found["domain"]
+
+    assert no_room("a1 b1") == (0, None)
+    assert no_room("a1 b1 d1") == (1, "a")
+    assert no_room("a1 b1 d1 d1") == (2, "a")
+
+
+def test_a_pod_that_is_stranded_already_counts_once_in_every_outage():
+    dead = o.node("d1", "d", taints=[o.taint("node.kubernetes.io/unreachable")])
+    db = [o.pod(f"db-{n}", owner=o.stateful_set("db"), on=on) for n, on in enumerate(["d1", "c1"])]
+    for_ever = [{"operator": "Exists"}]
+    cluster = [NODES, dead, db, replicas("web", "d1", tolerations=for_ever)]
+    found = worst(on=cluster)
+    assert found["db"]["notReplaced"] == {"pods": 2, "domain": "c"}
+    assert found["web"]["notReplaced"] == {"pods": 1, "domain": "d"}
+
+
 def test_past_the_limit_only_the_workloads_own_domains_fail(monkeypatch):
     monkeypatch.setattr(survival, "MAX_DOMAINS", 2)
     cluster = [NODES, replicas("web", "a1 a2"), replicas("api", "b1")]

@@ -35,7 +35,7 @@ def answer(options: Options, names: tuple[str, ...], key: str | None) -> None:
         if stranded := [pod.key for pod in pods_on_down_nodes(snapshot.cluster)]:
             source.remarks.append(
                 f"Warning: already on nodes that are down: {some(stranded)}. "
-                "The room that their replacements will take is counted as free."
+                "They are taken to be evicted, and count in every outage."
             )
         chosen = dict.fromkeys(snapshot.workload_of(workload.pod) for workload in found)
         rows = list(survive(snapshot, settings, level, chosen, source.progress).items())

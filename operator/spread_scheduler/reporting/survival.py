@@ -1,6 +1,6 @@
 """Fails each domain of a level in turn, and keeps the worst that befalls each workload."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.simulation.changes import finish_deletions
 from spread_scheduler.simulation.controllers import Controllers
-from spread_scheduler.simulation.outage import fail_nodes
+from spread_scheduler.simulation.outage import Outage, down_nodes, fail_nodes
 from spread_scheduler.spread.levels import Level
 
 MAX_DOMAINS = 1000
@@ -62,14 +62,20 @@ def survive(
     outages = _Outages(snapshot, settings, names)
     # A waiting pod takes the room that it is about to take. One that fits nowhere never will.
     Controllers(snapshot, settings).settle()
+    _drop_waiting_pods(snapshot)
+    outages.lose_nodes_that_are_down(level)
     snapshot.sink = snapshot.handlers
-    for pod in list(snapshot.cluster.pending.values()):
-        snapshot.drop_pod(pod)
+    _drop_waiting_pods(snapshot)
     for domain, nodes in sorted(domains.items()):
         progress(f"Failing {level.noun} {domain}")
         with snapshot.trial():
             outages.fail(domain, nodes)
     return outages.found
+
+
+def _drop_waiting_pods(snapshot: Snapshot) -> None:
+    for pod in list(snapshot.cluster.pending.values()):
+        snapshot.drop_pod(pod)
 
 
 def _domains(snapshot: Snapshot, level: Level, names: Collection[Name]) -> dict[str, list[str]]:
@@ -95,36 +101,67 @@ class _Outages:
         self._snapshot, self._settings = snapshot, settings
         self._ready = {pod.uid for pod in snapshot.cluster.placed.values() if pod.ready}
         self._spare = snapshot.budgets.spare()
+        self._already_no_room: Counter[Name] = Counter()
+        self._already_not_replaced: Counter[Name] = Counter()
+        self._down: set[str] = set()
         self.found: dict[Name, Survival] = {}
         for name in names:
             pods = [pod for pod in snapshot.pods_of(name) if pod.node_name]
             self.found[name] = Survival(len(pods), sum(pod.ready for pod in pods))
 
+    def lose_nodes_that_are_down(self, level: Level) -> None:
+        """Their pods' replacements take room, and those that find none add to every outage."""
+        snapshot, nodes = self._snapshot, self._snapshot.cluster.nodes
+        rows = np.flatnonzero(down_nodes(nodes) & nodes.present).tolist()
+        if not rows:
+            return
+        self._down = set(map(nodes.name, rows))
+        controllers = Controllers(snapshot, self._settings)
+        outage = fail_nodes(snapshot, controllers, self._down)
+        domain_of = {
+            name: level.name(level.domains.item(nodes.row_of[pods[0].node_name]))
+            for name, pods in self._by_workload(outage.hit).items()
+        }
+        # Another workload's pod can be left waiting too, after a preemption.
+        first = level.name(level.domains.item(rows[0]))
+        self._count_stranded(controllers, outage, lambda name: domain_of.get(name, first))
+        for name, survival in self.found.items():
+            self._already_no_room[name] = survival.no_room.pods
+            self._already_not_replaced[name] = survival.not_replaced.pods
+
     def fail(self, domain: str, nodes: list[str]) -> None:
         snapshot = self._snapshot
         controllers = Controllers(snapshot, self._settings)
-        outage = fail_nodes(snapshot, controllers, nodes)
+        outage = fail_nodes(snapshot, controllers, [n for n in nodes if n not in self._down])
 
         lost = [pod for pod in outage.hit if pod.uid in self._ready]
         lacking = {key: n - self._spare[key] for key, n in snapshot.budgets.count(lost).items()}
-        for survival, pods in self._by_workload(lost):
+        for name, pods in self._by_workload(lost).items():
+            survival = self.found[name]
             survival.lost = survival.lost.or_worse(len(pods), domain)
             for key in snapshot.budgets.count(pods):
                 if lacking[key] > 0:
                     so_far = survival.budgets.get(key, Worst())
                     survival.budgets[key] = so_far.or_worse(lacking[key], domain)
+        self._count_stranded(controllers, outage, lambda name: domain)
 
-        for survival, pods in self._by_workload([*outage.not_evicted, *controllers.abandoned]):
-            survival.not_replaced = survival.not_replaced.or_worse(len(pods), domain)
+    def _count_stranded(
+        self, controllers: Controllers, outage: Outage, domain_of: Callable[[Name], str]
+    ) -> None:
+        staying = [*outage.not_evicted, *controllers.abandoned]
+        for name, pods in self._by_workload(staying).items():
+            survival, total = self.found[name], len(pods) + self._already_not_replaced[name]
+            survival.not_replaced = survival.not_replaced.or_worse(total, domain_of(name))
 
-        unplaced = [*snapshot.cluster.pending.values(), *outage.bound_in_vain]
-        for survival, pods in self._by_workload(unplaced):
-            survival.no_room = survival.no_room.or_worse(len(pods), domain)
-            if survival.no_room.domain == domain:
+        unplaced = [*self._snapshot.cluster.pending.values(), *outage.bound_in_vain]
+        for name, pods in self._by_workload(unplaced).items():
+            survival, total = self.found[name], len(pods) + self._already_no_room[name]
+            if total > survival.no_room.pods:
+                survival.no_room = Worst(total, domain_of(name))
                 survival.why_no_room = controllers.server.messages.get(pods[0].uid, "")
 
-    def _by_workload(self, pods: list[Pod]) -> list[tuple[Survival, list[Pod]]]:
+    def _by_workload(self, pods: list[Pod]) -> dict[Name, list[Pod]]:
         by_name = defaultdict(list)
         for pod in pods:
             by_name[self._snapshot.workload_of(pod)].append(pod)
-        return [(self.found[name], own) for name, own in by_name.items() if name in self.found]
+        return {name: own for name, own in by_name.items() if name in self.found}
