@@ -1,5 +1,6 @@
 """What -f takes besides a clean file, and what is said of the rest."""
 
+import gzip
 import json
 import shutil
 
@@ -31,6 +32,9 @@ def test_names_are_taken_as_kubectl_takes_them(command):
 
     assert items("deploy", "web", "cart") == items("deploy/web", "deploy/cart") != []
     assert items("statefulsets.apps") == items("sts/db") != []
+    assert items("sts,deploy") == items(
+        "sts/db", *(f"deploy/{n}" for n in ("cart", "search", "web"))
+    )
     assert "cannot follow" in refusal(command, "-f", EXAMPLE, "deploy", "sts/db")
     assert "no Deployment 'wbe'" in refusal(command, "-f", EXAMPLE, "deploy", "wbe")
 
@@ -105,6 +109,15 @@ def test_an_archive_that_was_cut_short_is_refused(tmp_path):
     shutil.make_archive(tmp_path / "bundle", "gztar", write(tmp_path / "in", BUNDLE))
     packed.write_bytes(packed.read_bytes()[:-300])
     assert refusal("report", "-f", packed).startswith(str(packed))
+
+
+def test_a_named_file_may_be_gzipped(tmp_path):
+    packed = tmp_path / "cluster.json.gz"
+    packed.write_bytes(whole := gzip.compress(dump(NODES, WEB).encode()))
+    assert zones_and_remarks("-f", packed) == ([{"a": 2, "b": 1}], "")
+    for broken in (whole[:-30], dump(NODES, WEB).encode()):
+        packed.write_bytes(broken)
+        assert refusal("report", "-f", packed).startswith(f"{packed}: cannot be read")
 
 
 def test_a_file_that_is_named_must_hold_kubernetes_objects(tmp_path):

@@ -1,5 +1,6 @@
 """Finds the files behind -f and --apply: lists of names, folders, dumps and archives."""
 
+import gzip
 import os
 import sys
 import tarfile
@@ -84,7 +85,7 @@ def _folder(folder: Path, recursive: bool, passed_over: PassedOver) -> Iterator[
 def _file(path: Path, in_bundle: bool) -> Iterator[File]:
     if path.stat().st_size > MAX_BYTES:
         raise BadInput(f"{path}: {_TOO_LARGE}")
-    with path.open("rb") as stream:
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
         yield File(str(path), _chunks(stream), in_bundle)
 
 
@@ -106,7 +107,7 @@ def _standard_input() -> Iterator[bytes]:
     return chain([first], _chunks(sys.stdin.buffer))
 
 
-def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
+def _chunks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
     size = 0
     try:
         while chunk := stream.read(_CHUNK):

@@ -38,13 +38,14 @@ def parse_name(text: str) -> Name:
 
 
 def parse_names(words: Sequence[str]) -> list[Name]:
-    """Also takes `deploy web cart`, and a kind alone, which has the empty name and means all."""
-    kind = _kind(words[0]) if words else None
-    if kind is None:
+    """Also takes `deploy web cart`, and `deploy` or `deploy,sts`: the empty name means all."""
+    kinds = [_kind(word) or "" for word in words[0].split(",")] if words else [""]
+    if not all(kinds):
         return list(dict.fromkeys(map(parse_name, words)))
     if mixed := [word for word in words if "/" in word]:
         raise BadInput(f"{mixed[0]!r} cannot follow {words[0]!r}; give KIND NAME or KIND/NAME")
-    return [Name("", kind, name) for name in dict.fromkeys(words[1:] or [""])]
+    names = (Name("", kind, name) for kind in kinds for name in words[1:] or [""])
+    return list(dict.fromkeys(names))
 
 
 def _kind(word: str) -> str | None:
