@@ -49,6 +49,27 @@ def test_a_pod_that_asks_for_spreading_gets_it_before_its_preferences(spec, sett
     assert not life.warnings
 
 
+@pytest.mark.parametrize("kind", [ReplicaSetLife, StatefulSetLife])
+@pytest.mark.parametrize(
+    "racks",
+    [
+        # A spot pod in c0 would leave the next on-demand pod no rack that is behind.
+        {"a0": "sos", "b0": "ss", "b1": "s", "c0": "sso", "c1": "sss", "c2": "sso"},
+        # The eighth pod must be on demand, which in zone c would leave c2 two behind.
+        {"a0": "s", "a1": "s", "a2": "os", "b0": "so", "b1": "s", "c0": "o", "c1": "s", "c2": "s"},
+    ],
+)
+def test_racks_stay_even_below_a_level_that_cuts_across_them(kind, racks):
+    nodes = [
+        host(*rack, number, **{CAPACITY: "spot" if letter == "s" else "on-demand"})
+        for rack, letters in racks.items()
+        for number, letter in enumerate(letters)
+    ]
+    levels = [ZONE, CAPACITY, RACK]
+    life = grown(9, nodes, kind=kind, spreadOver=levels)
+    assert max(skews(nodes, life.hosts(), levels)) <= 1
+
+
 def test_a_pod_with_only_a_preference_gets_it_and_is_told_what_it_costs():
     life = grown(2, ONE_SPOT_NODE, {"affinity": PREFERS_SPOT})
     assert life.hosts() == ["a-spot"] * 2

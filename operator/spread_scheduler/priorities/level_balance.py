@@ -1,5 +1,7 @@
 """Prefers the domains of one level that hold the fewest of the pod's workload, or of its group."""
 
+from functools import reduce
+
 import numpy as np
 
 from spread_scheduler.cache.arrays import Mask, Numbers
@@ -23,7 +25,21 @@ def level_label(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -
 
 def level_balance(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     group = state.spread_group
-    return FULL if group.members is None else lowest_domains(level, group.totals(level))
+    if group.members is None:
+        return FULL
+    counts = group.totals(level)
+    return lowest_domains(level, counts if level.variety is None else _leads(level, counts, fits))
+
+
+def _leads(level: Level, counts: Numbers, fits: Mask) -> Numbers:
+    """By domain, how far it is ahead of the emptiest one of its parent that has room.
+
+    Where an earlier level rules out a zone's emptiest rack, another zone should take the pod.
+    """
+    fewest, with_room = np.full(level.parents.max() + 1, counts.max()), level.holding(fits)
+    np.minimum.at(fewest, level.parents[with_room], counts[with_room])
+    leads: Numbers = np.maximum(counts - fewest.take(level.parents), 0)
+    return leads
 
 
 def level_mend(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
@@ -44,9 +60,9 @@ def level_choice(level: Level, state: CycleState, cluster: Cluster, fits: Mask) 
     if group.per_node is None or len(levels) < 2:
         return FULL
     counts = [group.totals(each).take(each.domains) for each in levels]
-    kinds, offers = commitment(level, levels[:-1], lowest(counts[:-1], fits))
-    figures = kinds * (offers.max() + 1) + offers
-    return fewest_first(figures, figures.max())
+    figures = commitment(level, levels[:-1], lowest(counts[:-1], fits))
+    in_one = reduce(lambda first, second: first * (second.max() + 1) + second, figures)
+    return fewest_first(in_one, in_one.max())
 
 
 def level_mix(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:

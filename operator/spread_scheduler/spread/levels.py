@@ -33,6 +33,9 @@ class Level:
     width: int  # how many values of the label the nodes have
     divides: bool  # whether the nodes lie in more than one domain
     values: list[str | None]  # by domain; the domains beyond it hold nodes without the label
+    # Only for a level that lies within one above and cuts across another, as racks can with zones
+    # and capacity types. By domain, how many domains of that other level it has nodes in.
+    variety: Numbers | None
 
     @property
     def size(self) -> int:
@@ -120,6 +123,8 @@ def _level(key: str, topology: Topology, above: tuple[Level, ...], present: Mask
     parents[domains] = parent_of_node
     occupied = np.bincount(domains[present], minlength=len(parents)) > 0
     width = int(np.count_nonzero(occupied[: topology.size]))
+    crossed = [level for level in above if level not in around]
+    partly_nested = crossed and any(level.divides for level in around)
     return Level(
         key=key,
         domains=domains,
@@ -128,7 +133,14 @@ def _level(key: str, topology: Topology, above: tuple[Level, ...], present: Mask
         width=width,
         divides=width > 1 or (width == 1 and bool(occupied[topology.size :].any())),
         values=list(topology.names),
+        variety=_variety(domains, crossed, present) if partly_nested else None,
     )
+
+
+def _variety(domains: Rows, crossed: list[Level], present: Mask) -> Numbers:
+    size = int(domains.max()) + 1
+    pairs = np.unique((_cells(crossed, len(present)) * size + domains)[present])
+    return np.bincount(pairs % size, minlength=size).astype(np.float64)
 
 
 def _lies_within(topology: Topology, level: Level) -> bool:

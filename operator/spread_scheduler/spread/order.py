@@ -58,11 +58,14 @@ def needs_a_pod(
 
 
 def commitment(level: Level, above: Sequence[Level], nodes: Mask) -> list[Numbers]:
-    """By node, two figures that settle a tie on a level that cuts across those above it.
+    """By node, the figures that settle a tie on a level that cuts across those above it.
 
     If zone a has only spot nodes and zone b has both kinds, the spot pod must go to a. So a domain
     above that offers few kinds is used first, and then a kind that few of those domains offer.
+    Likewise a rack that has only spot nodes is used before one that has both kinds.
     """
+    if level.variety is not None:
+        return [level.variety.take(level.domains)]
     outer = max(above, key=lambda each: each.width)
     pairs = np.unique(outer.domains[nodes] * level.size + level.domains[nodes])
     kinds = np.bincount(pairs // level.size, minlength=outer.size).astype(np.float64)
