@@ -61,7 +61,7 @@ def test_a_nomination_for_volumes_ends_with_their_failure(api, scheduler):
 
 def test_a_newer_server_gets_one_warning_and_a_missing_kind_none(api, scheduler, proxy):
     proxy.answer(200, "GET /version", text=json.dumps({"gitVersion": "v1.38.0-eks-3abbec1"}))
-    api.create(node("a1"), pod("web"))
+    api.create(node("a1", "a"), pod("web"))  # a cluster without zones gets a warning of its own
     running = scheduler("--log-level=warning", kubeconfig=proxy.kubeconfig(), until=None)
     bound(api, "web")
     running.wait_for("newer kubernetes", version="v1.38.0-eks-3abbec1")
