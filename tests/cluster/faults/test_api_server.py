@@ -22,6 +22,7 @@ def plane_options():
 
 def test_it_is_killed_and_restarted(plane, api, proxy, burst, leader, standby):
     burst.run_to_the_middle()
+    last = proxy.hold(LATE_BINDS)  # or the burst could be over before the kill
     unheard = proxy.lose_reply(BINDS, times=None)
 
     burst.go_on_into_the_faults()
@@ -29,6 +30,7 @@ def test_it_is_killed_and_restarted(plane, api, proxy, burst, leader, standby):
     plane.apiserver.kill()
     scheduled_before = len(leader.logged("scheduled"))
     unheard.end()
+    last.end()
     plane.restart_apiserver()
 
     assert_all_is_well(api)
