@@ -35,7 +35,7 @@ def test_it_is_killed_and_restarted(plane, api, proxy, burst, leader, standby):
 
     assert_all_is_well(api)
     assert scheduled_before < 2 * NODES
-    assert leader.logged("watch restored", resource="pods")
+    leader.wait_for("watch restored", resource="pods")
     assert (leader.returncode, standby.returncode) == (None, None)
 
 

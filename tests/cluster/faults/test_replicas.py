@@ -16,7 +16,7 @@ def test_the_leader_is_killed(api, burst, leader, standby):
     api.create(node("for-the-left-over", cpu="3"))
 
     assert_all_is_well(api)
-    assert standby.logged("scheduled")
+    standby.wait_for("scheduled")
 
 
 def test_the_leaders_binds_arrive_after_its_successor_has_given_their_room_away(
@@ -63,4 +63,4 @@ def test_the_leader_is_replaced(api, burst, leader, standby):
 
     assert leader.wait() == 0
     assert_all_is_well(api)
-    assert standby.logged("scheduled")
+    standby.wait_for("scheduled")

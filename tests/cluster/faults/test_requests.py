@@ -109,5 +109,6 @@ def test_pods_are_recreated_under_their_names_while_their_binds_are_in_flight(ap
     burst.go_on()
 
     assert_all_is_well(api)
+    eventually(lambda: all(request.status for request in stale))
     assert [request.status for request in stale] == [409] * 8
     assert "Insufficient cpu" in refused(api, names[-1])["message"]
