@@ -156,7 +156,7 @@ def test_a_nomination_is_cleared_when_its_node_can_no_longer_help(api, scheduler
 def test_a_higher_preemptor_takes_over_the_nomination(api, scheduler):
     api.create(full_node("n"), ranked("urgent", "high", "4"))
     scheduler()
-    eventually(lambda: nominated(api, "urgent") == "n")
+    eventually(lambda: len(terminating(api)) == 4 and nominated(api, "urgent") == "n")
 
     api.create(ranked("more-urgent", "top", "4"))
 
