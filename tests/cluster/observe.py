@@ -2,6 +2,9 @@
 
 import time
 
+from spread_scheduler.kube.client import ApiError
+from tests.objects import pod
+
 
 def eventually(check, timeout=60):
     """Calls `check` until it returns something true, or ends without a failed assertion.
@@ -21,6 +24,19 @@ def eventually(check, timeout=60):
                 error.add_note(f"after waiting {timeout} s")
                 raise
         time.sleep(0.1)
+
+
+def await_priority_class(api, name):
+    """Admission reads classes from a cache, and refuses a pod whose class is not there yet."""
+
+    def is_admitted():
+        probe = pod("probe", priorityClassName=name)
+        try:
+            api.request("POST", "/api/v1/namespaces/default/pods", probe, params={"dryRun": "All"})
+        except ApiError as error:
+            raise AssertionError(str(error)) from error
+
+    eventually(is_admitted)
 
 
 def node_of(api, name, namespace="default"):

@@ -2,7 +2,15 @@
 
 import pytest
 
-from tests.cluster.observe import bound, condition_of, events_of, eventually, node_of, refused
+from tests.cluster.observe import (
+    await_priority_class,
+    bound,
+    condition_of,
+    events_of,
+    eventually,
+    node_of,
+    refused,
+)
 from tests.objects import disruption_budget, node, pod, pods, priority_class
 
 PRIORITIES = {"low": 1, "middle": 10, "high": 100, "top": 1000}
@@ -12,6 +20,7 @@ FRESH_READ = "GET .*/pods/urgent$"
 @pytest.fixture(autouse=True)
 def priority_classes(api):
     api.create([priority_class(name, value) for name, value in PRIORITIES.items()])
+    await_priority_class(api, "top")  # the last one created
 
 
 def ranked(name, priority, cpu, labels=None, **rest):

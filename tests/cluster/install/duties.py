@@ -4,7 +4,7 @@ import itertools
 
 from spread_scheduler.model.kinds import KINDS
 from tests.chart.rendering import rights
-from tests.cluster.observe import bound, events_of, eventually, refused
+from tests.cluster.observe import await_priority_class, bound, events_of, eventually, refused
 from tests.cluster.provisioner import selected_node
 from tests.objects import claim, mounts, pod, priority_class, storage_class, volume, zones
 
@@ -46,6 +46,7 @@ def keeps_saying_why_a_pod_waits(api):
 
 def crowd_out_an_urgent_pod(api):
     api.create(priority_class("urgent", 1000))
+    await_priority_class(api, "urgent")
     api.create(pod("idle-a", on="a1", cpu="4"), pod("idle-b", on="b1", cpu="4"))
     api.create(pod("urgent", cpu="4", priorityClassName="urgent"))
 
