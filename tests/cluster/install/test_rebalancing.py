@@ -7,7 +7,7 @@ from tests.chart.rendering import render, rights
 from tests.cluster.install.release import Release
 from tests.cluster.kube.kubeconfigs import kubeconfig
 from tests.cluster.observe import eventually
-from tests.cluster.rebalancing.test_rebalancing import detached, in_mid_move
+from tests.cluster.rebalancing.test_rebalancing import detached, in_mid_move, pods
 
 ON = {"rebalance": {"enabled": True, "settleSeconds": 1}}
 PATCH_PODS = ("", "pods", "patch")
@@ -52,6 +52,7 @@ def test_an_upgrade_that_turns_it_off_in_a_move_leaves_no_pod_detached(
     start(release)
 
     eventually(lambda: not detached(api))
+    eventually(lambda: len(pods(api)) == 6)  # the ReplicaSet would keep a Ready replacement
     kubelet.release()
     assert settle(api, "web") == {"a": 3, "b": 3, "c": 0}
     release.upgrade(replicas=1, config={"preemption": False})

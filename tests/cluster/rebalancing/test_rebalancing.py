@@ -242,6 +242,7 @@ def test_the_leader_is_killed_in_an_undo_and_its_successor_has_it_off(
     second = rebalancer(enabled=False)
 
     assert second.wait_for("move ended", result="undone")["message"] == "rebalancing is off"
+    eventually(lambda: len(pods(api)) == 6)  # the ReplicaSet would keep a Ready replacement
     kubelet.release()
     assert (settle(api, "web"), detached(api)) == ({"a": 3, "b": 3, "c": 0}, [])
     assert fewest_ready.since_full("web", 6) == 6
