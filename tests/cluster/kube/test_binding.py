@@ -258,6 +258,12 @@ def test_a_bind_that_went_through_unheard_is_not_taken_for_refused(
 
 def test_a_bind_that_timed_out_is_revoked_and_cannot_land_late(api, binder, proxy, monkeypatch):
     monkeypatch.setattr("spread_scheduler.kube.client.TIMEOUT_SECONDS", 0.5)
+    request = binder.client.request
+
+    def patient_with_the_revocation(method, target, **options):
+        return request(method, target, **options | ({"timeout": 60} if method == "PATCH" else {}))
+
+    monkeypatch.setattr(binder.client, "request", patient_with_the_revocation)
     binder.create()
     late = proxy.hold(BINDS, times=None)
     assert binder.bind().result is Result.REFUSED

@@ -160,10 +160,11 @@ def test_a_silent_watch_is_noticed(api, loop, client, proxy, monkeypatch, logged
     monkeypatch.setattr(watch, "GRACE_SECONDS", 1.0)
     view = View(loop, client)
     view.shows()
-    eventually(lambda: proxy.silence_watches() or logged("watch broken"))
+    earlier = len(logged("watch broken"))  # the list too has only a second to begin
+    eventually(lambda: proxy.silence_watches() or logged("watch broken")[earlier:])
     api.create(pod("a"))
     view.shows("a")
-    assert logged("watch broken")[0]["error"] == "the watch went silent"
+    assert logged("watch broken")[earlier]["error"] == "the watch went silent"
 
 
 def test_reconnect_replaces_a_silent_watch_at_once(api, loop, view, proxy):
