@@ -73,3 +73,13 @@ def test_many_kinds_of_hopeless_pod_cost_a_placement_a_bounded_effort():
     with patch.object(precedence, "run_predicates", wraps=precedence.run_predicates) as asked:
         assert outline(driver.run()).index("Bind low") == FUTILE_RUN
     assert asked.call_count == precedence.MOST_ASKED
+
+
+def test_a_pod_whose_affinity_an_arrival_meets_gets_the_room_before_the_next_newcomer():
+    high = patient("high", affinity=pod_affinity(term(DB)))
+    driver = Driver(node("a", cpu="4"), node("tiny", cpu="100m"), high)
+    driver.run(1)
+    driver.apply(pod("x", on="tiny"))
+    assert outline(driver.run(0.05)) == ["Unschedulable high"]
+    driver.apply(pod("y", on="tiny"), pod("db", DB, cpu="1"), LOW)
+    assert driver.binds(5) == {"db": "a", "high": "a"}

@@ -7,6 +7,7 @@ hopeless ones. So each chosen node is first offered to the more important pods t
 from collections.abc import Callable, Hashable, Iterable
 
 from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
@@ -22,10 +23,18 @@ class Precedence:
         self._cluster = cluster
         self._settings_for = settings_for
         self._fit_nowhere: set[Hashable] = set()
+        self._await_an_arrival: set[Hashable] = set()  # of those, the ones that it could help
+
+    def on_event(self, event: ClusterEvent) -> None:
+        if event is ClusterEvent.ARRIVAL:
+            self._fit_nowhere.difference_update(self._await_an_arrival)
+            self._await_an_arrival.clear()
+        else:
+            self.forget()
 
     def forget(self) -> None:
-        """To be called when a node may have opened to some pod."""
         self._fit_nowhere.clear()
+        self._await_an_arrival.clear()
 
     def first_that_fits(self, waiting: Iterable[Entry], node_name: str) -> Entry | None:
         cluster = self._cluster
@@ -43,16 +52,17 @@ class Precedence:
                 if not self._has_room(pod, row):
                     continue
                 asked += 1
-                fits = run_predicates(
-                    CycleState(pod, cluster, self._settings_for(pod)), cluster
-                ).fits
+                state = CycleState(pod, cluster, self._settings_for(pod))
+                filtered = run_predicates(state, cluster)
             except Exception:  # whatever it is, the pod's own turn will report it
                 self._fit_nowhere.add(kind)
                 continue
-            if fits[row]:
+            if filtered.fits[row]:
                 return entry
-            if not fits.any():
+            if not filtered.fits.any():
                 self._fit_nowhere.add(kind)
+                if ClusterEvent.ARRIVAL in filtered.wakes_on:
+                    self._await_an_arrival.add(kind)
             if asked >= MOST_ASKED:
                 break
         return None

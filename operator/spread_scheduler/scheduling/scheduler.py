@@ -151,8 +151,7 @@ class Scheduler:
     def _on_event(self, event: ClusterEvent) -> None:
         if event:
             self.queue.on_event(event)
-            if event is not ClusterEvent.ARRIVAL:
-                self._precedence.forget()
+            self._precedence.on_event(event)
 
     def _tidy(self, now: float) -> None:
         """Lets go of what is left of objects that are gone."""
