@@ -130,6 +130,22 @@ def test_a_more_important_preemptor_takes_over_a_nomination_and_its_victims():
     assert driver.cluster.nominations == {uid_of(critical): "a"}
 
 
+def test_a_preemptor_that_took_over_deletes_the_victims_that_the_first_did_not():
+    driver = Driver(
+        node("a", cpu="2"), pod("low", on="a", cpu="2"), pod("mid", cpu="2", priority=5)
+    )
+    first = driver.next()
+    driver.apply(pod("top", cpu="2", priority=9))
+    second = driver.next()
+    assert second.victims == []
+    driver.scheduler.preemption_ended(second)
+
+    driver.scheduler.preemption_ended(first, [victim.uid for victim in first.victims])
+
+    again = driver.next()
+    assert (again.attempt.pod.name, again.victims) == ("top", first.victims)
+
+
 def test_a_preemption_that_deleted_nothing_gives_up_its_node_and_backs_off():
     driver = Driver(A, LOW, URGENT)
     driver.scheduler.preemption_ended(driver.next(), not_deleted={uid_of(LOW)})

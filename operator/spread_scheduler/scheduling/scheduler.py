@@ -341,6 +341,9 @@ class Scheduler:
             self.queue.mark_unschedulable(attempt.entry, action.failure.wakes_on, now)
             return
         cluster.victims.difference_update(not_deleted)
+        for uid, node_name in cluster.nominations.items():
+            if node_name == action.preemption.node:  # it may have counted on those deletions
+                self.queue.wake(uid, now)
         # Room that has already cost a pod stays the preemptor's, or it would start anew elsewhere.
         if len(not_deleted) == len(action.victims) and all(map(self._runs, not_deleted)):
             self._on_event(cluster.nominate(attempt.pod.uid, ""))
