@@ -12,6 +12,7 @@ from spread_scheduler.model.protection import protection_of
 from spread_scheduler.model.requests import granted
 from spread_scheduler.model.revision import TEMPLATE_HASH
 from spread_scheduler.model.selectors import OWNER, Labels
+from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.storage import Mounts, mounts_of
 from spread_scheduler.model.template import Template, template_of
 
@@ -99,6 +100,10 @@ class Pod(Struct, frozen=True, gc=False):
         """Its number in a StatefulSet, or -1 if its name has none."""
         suffix = self.name.rpartition("-")[2]
         return int(suffix) if suffix.isdecimal() and len(suffix) <= 10 else -1
+
+    def is_for(self, settings: Settings) -> bool:
+        """Whether it names the scheduler that has these settings."""
+        return self.template.scheduler_name == settings.scheduler_name
 
     def on(self, node_name: str, rank: int | None = None) -> "Pod":
         return msgspec.structs.replace(self, node_name=node_name, rank=rank)

@@ -37,6 +37,7 @@ class RankRepairs:
         self._clock = clock
         self._started = False
         self._timers: Timers[Owner] = Timers()
+        self._with_pods_of_ours: set[Owner] = set()
         self._in_flight: set[Owner] = set()
         self._in_flight_in: Counter[str] = Counter()  # by namespace
         self._in_a_row: Counter[Owner] = Counter()  # repairs that did not leave the order right
@@ -45,8 +46,9 @@ class RankRepairs:
     def start(self) -> None:
         """Checks every ReplicaSet once, and from then on each one that changes."""
         self._started = self._settings.even_scale_down
-        one_of_each = {pod.label_set: pod for pod in self._cluster.placed.values()}
-        for pod in one_of_each.values():
+        self._with_pods_of_ours.clear()
+        ours = (pod for pod in self._cluster.placed.values() if pod.is_for(self._settings))
+        for pod in {pod.label_set: pod for pod in ours}.values():
             self._touch(pod)
 
     def on_pod(self, before: Pod | None, after: Pod | None) -> None:
@@ -63,10 +65,12 @@ class RankRepairs:
             self._touch(pod)
 
     def _touch(self, pod: Pod) -> None:
-        owner = pod.label_set.owner
-        ours = pod.template.scheduler_name == self._settings.scheduler_name
-        if self._started and ours and owner and owner.kind == "ReplicaSet":
-            self._check_later(owner_of(pod))
+        """Another scheduler places some of a ReplicaSet's pods while the webhook fails open."""
+        if self._started and pod.label_set.owner and pod.label_set.owner.kind == "ReplicaSet":
+            owner = owner_of(pod)
+            if pod.is_for(self._settings) or owner in self._with_pods_of_ours:
+                self._with_pods_of_ours.add(owner)
+                self._check_later(owner)
 
     def _check_later(self, owner: Owner) -> None:
         # Somebody who keeps undoing our writes, or refusing them, gets ever fewer.
@@ -76,6 +80,7 @@ class RankRepairs:
     def _forget_if_gone(self, owner: Owner) -> None:
         if next(pods_of(owner, self._cluster), None) is None:
             self._timers.discard(owner)
+            self._with_pods_of_ours.discard(owner)
             del self._in_a_row[owner]
 
     def next_due(self) -> float:
@@ -104,7 +109,9 @@ class RankRepairs:
 
     def needed(self, owner: Owner) -> list[tuple[Pod, int]]:
         workload = workload_of(owner, self._cluster, self._settings)
-        return repaired_ranks(workload) if workload and takes_a_rank(workload) else []
+        if workload and takes_a_rank(workload) and workload.has_pods_of_ours:
+            return repaired_ranks(workload)
+        return []
 
     def ended(self, action: Rerank) -> None:
         """Whether or not the writes succeeded, the order is checked again."""

@@ -77,7 +77,7 @@ class Scheduler:
             self.admit(uid)
 
     def is_ours(self, pod: Pod) -> bool:
-        return pod.template.scheduler_name == self.settings.scheduler_name
+        return pod.is_for(self.settings)
 
     def _algorithm_for(self, pod: Pod) -> Algorithm:
         return self._ours if self._theirs is None or self.is_ours(pod) else self._theirs

@@ -68,7 +68,10 @@ class SkewMetrics(Collector):
                 log.warning("unknown level", key=key, message="no node has this label")
             self._unknown_keys = unknown
         figures = _Figures(by_level=Counter(dict.fromkeys(keys, 0)))
-        ours = list(filter(self._scheduler.is_ours, cluster.placed.values()))
+        # As in placement, a workload's pods count whoever placed them.
+        pods = cluster.placed.values()
+        owners = {pod.label_set.owner for pod in pods if pod.is_for(settings)}
+        ours = [pod for pod in pods if pod.label_set.owner in owners]
         # Each is measured as it is made, since the cluster changes during the pauses.
         found = workloads(cluster, ours, settings)
         while batch := list(islice(found, _BATCH)):

@@ -40,15 +40,15 @@ def deployment_of(workload: Workload) -> str:
 
 def method_for(workload: Workload) -> Method | Obstacle:
     """A Deployment that the cache lacks is taken to have the default strategy."""
-    settings, given = workload.settings, workload.pod.rebalance
+    settings = workload.settings
     own, deployment = controllers_of(workload)
-    if workload.pod.template.scheduler_name != settings.scheduler_name:
+    if not workload.has_pods_of_ours:
         return Obstacle("exempt", f"Only the pods of {settings.scheduler_name} are moved.")
     if workload.kind not in ("ReplicaSet", "StatefulSet"):
         return Obstacle("exempt", f"The pods of a {workload.kind} are never moved.")
     if workload.selectors != "all":
         return Obstacle("exempt", f"Its pods have spreadSelectors: {workload.selectors}.")
-    method = settings.rebalance.method if given is None else given
+    method = _method_of_the_newest_movable_pod(workload)
     if method == "never":
         return Obstacle("exempt", "Its rebalancing method is never.")
     if method not in ("surge", "evict"):
@@ -71,6 +71,17 @@ def method_for(workload: Workload) -> Method | Obstacle:
     return "surge"
 
 
+def _own_method(pod: Pod, workload: Workload) -> str:
+    return workload.settings.rebalance.method if pod.rebalance is None else pod.rebalance
+
+
+def _method_of_the_newest_movable_pod(workload: Workload) -> str:
+    """One pod that is annotated to stay, or is another scheduler's, holds back no other."""
+    ours = [pod for pod in workload.pods if pod.is_for(workload.settings)]
+    movable = [pod for pod in ours if _own_method(pod, workload) in ("surge", "evict")]
+    return _own_method(max(movable or ours, key=lambda pod: pod.created), workload)
+
+
 def _cannot_surge(workload: Workload, deployment: Controller | None) -> str:
     cluster, label_set = workload.cluster, workload.pod.label_set
     if not deployment_of(workload) or TEMPLATE_HASH not in label_set.labels:
@@ -91,10 +102,10 @@ def _cannot_surge(workload: Workload, deployment: Controller | None) -> str:
 
 def obstacle_to(pod: Pod, workload: Workload, method: Method) -> Obstacle | None:
     """What keeps this one pod where it is."""
-    if pod.template.scheduler_name != (ours := workload.settings.scheduler_name):
-        return Obstacle("exempt", f"Only the pods of {ours} are moved.")
-    if pod.rebalance != workload.pod.rebalance and pod.rebalance != method:
-        return Obstacle("protected", f"Its pods are annotated {REBALANCE}: {pod.rebalance!r:.64}.")
+    if not pod.is_for(workload.settings):
+        return Obstacle("exempt", f"Only the pods of {workload.settings.scheduler_name} are moved.")
+    if (own := _own_method(pod, workload)) != method:
+        return Obstacle("protected", f"Some of its pods have the rebalancing method {own!r:.64}.")
     if why := pod.protection or _tied_by_volumes(pod, workload, method):
         return Obstacle("protected", f"Its pods {why}.")
     cluster = workload.cluster

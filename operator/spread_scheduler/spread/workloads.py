@@ -37,6 +37,10 @@ class Workload(SpreadGroup):
         self.namespace, self.kind, self.name = self.pod.namespace, owner.kind, owner.name
 
     @property
+    def has_pods_of_ours(self) -> bool:
+        return any(pod.is_for(self.settings) for pod in self.pods)
+
+    @property
     def loss_share(self) -> float:
         """The share of its pods that would go with one domain of its first level."""
         return max(self.main_spread.held.values()) / len(self.pods)

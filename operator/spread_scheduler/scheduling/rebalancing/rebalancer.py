@@ -180,7 +180,7 @@ class Rebalancer:
         )
 
     def _adopt_if_stray(self, pod: Pod) -> None:
-        ours = pod.template.scheduler_name == self._settings.scheduler_name
+        ours = pod.is_for(self._settings)
         if pod.detached and ours and not pod.terminating and pod.label_set.owner:
             deployment = pod.label_set.owner
             move = ActiveMove(

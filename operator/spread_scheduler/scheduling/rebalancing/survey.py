@@ -46,7 +46,8 @@ class Survey:
         self._worst.clear()
         self._held_back.clear()
         self._next_survey = self._clock()
-        for pod in {pod.label_set: pod for pod in self._cluster.placed.values()}.values():
+        ours = (pod for pod in self._cluster.placed.values() if pod.is_for(self._settings))
+        for pod in {pod.label_set: pod for pod in ours}.values():
             self._changed(pod)
 
     def on_pod(self, before: Pod | None, after: Pod | None, is_moving: bool) -> None:
@@ -60,8 +61,8 @@ class Survey:
 
     def _changed(self, pod: Pod) -> None:
         owner = pod.label_set.owner
-        ours = pod.template.scheduler_name == self._settings.scheduler_name
-        if ours and owner and owner.kind in ("ReplicaSet", "StatefulSet"):
+        has_ours = pod.is_for(self._settings) or owner_of(pod) in self.histories
+        if has_ours and owner and owner.kind in ("ReplicaSet", "StatefulSet"):
             now = self._clock()
             self.histories.setdefault(owner_of(pod), History(now)).changed = now
 
