@@ -7,7 +7,7 @@ import pytest
 from spread_scheduler.cache.failures import REMEMBERED
 from spread_scheduler.model.pod import AVOIDED_NODES
 from spread_scheduler.scheduling.scheduler import TIDY_INTERVAL
-from tests.cli.commands import answer
+from tests.cli.commands import answer, replicas
 from tests.objects import node, pod, replica_set, zones
 from tests.scheduling.driver import Driver
 from tests.situations import cluster_of, scores
@@ -122,3 +122,25 @@ def test_explain_knows_from_the_annotation_that_the_bind_left():
     assert annotations[AVOIDED_NODES] == "a"
     bound = replica(driver, on="b", annotations=annotations)
     assert scores("RecentFailures", bound, cluster_of(NODES, bound)) == {"a": 0, "b": 100, "c": 100}
+
+
+def test_an_eviction_counts_from_when_it_happened_and_not_from_the_pods_start():
+    driver = Driver(NODES)
+    driver.apply(old := replica(driver, on="a", status={"startTime": driver.timestamp()}))
+    driver.run(600)
+    evicted = {"type": "DisruptionTarget", "lastTransitionTime": driver.timestamp()}
+    old["status"] |= {"phase": "Failed", "reason": "Evicted", "conditions": [evicted]}
+    driver.apply(old)
+    assert next_choice(driver) == "b"
+
+
+def test_a_failure_long_ago_keeps_no_move_off_its_node():
+    def created(day, *pods):
+        for each in pods:
+            each["metadata"]["creationTimestamp"] = f"2020-01-{day:02}T00:00:00Z"
+        return pods
+
+    *web, failed = replicas("web", "a1 a1 a1 b1 b1 b1 c1")
+    failed["status"] = REFUSED
+    cluster = [zones({"a": 1, "b": 1, "c": 1}), created(1, *web), created(2, failed)]
+    assert answer("report", on=cluster)["items"][0]["rebalancing"]["mends"]

@@ -145,8 +145,8 @@ class Cluster:
 
     def set_pod(self, pod: Pod) -> ClusterEvent:
         if pod.finished:
-            if pod.failed_by_node:
-                self.failures.add_refused(pod)
+            if pod.failed_by_node_at is not None:
+                self.failures.add_refused(pod, pod.failed_by_node_at)
             return self.drop_pod(pod.uid)
         old = self.placed.get(pod.uid)
         if pod.node_name:

@@ -47,10 +47,9 @@ class NodeFailures:
         times = {*self._times[_workload(pod)].get(node_name, ()), int(at)}
         self._times.add(_workload(pod), node_name, sorted(times)[-_COUNTED:])
 
-    def add_refused(self, pod: Pod) -> None:
-        """For a pod that its kubelet has failed, which sets the start time as it does so."""
-        at = _seconds(pod.started) or _seconds(pod.created)
-        self.add(pod, pod.node_name, at or self.now)
+    def add_refused(self, pod: Pod, timestamp: str) -> None:
+        """For a pod that its kubelet has refused or evicted."""
+        self.add(pod, pod.node_name, _seconds(timestamp) or self.now)
 
     def avoided(self, pod: Pod) -> dict[str, bool]:
         """The nodes to keep the pod off if it fits another, and for each whether its time had run

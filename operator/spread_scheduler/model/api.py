@@ -260,6 +260,7 @@ class Condition(Wire):
     status: str = ""
     reason: str = ""
     message: str = ""
+    last_transition_time: str | None = None
 
 
 class ContainerStatus(Wire):

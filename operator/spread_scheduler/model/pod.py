@@ -47,7 +47,7 @@ class Pod(Struct, frozen=True, gc=False):
     gated: bool
     terminating: bool
     finished: bool
-    failed_by_node: bool  # its kubelet refused or evicted it
+    failed_by_node_at: str | None  # when its kubelet refused or evicted it; empty if unknown
     avoided_nodes: str  # the annotation as written
     ready: bool
     preempted: bool
@@ -146,6 +146,15 @@ def _is_the_nodes_doing(failed: api.Pod) -> bool:
     return not (status.container_statuses or status.init_container_statuses)
 
 
+def _failed_by_node_at(failed: api.Pod) -> str | None:
+    """A kubelet sets the start time as it refuses a pod, and conditions as it evicts one."""
+    if not _is_the_nodes_doing(failed):
+        return None
+    changes = (condition.last_transition_time for condition in failed.status.conditions)
+    times = failed.metadata.creation_timestamp, failed.status.start_time, *changes
+    return max(filter(None, times), default="")
+
+
 _NO_CONDITION = api.Condition()
 
 
@@ -173,7 +182,7 @@ def parse_pod(pod: api.Pod) -> Pod:
         gated=bool(spec.scheduling_gates),
         terminating=metadata.deletion_timestamp is not None,
         finished=status.phase in ("Succeeded", "Failed"),
-        failed_by_node=status.phase == "Failed" and _is_the_nodes_doing(pod),
+        failed_by_node_at=_failed_by_node_at(pod) if status.phase == "Failed" else None,
         avoided_nodes=annotations.avoided_nodes,
         ready=conditions.get("Ready", _NO_CONDITION).status == "True",
         preempted=disruption.status == "True" and disruption.reason == "PreemptionByScheduler",

@@ -52,6 +52,7 @@ def replacement_for(pod: Pod) -> Pod:
     return replace(
         pod.on(""),
         uid=f"{pod.uid}/replacement",
+        created="",  # now, and so after the failures of nodes that have since run out
         mounts=mounts,
         nominated_node="",
         has_deletion_cost=pod.has_foreign_cost,
