@@ -88,3 +88,25 @@ def test_a_zone_that_is_down_is_not_even():
     assert "every node of zone c" in text("report", on=cluster)
     assert invoke("report", "--max-skew", 1, on=cluster).exit_code == 1
     assert "Bring back c1 first" in cure(nodes, replicas("web", "a1 a1 b1 b1"))
+
+
+def test_no_restart_is_advised_that_would_preempt_another_workload():
+    urgent = {"cpu": "1", "priority": 9, "topologySpreadConstraints": [o.spread({"app": "web"})]}
+    nodes, web = (
+        o.zones({"a": 1, "b": 1, "c": 1}, cpu="4"),
+        replicas("web", "a1 a1 b1 b1", **urgent),
+    )
+    assert "Add room first" in cure(nodes, web, replicas("other", "c1", cpu="4"))
+
+
+def test_no_moves_are_foretold_for_a_workload_that_lacks_pods():
+    def forecast(*controllers):
+        cluster = [o.zones({"a": 1, "b": 1}), controllers, replicas("web", "a1 a1")]
+        return answer("report", on=cluster)["items"][0]["rebalancing"]["whyNot"]
+
+    web, revision = o.deployment("web", 2), o.replica_set("web-1", 2)
+    revision["metadata"]["ownerReferences"] = o.pod("x", owner=web)["metadata"]["ownerReferences"]
+    failure = {"type": "ReplicaFailure", "status": "True", "message": "exceeded quota"}
+    assert forecast(web, revision) == ""
+    assert "exceeded quota" in forecast(web, revision | {"status": {"conditions": [failure]}})
+    assert "lacks pods" in forecast(o.deployment("web", 3))

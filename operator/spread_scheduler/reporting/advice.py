@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from spread_scheduler.manifests.snapshot import Snapshot
 from spread_scheduler.manifests.targets import short_name
-from spread_scheduler.model.node import OLDER_LABELS, ZONE_LABEL
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.remedies import Remedies
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.filtering import listed
 from spread_scheduler.simulation.changes import finish_deletions
+from spread_scheduler.spread.movability import is_bound_to_a_place
 from spread_scheduler.spread.workloads import Workload
 
 MAX_DECISIONS = 10_000  # for one report, besides five for each pod of its largest workload
@@ -111,9 +111,5 @@ def _tied_by_volumes(pod: Pod, snapshot: Snapshot) -> bool | None:
     for name in set(pod.mounts.claims) - set(pod.mounts.ephemeral) if pod.mounts else ():
         claim = storage.claims.get(f"{pod.namespace}/{name}")
         volume = storage.volumes.get(claim.volume_name) if claim else None
-        if volume is None:
-            tied.add(None)
-        else:
-            labelled = ZONE_LABEL in volume.labels or OLDER_LABELS[ZONE_LABEL] in volume.labels
-            tied.add(labelled or volume.node_affinity is not None)
+        tied.add(None if volume is None else is_bound_to_a_place(volume))
     return True if True in tied else None if None in tied else False

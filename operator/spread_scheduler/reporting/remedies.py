@@ -1,7 +1,8 @@
 """Tries remedies for an uneven workload in the simulator, the mildest first, until one works.
 
 A remedy has up to three parts: a change to nodes, a change to the pod template, and a way to have
-pods made again. It works if the workload ends even, with no fewer pods running than before.
+pods made again. It works if the workload ends even, with no fewer pods running than before, and
+preempts nobody.
 """
 
 from collections import Counter
@@ -65,7 +66,8 @@ class Remedies:
                 for node in nodes.nodes:
                     self._snapshot.set_node(node.name, node)
                 words = way(trial)
-                worked = words is not None and trial.is_even(len(workload.pods))
+                is_harmless = words is not None and not trial.has_preempted
+                worked = is_harmless and trial.is_even(len(workload.pods))
             self._decisions_left -= trial.controllers.server.decisions + 1
             self._decisions_left -= (
                 bool(nodes.nodes) * len(workload.cluster.nodes) // _NODES_A_DECISION
@@ -172,6 +174,7 @@ class _Trial:
         self._key, self._change = key, change
         self._name = snapshot.workload_of(pod)
         self.controllers = Controllers(snapshot, settings)
+        self._waiting_anyway = {pod.key for pod in snapshot.cluster.pending.values()}
         controller = snapshot.controllers.get(self._name)
         self._spec = controller.spec if controller else workload_api.ControllerSpec()
 
@@ -185,6 +188,10 @@ class _Trial:
         if self.controllers.stuck or not workload or len(workload.pods) < replicas:
             return False
         return workload.spread(workload.level(self._key)).skew <= 1
+
+    @property
+    def has_preempted(self) -> bool:
+        return any(r.by and r.by not in self._waiting_anyway for r in self.controllers.removed)
 
     def restart(self) -> str | None:
         """A change of the template starts a rollout by itself."""

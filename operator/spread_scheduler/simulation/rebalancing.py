@@ -19,9 +19,15 @@ def why_not_planned(workload: Workload, snapshot: Snapshot) -> str:
     """Sentences, or nothing. It goes by the pods: files need not have their controllers' status."""
     if len(workload.pods) > MAX_MOVED_REPLICAS:
         return f"Moves are not simulated for more than {MAX_MOVED_REPLICAS:,} replicas."
-    if len(snapshot.pods_of(snapshot.workload_of(workload.pod))) != len(workload.pods):
+    name = snapshot.workload_of(workload.pod)
+    if len(snapshot.pods_of(name)) != len(workload.pods):
         return "It is being rolled out or moved, or has Pending pods; moves wait for that."
-    if (own := controllers_of(workload)[0]) and own.outdated:
+    own, controller = controllers_of(workload)[0], snapshot.controllers.get(name)
+    if own and own.cannot_create:
+        return f"Its controller cannot create pods: {own.cannot_create}"
+    if controller and controller.spec.replicas not in (None, len(workload.pods)):
+        return "It is being scaled, or lacks pods; moves wait for that."
+    if own and own.outdated:
         return "Some of its pods are of an older template; moves wait until they are replaced."
     if not all(pod.ready for pod in workload.pods):
         return "Not all of its pods are Ready; moves wait for that."

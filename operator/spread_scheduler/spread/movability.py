@@ -7,6 +7,7 @@ from spread_scheduler.model.node import OLDER_LABELS
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.protection import REBALANCE
 from spread_scheduler.model.revision import TEMPLATE_HASH
+from spread_scheduler.model.storage import Volume
 from spread_scheduler.spread.workloads import Workload
 
 Method = Literal["surge", "evict"]
@@ -118,6 +119,10 @@ def obstacle_to(pod: Pod, workload: Workload, method: Method) -> Obstacle | None
     return None
 
 
+def is_bound_to_a_place(volume: Volume) -> bool:
+    return volume.node_affinity is not None or not _PLACE_LABELS.isdisjoint(volume.labels)
+
+
 def _tied_by_volumes(pod: Pod, workload: Workload, method: Method) -> str:
     if pod.mounts is None:
         return ""
@@ -131,7 +136,7 @@ def _tied_by_volumes(pod: Pod, workload: Workload, method: Method) -> str:
         volume = storage.volumes.get(claim.volume_name) if claim else None
         if claim is None or volume is None:
             return "mount a volume that may be bound to its place"
-        if volume.node_affinity is not None or not _PLACE_LABELS.isdisjoint(volume.labels):
+        if is_bound_to_a_place(volume):
             return "mount a volume that is bound to its place"
         if method == "surge" and not claim.access_modes & _SHARED_MODES:
             return "mount a volume that a replacement on another node cannot mount beside them"
