@@ -110,3 +110,17 @@ def test_no_moves_are_foretold_for_a_workload_that_lacks_pods():
     assert forecast(web, revision) == ""
     assert "exceeded quota" in forecast(web, revision | {"status": {"conditions": [failure]}})
     assert "lacks pods" in forecast(o.deployment("web", 3))
+
+
+@pytest.mark.parametrize(("value", "is_ours"), [("spread-scheduler", True), ("another", False)])
+def test_a_labelled_namespace_needs_no_change_to_the_template(value, is_ours):
+    theirs = {"schedulerName": "default-scheduler"}
+    cluster = [
+        o.namespace("default", {"spread-scheduler/scheduler-name": value}),
+        o.zones({"a": 1, "b": 1}),
+        o.deployment("web", 2, **theirs),
+        replicas("web", "a1 a1", **theirs),
+    ]
+    assert cure(*cluster).startswith("Run: kubectl rollout" if is_ours else "Set schedulerName")
+    notes = answer("simulate", "--restart", "deploy/web", on=cluster)["notes"]
+    assert any("Pods of default-scheduler" in note for note in notes) != is_ours

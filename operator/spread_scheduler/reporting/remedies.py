@@ -20,6 +20,7 @@ from spread_scheduler.model.node import HOST_LABEL, Node
 from spread_scheduler.model.pod import SPREAD_OVER, SPREAD_SELECTORS, Pod
 from spread_scheduler.model.selectors import NODE_NAME
 from spread_scheduler.model.settings import Settings
+from spread_scheduler.scheduling.admission import is_given_by_its_namespace
 from spread_scheduler.simulation.api_server import DOWN_TAINTS, is_down
 from spread_scheduler.simulation.controllers import Controllers
 from spread_scheduler.spread.evenness import LevelSpread
@@ -83,7 +84,8 @@ def _template_changes(workload: Workload, key: str) -> Iterator[_TemplateChange]
     words = []
     if loose := pod.spread_selectors in ("any", "none"):
         words.append(f"Remove its annotation {SPREAD_SELECTORS}: {pod.spread_selectors}.")
-    if pod.template.scheduler_name != ours:
+    is_given = is_given_by_its_namespace(pod, workload.cluster, workload.settings)
+    if not (is_given or pod.is_for(workload.settings)):
         words.append(f"Set schedulerName: {ours} in its pod template.")
 
     def edit(pod: Pod) -> Pod:

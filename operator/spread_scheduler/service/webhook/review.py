@@ -8,9 +8,7 @@ import msgspec
 from spread_scheduler.cache.device_classes import DeviceClasses
 from spread_scheduler.model import api
 from spread_scheduler.model.template import template_of
-from spread_scheduler.predicates.unsupported import device_requests, unsupported_field
-
-DEFAULT_SCHEDULER = "default-scheduler"
+from spread_scheduler.scheduling.admission import DEFAULT_SCHEDULER, may_take, why_unsupported
 
 Result = Literal["assigned", "unavailable", "unsupported", "ignored"]
 
@@ -61,11 +59,12 @@ def choose(request: Request, our_name: str, classes: DeviceClasses, trouble: str
     except (msgspec.DecodeError, ValueError):  # validation comes later, and will word the error
         return _IGNORED
     names_us = pod.spec.scheduler_name == our_name
-    if pod.spec.node_name or not (names_us or _may_take(pod)):
+    owner_kinds = [owner.kind for owner in pod.metadata.owner_references]
+    is_free = may_take(pod.spec.scheduler_name, pod.metadata.labels, owner_kinds)
+    if pod.spec.node_name or not (names_us or is_free):
         return _IGNORED
 
-    devices = (reason for _, reason in device_requests(template, classes))
-    if reason := unsupported_field(template) or next(devices, ""):
+    if reason := why_unsupported(template, classes):
         warning = f"{reason}, so this pod goes to the default scheduler"
         return Choice("unsupported", DEFAULT_SCHEDULER if names_us else "", warning)
     if names_us:
@@ -75,15 +74,6 @@ def choose(request: Request, our_name: str, classes: DeviceClasses, trouble: str
         warning = f"{our_name} cannot schedule now ({trouble}), so the default scheduler will"
         return Choice("unavailable", warning=warning)
     return Choice("assigned", our_name)
-
-
-def _may_take(pod: api.Pod) -> bool:
-    """The same conditions as in the chart's admission policy."""
-    return (
-        pod.spec.scheduler_name in ("", DEFAULT_SCHEDULER)
-        and pod.metadata.labels.get("app.kubernetes.io/name") != "spread-scheduler"
-        and not any(owner.kind == "DaemonSet" for owner in pod.metadata.owner_references)
-    )
 
 
 def response_to(request: Request, choice: Choice) -> bytes:
