@@ -26,6 +26,8 @@ WEB = [o.deployment("web", 3, cpu="1"), replicas("web", "a1 b1 c1", cpu="1")]
         ("simulate --scale deploy/web=4 --max-skew 0 -l app=wbe", 2),
         ("simulate --scale deploy/web=0 --max-skew 1", 2),
         ("simulate --max-skew 1", 2),
+        ("simulate --fail-zone a --max-pending 0 -n defualt", 2),
+        ("simulate --fail-zone a --max-pending 0 -n default", 0),
         ("simulate --fail-zone a --max-skew 1 --max-pending 0", 0),
         ("simulate --fail-zone a --fail-zone b --max-pending 0", 1),
     ],
@@ -99,3 +101,9 @@ def test_a_zone_that_is_down_already_is_pointed_out(line, words, said):
     dead = o.node("c1", "c", taints=[o.taint("node.kubernetes.io/unreachable")])
     cluster = [o.zones({"a": 1, "b": 1}), dead, replicas("web", "a1 a1 b1 b1 c1 c1")]
     assert (words in " ".join(invoke(*line.split(), on=cluster).output.split())) == said
+
+
+def test_a_chart_for_a_namespace_that_does_not_exist_is_judged_with_a_warning(tmp_path):
+    (tmp_path / "chart.json").write_text(dump(o.deployment("web", 3, namespace="shpo")))
+    result = invoke("simulate", "-n", "shpo", "--apply", tmp_path, "--max-skew", 1, on=[NODES, WEB])
+    assert (result.exit_code, "no namespace 'shpo' yet" in result.stderr) == (0, True)

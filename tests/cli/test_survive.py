@@ -1,6 +1,6 @@
 from spread_scheduler.reporting import survival
 from tests import objects as o
-from tests.cli.commands import answer, refusal, replicas, text
+from tests.cli.commands import answer, invoke, refusal, replicas, text
 
 NODES = o.zones({"a": 2, "b": 1, "c": 1}, cpu="4")
 
@@ -94,3 +94,21 @@ def test_past_the_limit_only_the_workloads_own_domains_fail(monkeypatch):
     cluster = [NODES, replicas("web", "a1 a2"), replicas("api", "b1")]
     assert "3 domains" in refusal("survive", "--level", "host", on=cluster)
     assert worst("deploy/web", "--level", "host", on=cluster)["web"]["lost"]["share"] == 0.5
+
+
+def test_a_workloads_own_level_is_failed_or_pointed_out():
+    def cluster(*zones):
+        nodes = [o.node(f"n{n}", z, labels={"rack": f"r{n // 2}"}) for n, z in enumerate(zones)]
+        return [
+            nodes,
+            replicas("web", "n0 n1", annotations={"spread-scheduler/spread-over": "rack"}),
+        ]
+
+    web = worst(on=cluster(None, None, None, None))["web"]
+    assert (web["level"], web["atRisk"]) == ("rack", True)
+    assert "--level rack" in invoke("survive", on=cluster(*"abab")).stderr
+
+
+def test_pods_on_nodes_without_the_label_are_pointed_out():
+    remarks = invoke("survive", on=[NODES, o.node("stray"), replicas("web", "a1 stray")]).stderr
+    assert "in no outage: default/web-1-1." in " ".join(remarks.split())

@@ -51,6 +51,7 @@ def answer(options: Options, flags: Flags) -> None:
     with opened(options) as source:
         changes, snapshot = _changes(flags, source), source.snapshot
         settings = source.settings(snapshot.pods())
+        _check_namespace(options.namespace, flags, source)
         source.progress("Simulating")
         key = _key(flags.level, changes, snapshot)
         stranded = pods_on_down_nodes(snapshot.cluster)
@@ -110,6 +111,14 @@ def _changes(flags: Flags, source: Source) -> Changes:
         fail_zone=list(flags.fail_zone),
         rebalance=flags.rebalance,
     )
+
+
+def _check_namespace(namespace: str | None, flags: Flags, source: Source) -> None:
+    """A misspelt one must not pass a gate in silence. A chart may well go to a new one."""
+    if namespace and namespace not in source.snapshot.cluster.namespaces:
+        if not flags.apply and (flags.max_skew is not None or flags.max_pending is not None):
+            raise BadInput(f"a gate has nothing to judge: there is no namespace {namespace!r}")
+        source.remarks.append(f"Warning: the cluster has no namespace {namespace!r} yet.")
 
 
 def _key(given: str | None, changes: Changes, snapshot: Snapshot) -> str:

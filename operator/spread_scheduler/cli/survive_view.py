@@ -1,5 +1,6 @@
 """Gathers and draws the worst cases of `survive`."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,9 @@ from spread_scheduler.manifests.targets import parse_selector, short_name
 from spread_scheduler.reporting.health import pods_on_down_nodes
 from spread_scheduler.reporting.survival import Survival, Worst, survive
 from spread_scheduler.spread.levels import Level, joined_keys, levels_of
+from spread_scheduler.spread.workloads import Workload
+
+_LEVELS_NAMED = 5
 
 Rows = list[tuple[Name, Survival]]
 
@@ -32,6 +36,9 @@ def answer(options: Options, names: tuple[str, ...], key: str | None) -> None:
         levels = levels_of(keys, nodes)
         level = next((each for each in levels if each.width > 1), levels[-1])
         source.remarks += unknown_keys(each.key for each in levels if not each.width)
+        if not key:
+            level = _with_own_levels(level, found, source.remarks)
+        source.remarks += _outside_every_domain(level, found)
         if stranded := [pod.key for pod in pods_on_down_nodes(snapshot.cluster)]:
             source.remarks.append(
                 f"Warning: already on nodes that are down: {some(stranded)}. "
@@ -45,6 +52,35 @@ def answer(options: Options, names: tuple[str, ...], key: str | None) -> None:
         show_json({"items": items, "settings": source.settings_used})
     else:
         show(_lines(rows, level, with_namespace=not source.scope))
+
+
+def _with_own_levels(usual: Level, found: list[Workload], remarks: list[str]) -> Level:
+    """Where the settings have only the host, the level that most of the workloads put first."""
+    firsts = (next((each for each in w.levels if each.width > 1), usual) for w in found)
+    own = Counter(level.key for level in firsts if not level.is_host)
+    level = usual
+    if own and usual.is_host:
+        [level] = levels_of((own.most_common(1)[0][0],), found[0].cluster.nodes)
+    remarks += (
+        f"{counted(count, 'workload')} spread over {key} first; --level {key} fails its domains."
+        for key, count in own.most_common(_LEVELS_NAMED)
+        if key != level.key
+    )
+    return level
+
+
+def _outside_every_domain(level: Level, found: list[Workload]) -> Iterator[str]:
+    unlabelled = level.unlabelled
+    if pods := [
+        pod.key
+        for workload in found
+        for pod, row in zip(workload.pods, workload.rows, strict=True)
+        if unlabelled.item(row)
+    ]:
+        yield (
+            f"Warning: on nodes without the label {level.key}, and so in no outage: {some(pods)}. "
+            "--level host fails those nodes."
+        )
 
 
 def _item(name: Name, survival: Survival, level: Level) -> dict[str, Any]:
