@@ -30,7 +30,7 @@ config:
   serviceAntiAffinityLabel: ""
   # Annotate pods so that a Deployment that scales down stays even.
   evenScaleDown: true
-  # Evict pods of lower priority to make room. If false, the scheduler gets no right to delete pods.
+  # Evict pods of lower priority to make room. If false, the scheduler may not delete pods.
   preemption: true
   # Move running pods of uneven workloads. See docs/rebalancing.md.
   rebalance:

@@ -29,7 +29,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: The API server keeps refusing requests of {{ $name }}.
-            description: The log names the missing right, or the admission rule that refused.
+            description: The log names the missing permission, or the admission rule that refused.
         - alert: SpreadSchedulerAttemptsFailing
           expr: sum by (namespace, job) (rate(scheduler_schedule_attempts_total{ {{- $ours }},result="error"}[5m])) > 0
           for: 15m

@@ -116,7 +116,7 @@ class NominatedPods:
         found.pop(pod.uid, None)
         return found
 
-    def repelling(self, pod: Pod) -> Mask:
+    def refused_by_anti_affinity(self, pod: Pod) -> Mask:
         """The nodes where a required anti-affinity term of one of them would refuse the pod."""
         by_key: dict[str, dict[str, int]] = {}
         for level in self._levels(pod):

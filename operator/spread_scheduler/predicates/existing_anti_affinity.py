@@ -14,7 +14,7 @@ def not_repelled(state: CycleState, cluster: Cluster) -> Refusals:
     if near is not None:
         yield Refusal(reason, near > 0, True)
     if cluster.nominated:
-        yield Refusal(reason, cluster.nominated.repelling(state.pod), True)
+        yield Refusal(reason, cluster.nominated.refused_by_anti_affinity(state.pod), True)
 
 
 def repelling_pods(state: CycleState, cluster: Cluster) -> Iterator[str]:
