@@ -101,7 +101,7 @@ def test_no_restart_is_advised_that_would_preempt_another_workload():
 
 def test_no_moves_are_foretold_for_a_workload_that_lacks_pods():
     def forecast(*controllers):
-        cluster = [o.zones({"a": 1, "b": 1}), controllers, replicas("web", "a1 a1")]
+        cluster = [o.zones({"a": 1, "b": 1}), *controllers, replicas("web", "a1 a1")]
         return answer("report", on=cluster)["items"][0]["rebalancing"]["whyNot"]
 
     web, revision = o.deployment("web", 2), o.replica_set("web-1", 2)

@@ -180,7 +180,7 @@ def _account(
         yield from wrapped(no_leader, "red")
     if pod.gated:
         yield from wrapped("It is gated: nothing happens until its schedulingGates go.", "yellow")
-    if pod.template.scheduler_name != algorithm.settings.scheduler_name:
+    if not pod.is_for(algorithm.settings):
         theirs = f"Its scheduler is {pod.template.scheduler_name}, which may choose otherwise."
         yield from wrapped(theirs, "dim")
     if explanation.message:

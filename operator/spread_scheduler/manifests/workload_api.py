@@ -57,7 +57,7 @@ class Deployment(Controller):
 
 
 class ReplicaSet(Controller):
-    pass
+    status: api.ControllerStatus = api.ControllerStatus()
 
 
 class ReplicationController(Controller):
