@@ -82,7 +82,7 @@ def test_a_level_that_cuts_across_the_zones_stays_even_too(kind, seeds):
     for seed in seeds:
         dice = random.Random(seed)
         life = LIVES[kind](spot_and_on_demand(dice), seed, spreadOver=levels)
-        history = []
+        history, has_lost_pods = [], False
         for _ in range(8):
             step = dice.choice(STEPS[:-1]) if life.pods else "scale"
             if step == "scale":
@@ -92,7 +92,11 @@ def test_a_level_that_cuts_across_the_zones_stays_even_too(kind, seeds):
             else:
                 life.lose(dice.sample(sorted(life.pods), dice.randint(1, len(life.pods))))
             history.append((step, len(life.pods)))
+            has_lost_pods = step == "lose pods" or (has_lost_pods and step != "roll out")
             *wide, hosts = skews(life.nodes, life.hosts(), levels)
             assert max(wide) <= 1, f"{seed}: {history}"
-            # A StatefulSet's pods cannot be ranked anew once the kinds have fallen otherwise.
-            assert hosts <= (1 if kind == "ReplicaSet" else 2), f"{seed}: {history}"
+            # A StatefulSet's pods cannot be ranked anew once the kinds have fallen otherwise. And a
+            # lost pod's replacement may have to be of the other kind, which leaves its host empty.
+            assert hosts <= (1 if kind == "ReplicaSet" and not has_lost_pods else 2), (
+                f"{seed}: {history}"
+            )
