@@ -2,6 +2,7 @@
 
 import pytest
 
+from spread_scheduler.kube.client import ApiError
 from spread_scheduler.model.pod import AVOIDED_NODES
 from spread_scheduler.service.binder import VERSIONS_TRIED
 from tests.cluster.observe import bound, eventually
@@ -24,6 +25,14 @@ def refusing_binds_to(node_name, pod_name):
         manifest("ValidatingAdmissionPolicy", "refuse", spec=policy),
         manifest("ValidatingAdmissionPolicyBinding", "refuse", spec=binding),
     ]
+
+
+def is_refused(api, node_name, pod_name):
+    """The API server learns of a policy some time after it is created."""
+    binding = {"metadata": {"name": pod_name}, "target": {"name": node_name}}
+    with pytest.raises(ApiError) as raised:  # or else since there is no such pod yet
+        api.request("POST", f"/api/v1/namespaces/default/pods/{pod_name}/binding", binding)
+    return raised.value.by_admission
 
 
 def avoided_in_explain(plane, name):
@@ -51,6 +60,7 @@ def test_each_kind_of_failure_sends_the_next_try_elsewhere(plane, api, scheduler
     provision(api, "data")
     assert bound(api, "db") == "a3"
 
+    eventually(lambda: is_refused(api, "a1", "denied"))
     api.create(pod("denied"))
     assert bound(api, "denied") != "a1"
     assert api.get("Pod", "denied")["metadata"]["annotations"][AVOIDED_NODES] == "a1"

@@ -3,6 +3,8 @@
 import signal
 import time
 
+import pytest
+
 from spread_scheduler.kube.lease import HANDOVER_ANNOTATION
 from tests.cluster.faults.burst import BINDS, POD_READS, crash
 from tests.cluster.observe import bound, condition_of, eventually, node_of, refused
@@ -172,6 +174,7 @@ def test_a_pod_that_outlived_its_namespace_holds_up_no_take_over_and_keeps_no_ro
     assert bound(api, "bystander") == "n"
 
 
+@pytest.mark.since("1.34")  # older servers take a paged list from storage
 def test_a_list_from_the_servers_cache_is_proven_current_before_anything_is_decided(
     api, proxy, scheduler, tmp_path
 ):

@@ -72,6 +72,7 @@ def test_every_level_stays_even_through_a_random_life(api, scheduler, seed, roun
             staying, grown = dict.fromkeys(KINDS, ()), False
         elif step == "lose pods":
             for pods in staying.values():
+                pods.sort(key=lambda pod: pod["spec"]["nodeName"])  # their names are random
                 for pod in dice.sample(pods, min(size, 3)):
                     api.delete("Pod", pod["metadata"]["name"])
                     pods.remove(pod)
