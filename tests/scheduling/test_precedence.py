@@ -43,8 +43,8 @@ def test_a_newcomer_overtakes_hopeless_pods_but_not_the_one_among_them_that_fits
 
 
 def test_a_pod_in_the_middle_of_its_search_gets_room_that_comes_free():
-    nodes = [node(f"n{n}", cpu="2") for n in range(20)]
-    running = [pod(f"r{n}", on=f"n{n}", cpu="2") for n in range(20)]
+    nodes = [node(f"n{n}", cpu="2") for n in range(2000)]
+    running = [pod(f"r{n}", on=f"n{n}", cpu="2") for n in range(2000)]
     driver = Driver(nodes, running, pod("urgent", cpu="2", priority=10))
     driver.tick = 0.01
     assert [driver.scheduler.step() for _ in range(3)] == [None] * 3

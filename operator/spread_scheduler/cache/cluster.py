@@ -4,7 +4,7 @@ A pod is *pending* until the API shows it bound, and *placed* once it is bound o
 reserved pod is both. A reservation ends when the pod is shown bound or gone, or is released.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -77,7 +77,7 @@ class Cluster:
         self.nominated = NominatedPods(self.nodes, self.namespaces)
         self.attachments = Attachments(self.nodes, self.storage, self.pods_on)
 
-    def pods_on(self, node_name: str) -> Iterable[Pod]:
+    def pods_on(self, node_name: str) -> Collection[Pod]:
         return self._on_node[node_name].values()
 
     def bound(self, uid: str) -> Pod | None:

@@ -31,6 +31,8 @@ from spread_scheduler.scheduling.victims import Candidate, VictimSelector
 
 _UNHELPFUL = "Preemption is not helpful for scheduling"
 _NO_VICTIMS = "No preemption victims found for incoming pod"
+# Where only requests stand in the way, a pause costs half as much as trying a node.
+_PODS_BETWEEN_PAUSES = 50
 
 
 @dataclass(frozen=True)
@@ -148,7 +150,7 @@ def _free_lower_priorities(state: CycleState, cluster: Cluster) -> tuple[list[Re
 
 class _Shortlist(NamedTuple):
     # Each node, the most promising first, and whether more than requests stand in the way there.
-    nodes: list[tuple[str, bool]]
+    nodes: Iterator[tuple[str, bool]]
     reasons: Counter[str]  # why each of the other nodes cannot be helped
 
 
@@ -173,8 +175,9 @@ def _shortlist(
     reasons.update(emptied.reasons(among=~ask_again))
     rows = np.flatnonzero(emptied.fits | ask_again)
     rows = rows[np.lexsort((nodes.name_order[rows], priorities_needed[rows]))]
-    names = map(nodes.name, rows.tolist())
-    return _Shortlist(list(zip(names, ask_again[rows].tolist(), strict=True)), reasons)
+    by_row = nodes.by_row.copy()  # a row may go to another node during a pause
+    listing = ((node.name, bool(ask_again[row])) for row in rows if (node := by_row[row]))
+    return _Shortlist(listing, reasons)
 
 
 def _candidates(
@@ -188,6 +191,7 @@ def _candidates(
     enough = max(100, int(np.count_nonzero(filtered.resolvable)) // 10)
     candidates: list[Candidate] = []
     one_breaks_no_budget = False
+    pods_until_pause = 0  # the shortlist has used up the first turn
     for name, ask_all in shortlist.nodes:
         if name not in cluster.nodes.by_name:  # it was deleted during a pause
             continue
@@ -199,7 +203,10 @@ def _candidates(
             one_breaks_no_budget = one_breaks_no_budget or not result.broken_budgets
             if one_breaks_no_budget and len(candidates) >= enough:
                 break
-        yield
+        pods_until_pause -= len(cluster.pods_on(name))
+        if ask_all or pods_until_pause <= 0:
+            pods_until_pause = _PODS_BETWEEN_PAUSES
+            yield
     return candidates
 
 
