@@ -1,6 +1,7 @@
 """With the real controllers, workloads stay even over zones, racks and hosts."""
 
 import random
+from itertools import combinations
 
 import pytest
 
@@ -37,14 +38,14 @@ def hosts(pods):
     return [pod["spec"]["nodeName"] for pod in pods]
 
 
+def place(pod):
+    metadata = pod["metadata"]
+    ordinal = metadata["labels"].get("apps.kubernetes.io/pod-index")
+    return int(ordinal or metadata["annotations"][RANK])
+
+
 def first(pods, size):
     """The pods that their controller would keep."""
-
-    def place(pod):
-        metadata = pod["metadata"]
-        ordinal = metadata["labels"].get("apps.kubernetes.io/pod-index")
-        return int(ordinal or metadata["annotations"][RANK])
-
     return sorted(pods, key=place)[:size]
 
 
@@ -97,8 +98,15 @@ def test_every_level_stays_even_through_a_random_life(api, scheduler, seed, roun
 
 
 def await_order(api, nodes, size):
+    """Waits until a scale-down is even whichever of the pods of one rank the controller keeps."""
+
     def is_repaired():
-        assert max(skews(nodes, hosts(first(settled(api, "web"), size)), THREE_LEVELS)) <= 1
+        pods = settled(api, "web")
+        last = place(first(pods, size)[-1])
+        certain = [pod for pod in pods if place(pod) < last]
+        tied = [pod for pod in pods if place(pod) == last]
+        for chosen in combinations(tied, size - len(certain)):
+            assert max(skews(nodes, hosts([*certain, *chosen]), THREE_LEVELS)) <= 1
 
     eventually(is_repaired, timeout=20)
 
