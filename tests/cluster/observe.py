@@ -7,23 +7,36 @@ from tests.objects import pod
 
 
 def eventually(check, timeout=60):
-    """Calls `check` until it returns something true, or ends without a failed assertion.
+    """Calls `check` until it returns something true, and returns that. It may assert on the way.
 
-    A function of `assert` statements gives the best message. A lambda must return something true.
+    None is refused: it could mean "not yet" as well as "every assertion held".
     """
     __tracebackhide__ = True
     deadline = time.monotonic() + timeout
     while True:
         try:
             result = check()
-            if result or (result is None and check.__name__ != "<lambda>"):
-                return result
-            raise AssertionError(f"the condition still gives {result!r}")
+            if result is None:
+                raise TypeError("the check returned None: return a bool, or use eventually_passes")
+            assert result, f"the condition still gives {result!r}"
+            return result
         except AssertionError as error:
             if time.monotonic() > deadline:
                 error.add_note(f"after waiting {timeout} s")
                 raise
         time.sleep(0.1)
+
+
+def eventually_passes(assertions, timeout=60):
+    """Calls a function of `assert` statements until none fails. This gives the best message."""
+    __tracebackhide__ = True
+
+    def passes():
+        if assertions() is not None:
+            raise TypeError("the function returned a value, which only eventually would look at")
+        return True
+
+    eventually(passes, timeout)
 
 
 def await_priority_class(api, name):
@@ -36,7 +49,7 @@ def await_priority_class(api, name):
         except ApiError as error:
             raise AssertionError(str(error)) from error
 
-    eventually(is_admitted)
+    eventually_passes(is_admitted)
 
 
 def node_of(api, name, namespace="default"):
@@ -61,7 +74,7 @@ def bound(api, name, namespace="default"):
         assert api.list("Pod", namespace, fields=f"metadata.name={name}"), f"no pod {name}"
         assert node_of(api, name, namespace), f"{name}: {condition_of(api, name, namespace)}"
 
-    eventually(is_bound)
+    eventually_passes(is_bound)
     return node_of(api, name, namespace)
 
 

@@ -51,4 +51,4 @@ def provisioning(api):
 
 
 def _selected(claim):
-    return claim["metadata"].get("annotations", {}).get(SELECTED_NODE)
+    return claim["metadata"].get("annotations", {}).get(SELECTED_NODE, "")

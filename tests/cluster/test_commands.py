@@ -9,7 +9,7 @@ import pytest
 from spread_scheduler.sandbox.binaries import binary
 from tests import objects as o
 from tests.cli.commands import ROOT, answer, launch
-from tests.cluster.observe import eventually
+from tests.cluster.observe import eventually, eventually_passes
 
 WEB = {"app": "web", "track": "new"}
 
@@ -89,7 +89,7 @@ def test_hand_written_files_and_dumps_give_the_live_answer(plane, api, tmp_path)
         spec = api.request("POST", path, probe, params={"dryRun": "All"})["spec"]
         assert (spec["priority"], bool(spec["containers"][0]["resources"])) == (10, True)
 
-    eventually(admission_has_seen_the_classes)
+    eventually_passes(admission_has_seen_the_classes)
     api.create([obj for obj in objects if obj["kind"] == "Pod"])
     expected = decisions(live(plane, "explain", "-A"))
     assert len(expected) == 10
@@ -134,7 +134,7 @@ def test_report_needs_only_to_list_nodes_and_one_namespaces_pods(plane, api):
         assert json.loads(result.stdout)["items"][0]["zones"] == {"a": 2, "b": 0}
         assert "a full zone may look free" in result.stderr
 
-    eventually(is_answered)
+    eventually_passes(is_answered)
     refused = launch("report", "-A", *tester)
     [line] = refused.stderr.splitlines()
     assert refused.returncode == 2

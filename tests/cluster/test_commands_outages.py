@@ -8,7 +8,7 @@ import pytest
 from spread_scheduler.sandbox.control_plane import CONTROLLERS
 from tests import objects as o
 from tests.cli.commands import answer
-from tests.cluster.observe import eventually
+from tests.cluster.observe import eventually, eventually_passes
 
 UNREACHABLE = "node.kubernetes.io/unreachable"
 BRIEFLY = [o.toleration(UNREACHABLE, effect="NoExecute", tolerationSeconds=1)]
@@ -102,7 +102,7 @@ def test_a_zone_fails_and_then_its_nodes_are_deleted(plane, api, kubelet, schedu
         assert running_outside_a(api) == when_failed
         assert refused(api) == {"strict": 3, "apart": 1}
 
-    eventually(is_as_in_the_outage)
+    eventually_passes(is_as_in_the_outage)
     pending = apps(each["pod"] for each in failed["pending"])
     assert pending == {"strict": 3, "apart": 1, "db": 1, "patient": 1}
 
@@ -118,4 +118,4 @@ def test_a_zone_fails_and_then_its_nodes_are_deleted(plane, api, kubelet, schedu
         assert running_outside_a(api) == when_lost
         assert refused(api) == apps(each["pod"] for each in lost["pending"]) == {"apart": 1}
 
-    eventually(is_as_when_lost)
+    eventually_passes(is_as_when_lost)

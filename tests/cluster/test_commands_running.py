@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from tests import objects as o
 from tests.chart.rendering import render
 from tests.cli.commands import answer, invoke
-from tests.cluster.observe import eventually
+from tests.cluster.observe import eventually, eventually_passes
 
 WEB = {"app": "web"}
 
@@ -61,7 +61,7 @@ def test_the_charts_settings_are_used_where_they_may_be_read(plane, api, tmp_pat
         assert "could not tell whether spread-scheduler has a leader" in result.stderr
         assert "could not be read" in json.loads(result.stdout)["settings"]["from"]
 
-    eventually(says_what_it_could_not_read)
+    eventually_passes(says_what_it_could_not_read)
     one = {"apiGroups": [""], "resources": ["configmaps"], "resourceNames": [name]}
     allow(api, "settings", [one | {"verbs": ["get"]}])
     eventually(lambda: explained(tester)["settings"] == after["settings"])

@@ -12,7 +12,7 @@ import pytest
 
 from spread_scheduler.sandbox.binaries import binary, install
 from spread_scheduler.sandbox.process import Process
-from tests.cluster.observe import eventually
+from tests.cluster.observe import eventually, eventually_passes
 
 CHECKOUT = Path(__file__).parents[2]
 FROM_THE_CHECKOUT = [sys.executable, "-m", "spread_scheduler"]
@@ -51,7 +51,7 @@ def wait_until_it_prints(process, text):
         process.require_running()
         assert text in process.output()
 
-    eventually(has_printed, timeout=300)
+    eventually_passes(has_printed, timeout=300)
 
 
 def assert_it_drew_every_step(output):

@@ -8,7 +8,14 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
 from spread_scheduler.service.skew_metrics import NAMED_WORKLOADS
-from tests.cluster.observe import bound, condition_of, events_of, eventually, refused
+from tests.cluster.observe import (
+    bound,
+    condition_of,
+    events_of,
+    eventually,
+    eventually_passes,
+    refused,
+)
 from tests.objects import node, pod, priority_class, replica_set, zones
 
 PATIENCE, LEASE_POLLS_A_SECOND = 2, 2
@@ -189,7 +196,7 @@ def test_a_pod_that_cannot_be_read_is_told_why_and_is_bound_once_it_can_be(api, 
             assert condition["reason"] == "SchedulerError"
             assert condition["message"] == "The scheduler cannot read this pod: it is cursed"
 
-    eventually(all_are_told)
+    eventually_passes(all_are_told)
     eventually(lambda: events_of(api, "watched", "FailedScheduling"))
     assert condition_of(api, "theirs") is None
     api.patch("Pod", "listed", {"metadata": {"labels": None}})
@@ -228,7 +235,7 @@ def test_metrics_count_what_happened(api, serving, port):
         assert metric(port, "scheduler_pending_pods", "queue") == queues
         assert metric(port, "scheduler_cache_size", "type") == sizes
 
-    eventually(all_add_up)
+    eventually_passes(all_add_up)
     assert metric(port, "scheduler_pod_scheduling_attempts_count") == 2
     assert metric(port, "scheduler_pod_scheduling_sli_duration_seconds_count", "attempts")["1"] == 1
     assert metric(port, "scheduler_preemption_attempts_total") == 1

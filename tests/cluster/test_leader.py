@@ -97,7 +97,8 @@ def test_a_bind_that_a_stopping_leader_left_unanswered_cannot_take_room_given_aw
     assert bound(api, "urgent") == "n"
     held.end()
 
-    assert eventually(lambda: proxy.seen(BINDS)[0].status) == 409
+    eventually(lambda: proxy.seen(BINDS)[0].status is not None)
+    assert proxy.seen(BINDS)[0].status == 409
     assert node_of(api, "in-flight") is None
 
 

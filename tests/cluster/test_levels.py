@@ -7,7 +7,7 @@ import pytest
 
 from spread_scheduler.sandbox.rollouts import settle
 from tests import objects as o
-from tests.cluster.observe import events_of, eventually
+from tests.cluster.observe import events_of, eventually, eventually_passes
 from tests.objects import HOST, ZONE
 from tests.spread.life import COST, RANK
 from tests.spread.trees import CAPACITY, RACK, THREE_LEVELS, can_be_even, host, random_tree, skews
@@ -108,7 +108,7 @@ def await_order(api, nodes, size):
         for chosen in combinations(tied, size - len(certain)):
             assert max(skews(nodes, hosts([*certain, *chosen]), THREE_LEVELS)) <= 1
 
-    eventually(is_repaired, timeout=20)
+    eventually_passes(is_repaired, timeout=20)
 
 
 def test_pods_that_the_first_release_ranked_are_repaired_and_scale_down_evenly(api, scheduler):

@@ -11,7 +11,15 @@ from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.rollouts import settle
 from spread_scheduler.service.intake.offers import BACKLOG
 from tests.cluster.faults.burst import NODE_READS, POD_READS
-from tests.cluster.observe import bound, condition_of, events_of, eventually, node_of, refused
+from tests.cluster.observe import (
+    bound,
+    condition_of,
+    events_of,
+    eventually,
+    eventually_passes,
+    node_of,
+    refused,
+)
 from tests.cluster.proxy import WATCH
 from tests.objects import (
     anti_affinity,
@@ -257,7 +265,7 @@ def test_pods_are_bound_while_kopf_rests_in_a_backlog_and_once_it_is_back(api, p
         api.patch("Pod", "burst-0", {"metadata": {"annotations": {"touch": str(next(touches))}}})
         assert not proxy.open_watches(KOPF_READS)
 
-    eventually(kopf_rests)
+    eventually_passes(kopf_rests)
     before_rest = len(proxy.seen(KOPF_READS))
 
     api.create(pod("during", priorityClassName="high"))

@@ -3,7 +3,7 @@
 import pytest
 
 from spread_scheduler.sandbox.rollouts import roll_out, settle
-from tests.cluster.observe import bound, events_of, eventually, node_of, refused
+from tests.cluster.observe import bound, events_of, eventually, eventually_passes, node_of, refused
 from tests.objects import (
     anti_affinity,
     deployment,
@@ -67,7 +67,7 @@ def test_repeated_refusals_fold_into_a_series(api, scheduler):
         [event] = events_of(api, "p", "FailedScheduling")
         assert event.get("series", {}).get("count", 1) >= 2
 
-    eventually(is_a_series)
+    eventually_passes(is_a_series)
 
 
 def test_each_decision_is_one_log_line(api, scheduler):

@@ -120,7 +120,7 @@ def test_a_disruption_budget_is_spared_until_nothing_else_will_do(api, scheduler
 def test_freed_room_is_kept_for_the_nominated_pod(api, scheduler, restarted):
     api.create(full_node("n"), ranked("urgent", "high", "2"))
     running = scheduler()
-    eventually(lambda: len(terminating(api)) == 2 and nominated(api, "urgent"))
+    eventually(lambda: len(terminating(api)) == 2 and nominated(api, "urgent") is not None)
     if restarted:
         running.kill()
         scheduler()

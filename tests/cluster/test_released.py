@@ -7,7 +7,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
-from tests.cluster.observe import bound, events_of, eventually
+from tests.cluster.observe import bound, events_of, eventually_passes
 from tests.objects import anti_affinity, node, pod, priority_class, replica_set, term
 from tests.released.recording import assert_kept, recorded
 
@@ -62,7 +62,7 @@ def create_cluster(api):
         replicas = api.list("Pod", labels="app=web")
         assert ["ownerReferences" in one["metadata"] for one in replicas] == [True] * 3
 
-    eventually(has_adopted_two_pods_and_made_one)
+    eventually_passes(has_adopted_two_pods_and_made_one)
 
 
 @pytest.mark.since("1.34")
@@ -95,7 +95,7 @@ def test_what_a_running_scheduler_shows(api, proxy, scheduler):
             assert_kept(RELEASED["pods"], api.list("Pod"))
             assert_kept(RELEASED["metrics"], label_sets(get(port, "/metrics")))
 
-        eventually(shows_everything)
+        eventually_passes(shows_everything)
         assert get(port, "/healthz") == get(port, "/readyz") == "ok\n"
         assert running.stop() == 0
 

@@ -99,7 +99,7 @@ def test_a_pod_is_bound_only_after_all_its_claims(api, scheduler):
     assert selected_node(api, "log") == chosen
 
     provision(api, "data")
-    eventually(lambda: volume_of(api, "data"))
+    eventually(lambda: volume_of(api, "data") is not None)
     api.create(pod("later"))
     bound(api, "later")
     assert node_of(api, "db") is None

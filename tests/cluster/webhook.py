@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from spread_scheduler.sandbox.ports import LOOPBACK
-from tests.cluster.observe import eventually
+from tests.cluster.observe import eventually_passes
 from tests.objects import manifest
 
 PROBE = "webhook-probe"
@@ -74,7 +74,7 @@ def webhook(plane, namespace, resource, operation="CREATE", *, seconds, allows=T
         manifest("ValidatingWebhookConfiguration", "slow", webhooks=[configuration | options])
     )
     try:
-        eventually(is_in_force)
+        eventually_passes(is_in_force)
         yield hook
     finally:
         api.delete("ValidatingWebhookConfiguration", "slow")

@@ -185,7 +185,7 @@ def test_a_replicas_own_certificate_is_trusted_before_it_is_served(api, monkeypa
     with reserved_port() as port, in_background(api, listen()):
         register(api, None, shop=port)
         eventually(bundle)
-        eventually(lambda: certificate._served)
+        eventually(lambda: certificate._served is not None)
         eventually(has_served_three)
         eventually(lambda: served[0].encode() not in bundle())
 

@@ -8,8 +8,10 @@ any room that the scheduler wrongly believes to be free.
 import json
 from collections import defaultdict
 
+import pytest
+
 from tests.benchmarks.placements import problems
-from tests.cluster.observe import eventually
+from tests.cluster.observe import eventually, eventually_passes
 from tests.objects import anti_affinity, node, pod, term
 
 BINDS = "POST .*/binding"
@@ -72,21 +74,19 @@ class Burst:
 def assert_all_is_well(api, timeout=120):
     """Judged with none of the product's code. A misplaced pod fails it without any waiting."""
 
-    def misplaced_or_settled():
+    def is_settled():
         nodes, pods = api.list("Node"), api.list("Pod", labels="app")
         bound = [one for one in pods if "nodeName" in one["spec"]]
         waiting = [one for one in pods if "nodeName" not in one["spec"]]
         marked = [f"{_name(one)} is bound and marked" for one in bound if _reason(one)]
         if wrong := problems(nodes, bound) + marked:
-            return wrong
+            pytest.fail("; ".join(wrong))  # at once: it might heal
         untold = [_name(one) for one in waiting if _reason(one) != "Unschedulable"]
         assert not untold, f"neither bound nor marked Unschedulable: {untold}"
         fitting = _that_fit(waiting, nodes, bound)
         assert not fitting, f"these fit, and wait: {fitting}"
-        return None
 
-    wrong = eventually(misplaced_or_settled, timeout)
-    assert not wrong, "; ".join(wrong)
+    eventually_passes(is_settled, timeout)
 
 
 def _that_fit(waiting, nodes, bound):

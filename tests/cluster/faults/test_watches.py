@@ -2,7 +2,7 @@
 
 from spread_scheduler.kube.listing import PAGE_SIZE
 from tests.cluster.faults.burst import BINDS, NODE_READS, POD_READS, assert_all_is_well, pairs
-from tests.cluster.observe import events_of, eventually
+from tests.cluster.observe import events_of, eventually, eventually_passes
 from tests.objects import pods
 
 GONE = 5
@@ -49,7 +49,7 @@ def test_pods_and_nodes_are_deleted_while_the_watches_are_down_for_too_long(
         told = {event["regarding"]["name"] for event in events_of(api, reason="Scheduled")}
         assert burst.in_flight().keys() <= told
 
-    eventually(no_bind_waits_for_a_seat)
+    eventually_passes(no_bind_waits_for_a_seat)
     binds_sent = len(proxy.seen(BINDS))
 
     bound = api.list("Pod", fields="spec.nodeName!=")

@@ -12,7 +12,7 @@ from tests.cluster.admission.pods import (
     scheduler_given,
 )
 from tests.cluster.install.release import Release
-from tests.cluster.observe import eventually
+from tests.cluster.observe import eventually, eventually_passes
 from tests.objects import manifest, namespace
 
 GATES = [
@@ -31,7 +31,7 @@ def test_the_policy_hands_over_only_the_pods_that_it_should(plane, api):
     eventually(lambda: scheduler_given(api, ordinary()) == OURS)
 
     api.create(manifest("DeviceClass", "plain", spec={}), GPUS)
-    eventually(lambda: assert_takes_only_the_pods_that_it_should(api) or True, timeout=20)
+    eventually_passes(lambda: assert_takes_only_the_pods_that_it_should(api), timeout=20)
 
     batch = Release(plane, "batch", namespace="shop")
     batch.install(admissionPolicy=ON, config={"schedulerName": "batch"})

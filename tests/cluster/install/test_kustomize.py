@@ -3,7 +3,7 @@ import shutil
 import yaml
 
 from tests.chart.rendering import PROJECT, render, tool
-from tests.cluster.observe import eventually
+from tests.cluster.observe import eventually_passes
 from tests.objects import deployment, service, stateful_set
 
 
@@ -31,4 +31,4 @@ def test_the_patch_hands_over_every_workload_but_the_scheduler(plane, api, tmp_p
             "ours": "default-scheduler",
         }
 
-    eventually(pods_name_their_schedulers)
+    eventually_passes(pods_name_their_schedulers)

@@ -4,7 +4,7 @@ from spread_scheduler.kube.client import ApiError
 from spread_scheduler.sandbox.resources import KINDS, Kind
 from tests.chart.rendering import CommandFailed
 from tests.cluster.install.release import Release
-from tests.cluster.observe import eventually
+from tests.cluster.observe import eventually, eventually_passes
 from tests.objects import namespace, node
 
 LINUX = {"kubernetes.io/os": "linux"}
@@ -21,7 +21,7 @@ def settled_pods(release):
         counts = ("replicas", "updatedReplicas", "readyReplicas")
         assert [status.get(count) for count in counts] == [2, 2, 2], status
 
-    eventually(is_settled, timeout=120)
+    eventually_passes(is_settled, timeout=120)
     return {p["metadata"]["name"]: p["spec"]["nodeName"] for p in release.pods()}
 
 
@@ -54,7 +54,7 @@ def test_install_upgrade_and_uninstall_in_a_restricted_namespace(plane, api, kub
         status = api.get("PodDisruptionBudget", release.name, release.namespace)["status"]
         assert (status["expectedPods"], status["disruptionsAllowed"]) == (2, 1)
 
-    eventually(allows_one_disruption)
+    eventually_passes(allows_one_disruption)
 
     release.upgrade()
     assert settled_pods(release) == first

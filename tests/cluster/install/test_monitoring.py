@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.chart.rendering import MONITORING, dashboard, only, render
 from tests.cluster.install import duties
 from tests.cluster.install.release import Release
-from tests.cluster.observe import eventually, refused
+from tests.cluster.observe import eventually_passes, refused
 from tests.objects import ZONE, deployment, expression, node_affinity, node_term, pod, service
 
 SELECTOR = re.compile(r"(\w+)\{(.*?)\}")
@@ -64,7 +64,7 @@ def test_every_query_selects_series_that_the_scheduler_serves(plane, api, kubele
         for query, legend in queries(objects):
             check(query, legend, samples, target)
 
-    eventually(all_queries_hold, timeout=120)
+    eventually_passes(all_queries_hold, timeout=120)
 
 
 def test_pending_pods_and_skew_are_read_from_the_leader_alone():
