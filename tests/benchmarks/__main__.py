@@ -11,7 +11,7 @@ import click
 from rich.console import Console
 
 from tests.benchmarks import plot
-from tests.benchmarks.contenders import CEILING, KUBE, OURS, RELEASED
+from tests.benchmarks.contenders import CEILING, JSON_LOAD, KUBE, OURS
 from tests.benchmarks.results import Results
 from tests.benchmarks.tables import figures_table, number, targets_table
 
@@ -46,7 +46,7 @@ CASES = [f"{name}/{case}" for name, scenario in SCENARIOS.items() for case in sc
 @click.option(
     "--only",
     multiple=True,
-    type=click.Choice([OURS, KUBE, CEILING, RELEASED]),
+    type=click.Choice([OURS, KUBE, CEILING, JSON_LOAD]),
     help="Run just this contender; may be repeated.",
 )
 @click.option(

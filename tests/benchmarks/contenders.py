@@ -9,7 +9,7 @@ from spread_scheduler.sandbox.process import Process
 from tests import objects
 
 OURS, KUBE, CEILING = "spread-scheduler", "kube-scheduler", "ceiling"
-RELEASED = "6450162"  # the commit of release 0.1.0
+JSON_LOAD = "json.load"  # what any script that reads a dump starts with
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from spread_scheduler.cli.main import main
-from tests.objects import flatten, pod, replica_set
+from tests.objects import ZONE, flatten, pod, replica_set
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = str(ROOT / "examples" / "cluster")
@@ -35,6 +35,16 @@ def text(*arguments, **options):
 
 def answer(*arguments, **options):
     return json.loads(text(*arguments, "-o", "json", **options))
+
+
+def level(state, key=ZONE):
+    """The counts and the skew on one level, of a report's item or a simulation's `after`."""
+    [found] = [each for each in state["levels"] if each["key"] == key]
+    return found["counts"], found["skew"]
+
+
+def zones(state):
+    return level(state)[0]
 
 
 def refusal(*arguments, **options):

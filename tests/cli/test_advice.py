@@ -6,7 +6,7 @@ import pytest
 
 from spread_scheduler.reporting import advice
 from tests import objects as o
-from tests.cli.commands import answer, invoke, replicas, text
+from tests.cli.commands import answer, invoke, replicas, text, zones
 from tests.cli.test_simulate import after
 
 UNREACHABLE = [o.taint("node.kubernetes.io/unreachable", effect="NoSchedule")]
@@ -82,7 +82,7 @@ def test_a_zone_that_is_down_is_not_even():
     cluster = [nodes, replicas("web", "a1 b1 c1 " * 3)]
     found = answer("report", on=cluster)
     [item] = found["items"]
-    assert (item["zones"], item["ready"]) == ({"a": 3, "b": 3, "c": 3}, 6)
+    assert (zones(item), item["ready"]) == ({"a": 3, "b": 3, "c": 3}, 6)
     assert item["remarks"] == ["3 of its 9 replicas (33%) are on nodes that are down: in zone c."]
     assert {"key": o.ZONE, "domain": "c", "nodes": 1} in found["down"]
     assert "every node of zone c" in text("report", on=cluster)

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests import objects as o
-from tests.cli.commands import EXAMPLE, answer, dump, invoke, refusal, replicas
+from tests.cli.commands import EXAMPLE, answer, dump, invoke, refusal, replicas, zones
 
 NODES, WEB = o.zones({"a": 1, "b": 1}), replicas("web", "a1 a1 b1")
 
@@ -22,7 +22,7 @@ def write(folder, files):
 def zones_and_remarks(*arguments):
     result = invoke("report", *arguments, "-o", "json")
     assert result.exit_code == 0, result.stderr
-    return [item["zones"] for item in json.loads(result.stdout)["items"]], result.stderr
+    return [zones(item) for item in json.loads(result.stdout)["items"]], result.stderr
 
 
 @pytest.mark.parametrize("command", ["report", "explain"])

@@ -3,17 +3,12 @@
 import pytest
 
 from tests import objects as o
-from tests.cli.commands import answer, invoke, refusal, replicas, text
+from tests.cli.commands import answer, invoke, level, refusal, replicas, text
 
 RACK = "example.com/rack"
 OVER_RACKS = {"annotations": {"spread-scheduler/spread-over": f"{o.ZONE},{RACK}"}}
 NO_ZONES = [o.node(name) for name in ("n1", "n2", "n3")]
 RACKS = [o.node(name, name[0], labels={RACK: f"r-{name}"}) for name in ("a1", "a2", "b1", "b2")]
-
-
-def level(state, key):
-    [found] = [each for each in state["levels"] if each["key"] == key]
-    return found["counts"], found["skew"]
 
 
 def test_without_zones_the_report_and_its_gate_go_by_host():
@@ -24,7 +19,7 @@ def test_without_zones_the_report_and_its_gate_go_by_host():
     assert "kubectl rollout restart" in result.stdout
     assert f"No node has the label {o.ZONE}" in result.stderr
     [item] = answer("report", on=cluster)["items"]
-    assert (item["level"], item["zones"], item["skew"]) == (o.HOST, {"(no zone)": 3}, 0)
+    assert item["level"] == o.HOST
     assert level(item, o.HOST) == ({"n1": 3, "n2": 0, "n3": 0}, 3)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests import objects as o
-from tests.cli.commands import answer, invoke, refusal, replicas, text
+from tests.cli.commands import answer, invoke, level, refusal, replicas, text, zones
 
 NODES = o.zones({"a": 2, "b": 1})
 
@@ -18,9 +18,6 @@ def test_workloads_come_worst_first_with_what_a_loss_would_take():
         "name": "web",
         "owner": "ReplicaSet/web-1",
         "replicas": 4,
-        "zones": {"a": 3, "b": 1},
-        "skew": 2,
-        "zoneLoss": 0.75,
         "nodeLoss": 0.5,
         "ready": 4,
         "level": o.ZONE,
@@ -38,7 +35,7 @@ def test_workloads_come_worst_first_with_what_a_loss_would_take():
 def test_only_zones_that_a_workload_could_run_in_count():
     cluster = [NODES, o.node("gpu", "c", taints=[o.taint("gpu")])]
     [item] = items(on=[cluster, replicas("web", "a1 a2", nodeSelector={o.ZONE: "a"})])
-    assert (item["zones"], item["skew"]) == ({"a": 2}, 0)
+    assert level(item) == ({"a": 2}, 0)
 
 
 def test_daemon_sets_and_bare_pods_are_not_workloads():
@@ -53,7 +50,7 @@ def test_a_selector_picks_whole_workloads_whatever_their_pods_roles():
         for i, (role, node) in enumerate([("primary", "a1"), ("replica", "b1")])
     ]
     cluster = [NODES, pods, replicas("web", "a1")]
-    assert [item["zones"] for item in items("-l", "role=primary", on=cluster)] == [{"a": 1, "b": 1}]
+    assert [zones(item) for item in items("-l", "role=primary", on=cluster)] == [{"a": 1, "b": 1}]
     assert [item["name"] for item in items("deploy/web", on=cluster)] == ["web"]
 
 

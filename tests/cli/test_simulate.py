@@ -1,7 +1,7 @@
 import pytest
 
 from tests import objects as o
-from tests.cli.commands import answer, dump, refusal, replicas, text
+from tests.cli.commands import answer, dump, level, refusal, replicas, text
 
 NODES = o.zones({"a": 2, "b": 1, "c": 1})
 APART = o.anti_affinity(o.term({"app": "web"}))
@@ -17,7 +17,7 @@ def file(tmp_path):
 
 
 def after(outcome, name="web"):
-    return next(w["after"]["zones"] for w in outcome["workloads"] if w["name"] == name)
+    return next(level(w["after"])[0] for w in outcome["workloads"] if w["name"] == name)
 
 
 def removed(outcome):
@@ -38,7 +38,7 @@ def test_workloads_in_the_files_that_have_no_pods_are_started_first():
     cluster = [NODES, o.deployment("web", 3)]
     assert len(answer("simulate", on=cluster)["placed"]) == 3
     [web] = answer("simulate", "--lose-zone", "a", on=cluster)["workloads"]
-    assert (web["before"]["zones"], web["after"]["skew"]) == ({"a": 1, "b": 1, "c": 1}, 1)
+    assert (level(web["before"])[0], level(web["after"])[1]) == ({"a": 1, "b": 1, "c": 1}, 1)
 
 
 def test_only_a_changed_template_rolls_out(file):

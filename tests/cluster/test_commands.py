@@ -8,7 +8,7 @@ import pytest
 
 from spread_scheduler.sandbox.binaries import binary
 from tests import objects as o
-from tests.cli.commands import ROOT, answer, launch
+from tests.cli.commands import ROOT, answer, launch, level
 from tests.cluster.observe import eventually, eventually_passes
 
 WEB = {"app": "web", "track": "new"}
@@ -131,7 +131,7 @@ def test_report_needs_only_to_list_nodes_and_one_namespaces_pods(plane, api):
     def is_answered():
         result = launch("report", *tester, "--max-skew", 1, "-o", "json")
         assert result.returncode == 1, result.stderr
-        assert json.loads(result.stdout)["items"][0]["zones"] == {"a": 2, "b": 0}
+        assert level(json.loads(result.stdout)["items"][0])[0] == {"a": 2, "b": 0}
         assert "a full zone may look free" in result.stderr
 
     eventually_passes(is_answered)

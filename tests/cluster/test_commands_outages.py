@@ -7,7 +7,7 @@ import pytest
 
 from spread_scheduler.sandbox.control_plane import CONTROLLERS
 from tests import objects as o
-from tests.cli.commands import answer
+from tests.cli.commands import answer, level
 from tests.cluster.observe import eventually, eventually_passes
 
 UNREACHABLE = "node.kubernetes.io/unreachable"
@@ -42,7 +42,7 @@ def workloads():
 def foretold(plane, *change):
     outcome = answer("simulate", "--kubeconfig", plane.kubeconfig, *change)
     running = {
-        each["name"]: sorted(each["after"]["zones"].values()) for each in outcome["workloads"]
+        each["name"]: sorted(level(each["after"])[0].values()) for each in outcome["workloads"]
     }
     return running, outcome
 

@@ -10,7 +10,7 @@ from spread_scheduler.model.detachment import Detachment, detaching_patch
 from spread_scheduler.sandbox import rollouts
 from tests import objects as o
 from tests.chart.rendering import tool
-from tests.cli.commands import dump
+from tests.cli.commands import dump, level
 from tests.cluster.observe import bound, eventually, refused
 from tests.cluster.test_commands import live
 
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("kubelet")
 
 def foretold(plane, *change):
     outcome = live(plane, "simulate", *change)
-    return outcome, {each["name"]: each["after"]["zones"] for each in outcome["workloads"]}
+    return outcome, {each["name"]: level(each["after"])[0] for each in outcome["workloads"]}
 
 
 def test_a_deployment_through_its_life(plane, api, scheduler, tmp_path):

@@ -44,7 +44,6 @@ class Row:
     spread: LevelSpread  # on the level that the report goes by
     spreads: list[LevelSpread]
     health: Health
-    zone_loss: float
     node_loss: float
     remarks: list[str]
     advice: str = ""
@@ -130,9 +129,8 @@ def _row(workload: Workload, key: str | None, snapshot: Snapshot) -> Row:
             f"Its skew over {each.key} is {each.skew}; --level {each.key} says more."
             for each in workload.uneven
         ]
-    zone_loss = max(workload.per_zone.values()) / replicas
     name = snapshot.workload_of(workload.pod)
-    return Row(name, workload, spread, spreads, health, zone_loss, on_one_node / replicas, remarks)
+    return Row(name, workload, spread, spreads, health, on_one_node / replicas, remarks)
 
 
 def _advise(uneven: list[Row], source: Source, settings: Settings) -> None:
@@ -166,9 +164,6 @@ def _item(row: Row) -> dict[str, Any]:
         "owner": f"{workload.kind}/{workload.name}",
         "replicas": len(workload.pods),
         "ready": row.health.ready,
-        "zones": workload.per_zone,
-        "skew": workload.skew,
-        "zoneLoss": row.zone_loss,
         "nodeLoss": row.node_loss,
         "level": row.spread.key,
         "levels": levels_json(row.spreads),

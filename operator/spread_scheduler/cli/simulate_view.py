@@ -179,10 +179,7 @@ def _selected(outcome: Outcome, selector: Selector, snapshot: Snapshot) -> Outco
 
 def _document(outcome: Outcome, key: str) -> dict[str, Any]:
     def state(moment: Spreads | None) -> dict[str, Any]:
-        if moment is None:
-            return {"zones": {}, "skew": 0, "levels": []}
-        levels = levels_json(moment.levels.values())
-        return {"zones": moment.zones.counts, "skew": moment.zones.skew, "levels": levels}
+        return {"levels": levels_json(moment.levels.values()) if moment else []}
 
     return {
         "workloads": (

@@ -17,7 +17,6 @@ from spread_scheduler.spread.workloads import Workload
 class Spreads(NamedTuple):
     """It stays true of its moment, whatever happens to the cluster later."""
 
-    zones: LevelSpread
     levels: dict[str, LevelSpread]  # by key, the most important first
     unknown_keys: list[str]
     only_node: str  # that has all of several replicas, if there is one
@@ -49,7 +48,6 @@ def spreads_of(
         levels += [workload.level(key)] if key else []
         together = len(pods) > 1 and len(set(workload.rows)) == 1
         found[name] = Spreads(
-            zones=spread(workload, workload.zone_level),
             levels={level.key: spread(workload, level) for level in levels},
             unknown_keys=workload.unknown_keys,
             only_node=pods[0].node_name if together else "",

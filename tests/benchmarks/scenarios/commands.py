@@ -1,16 +1,14 @@
 """The commands on a dump as `kubectl get nodes,pods -A -o json` writes it, with no API server.
 
 Lifelike pods, 10 a workload and 30 a node. `uneven` has every workload in one zone. The last two
-cases grow one workload on a fixed cluster. `report` is also run from commit 6450162, which is taken
-from the git history.
+cases grow one workload on a fixed cluster. The peer of `report` is Python's `json.load`, which
+only decodes the dump.
 """
 
-import io
 import json
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 import textwrap
 from functools import cache
@@ -19,11 +17,10 @@ from pathlib import Path
 
 from tests import objects
 from tests.benchmarks import lifelike, populations
-from tests.benchmarks.contenders import OURS, RELEASED
+from tests.benchmarks.contenders import JSON_LOAD, OURS
 from tests.benchmarks.results import Target
 from tests.benchmarks.stamping import uid_for
 
-ROOT = Path(__file__).parents[3]
 CPU, MEMORY = "s of CPU", "MiB at peak"
 
 # The dump, and the arguments. {} stands for a fifteenth of the pods.
@@ -39,15 +36,19 @@ COMMANDS = {
 }
 SIZES = {"15k": 15_000, "150k": 150_000}
 CASES = {f"{name}-{size}": (name, pods) for name in COMMANDS for size, pods in SIZES.items()}
-CONTENDERS = (OURS, RELEASED)
-LEFT_OUT = [(case, RELEASED) for case, (name, _) in CASES.items() if name != "report"]
+CONTENDERS = (OURS, JSON_LOAD)
+LEFT_OUT = [(case, JSON_LOAD) for case, (name, _) in CASES.items() if name != "report"]
 RUNS = 1
 TARGETS = [
-    Target(CPU, "report-150k", ("report-150k", RELEASED), at_most=0.5),
-    Target(MEMORY, "report-150k", ("report-150k", RELEASED), at_most=0.2),
+    Target(CPU, "report-150k", ("report-150k", JSON_LOAD), at_most=1),
+    Target(MEMORY, "report-150k", ("report-150k", JSON_LOAD), at_most=0.1),
     *(Target(CPU, f"{name}-150k", (f"{name}-15k", OURS), at_most=15) for name in COMMANDS),
 ]
 
+_LOAD = """
+import json, sys
+print(json.dumps({"items": len(json.load(open(sys.argv[1], "rb"))["items"])}))
+"""
 _folder = cache(lambda: tempfile.TemporaryDirectory(prefix="spread-scheduler-dumps-"))
 
 
@@ -55,11 +56,12 @@ def measure(case, contender, scale):
     name, pods = CASES[case]
     shape, arguments = COMMANDS[name]
     arguments = arguments.format(scale(pods // 15)).split()
-    source = _released() if contender == RELEASED else ROOT / "operator"
-    command = [sys.executable, "-m", "spread_scheduler", *arguments, "-o", "json"]
-    command += ["-f", _dump(shape, scale(pods))]
+    dump = _dump(shape, scale(pods))
+    command = ["-m", "spread_scheduler", *arguments, "-o", "json", "-f", dump]
+    if contender == JSON_LOAD:
+        command = ["-c", _LOAD, dump]
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(command, stdout=output, cwd=source)
+        process = subprocess.Popen([sys.executable, *command], stdout=output)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         assert process.returncode == 0, f"{command} ended with {process.returncode}"
@@ -67,16 +69,6 @@ def measure(case, contender, scale):
         answer = json.load(output)
     assert answer.get("items") or answer.get("placed"), f"{command} had nothing to say"
     return {CPU: usage.ru_utime + usage.ru_stime, MEMORY: usage.ru_maxrss / 1024}
-
-
-@cache
-def _released():
-    """Python looks in its working folder first, so a command that starts there is the old one."""
-    command = ["git", "archive", RELEASED, "operator"]
-    archive = subprocess.run(command, cwd=ROOT, check=True, capture_output=True).stdout
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(_folder().name, filter="data")
-    return Path(_folder().name, "operator")
 
 
 @cache
