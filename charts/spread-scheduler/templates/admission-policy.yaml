@@ -21,7 +21,7 @@ spec:
     {{- include "spread-scheduler.optedIn" . | nindent 4 }}
   matchConditions:
     - name: asks-for-no-other-scheduler
-      expression: object.spec.schedulerName == "default-scheduler"
+      expression: object.spec.schedulerName in ["default-scheduler", "gke.io/optimize-utilization-scheduler"]
     # This leaves out mirror pods too, which are created on their node.
     - name: has-no-node
       expression: object.spec.?nodeName.orValue("") == ""
@@ -39,6 +39,15 @@ spec:
       jsonPatch:
         expression: >-
           [JSONPatch{op: "replace", path: "/spec/schedulerName", value: {{ .Values.config.schedulerName | quote }}}]
+    # The pod was written for Kubernetes' reading of its required anti-affinity terms.
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          !has(object.metadata.annotations)
+          ? [JSONPatch{op: "add", path: "/metadata/annotations", value: {"spread-scheduler/anti-affinity-terms": "any"}}]
+          : "spread-scheduler/anti-affinity-terms" in object.metadata.annotations
+          ? []
+          : [JSONPatch{op: "add", path: "/metadata/annotations/spread-scheduler~1anti-affinity-terms", value: "any"}]
 ---
 apiVersion: {{ $apiVersion }}
 kind: MutatingAdmissionPolicyBinding

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from spread_scheduler.cache.lru import LRUCache
 from spread_scheduler.cli.levels import heading_of, levels_json, unknown_keys
 from spread_scheduler.cli.options import Options
@@ -25,6 +27,7 @@ from spread_scheduler.manifests.snapshot import Name
 from spread_scheduler.manifests.targets import parse_name, parse_names, parse_selector
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import matches
+from spread_scheduler.scheduling.admission import admitted
 from spread_scheduler.scheduling.algorithm import Algorithm, Placement
 from spread_scheduler.scheduling.explanation import Explanation, NodeAccount, explain
 from spread_scheduler.scheduling.scoring import EQUAL_WITHIN
@@ -54,6 +57,7 @@ def answer(options: Options, names: tuple[str, ...]) -> None:
             ]
         pods = [pod for pod in pods if matches(selector, pod.label_set.labels)]
         algorithm = Algorithm(cluster, source.settings(pods))
+        pods = [_as_admitted(pod, algorithm) for pod in pods]
         waiting = [pod for pod in pods if pod.uid in cluster.pending]
         missing = source.missing_leaders(waiting)
         groups = (SpreadGroup(pod, cluster, algorithm.settings) for pod in pods)
@@ -68,6 +72,14 @@ def answer(options: Options, names: tuple[str, ...]) -> None:
         where = f" in the namespace {source.scope}" if source.scope else ""
         what = "pod matches" if names else "unbound pod"
         warn(f"No {what}{where}. Name a pod, or a workload such as deploy/web, to explain it.")
+
+
+def _as_admitted(pod: Pod, algorithm: Algorithm) -> Pod:
+    """A pod that exists keeps the scheduler that it names."""
+    cluster = algorithm.cluster
+    new = admitted(pod, cluster, algorithm.settings)
+    exists = pod.uid in cluster.pending or pod.uid in cluster.placed
+    return replace(new, template=pod.template) if exists else new
 
 
 def _named(words: tuple[str, ...], source: Source) -> Iterator[Pod]:

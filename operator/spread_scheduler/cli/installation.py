@@ -12,6 +12,7 @@ from spread_scheduler.kube.client import path
 from spread_scheduler.manifests import documents
 from spread_scheduler.model import api
 from spread_scheduler.model.settings import Settings, parse_settings
+from spread_scheduler.scheduling.admission import DEFAULT_SCHEDULERS
 
 _CHARTS_OBJECTS = {"labelSelector": "app.kubernetes.io/name=spread-scheduler"}
 _SETTINGS_KEY = "config.yaml"
@@ -105,7 +106,7 @@ def missing_leader(live: LiveCluster, scheduler_name: str, namespace: str = "") 
 
     `namespace` is where to look for its Lease, for a user who may not list them all.
     """
-    built_in = scheduler_name == "default-scheduler"
+    built_in = scheduler_name in DEFAULT_SCHEDULERS
     name, namespace = ("kube-scheduler", "kube-system") if built_in else (scheduler_name, namespace)
 
     def leases() -> list[_Lease]:

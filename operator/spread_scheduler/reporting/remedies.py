@@ -20,7 +20,7 @@ from spread_scheduler.model.node import HOST_LABEL, Node
 from spread_scheduler.model.pod import SPREAD_OVER, SPREAD_SELECTORS, Pod
 from spread_scheduler.model.selectors import NODE_NAME
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.scheduling.admission import is_given_by_its_namespace
+from spread_scheduler.scheduling.admission import admitted, is_given_by_its_namespace
 from spread_scheduler.simulation.api_server import DOWN_TAINTS, is_down
 from spread_scheduler.simulation.controllers import Controllers
 from spread_scheduler.spread.evenness import LevelSpread
@@ -89,6 +89,7 @@ def _template_changes(workload: Workload, key: str) -> Iterator[_TemplateChange]
         words.append(f"Set schedulerName: {ours} in its pod template.")
 
     def edit(pod: Pod) -> Pod:
+        pod = admitted(pod, workload.cluster, workload.settings)
         template = replace(pod.template, scheduler_name=ours)
         selectors = None if loose else pod.spread_selectors
         return replace(pod, template=template, spread_selectors=selectors)

@@ -1,23 +1,31 @@
 """Which new pods a labelled namespace gives to this scheduler, for the webhook and simulations."""
 
 from collections.abc import Iterable
+from functools import lru_cache
+
+from msgspec.structs import replace
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.device_classes import DeviceClasses
-from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS, Pod
 from spread_scheduler.model.selectors import Labels
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.template import Template
 from spread_scheduler.predicates.unsupported import device_requests, unsupported_field
 
 DEFAULT_SCHEDULER = "default-scheduler"
+# GKE gives the second to every pod that names the first, on Autopilot and with the profile
+# optimize-utilization. Both are profiles of kube-scheduler.
+DEFAULT_SCHEDULERS = (DEFAULT_SCHEDULER, "gke.io/optimize-utilization-scheduler")
 NAMESPACE_LABEL = "spread-scheduler/scheduler-name"
+# A pod that did not name this scheduler was written for Kubernetes' reading of its required terms.
+DEFAULT_ANNOTATIONS = {ANTI_AFFINITY_TERMS: "any"}
 
 
 def may_take(scheduler_name: str, labels: Labels, owner_kinds: Iterable[str]) -> bool:
     """The same conditions as in the chart's admission policy."""
     return (
-        scheduler_name in ("", DEFAULT_SCHEDULER)
+        scheduler_name in ("", *DEFAULT_SCHEDULERS)
         and labels.get("app.kubernetes.io/name") != "spread-scheduler"
         and "DaemonSet" not in owner_kinds
     )
@@ -37,3 +45,20 @@ def is_given_by_its_namespace(pod: Pod, cluster: Cluster, settings: Settings) ->
         and may_take(template.scheduler_name, label_set.labels, owner_kinds)
         and not why_unsupported(template, cluster.device_classes)
     )
+
+
+def admitted(pod: Pod, cluster: Cluster, settings: Settings) -> Pod:
+    """A new pod as the webhook or the admission policy would leave it."""
+    if not is_given_by_its_namespace(pod, cluster, settings):
+        return pod
+    terms = pod.anti_affinity_terms
+    return replace(
+        pod,
+        template=_naming(settings.scheduler_name, pod.template),
+        anti_affinity_terms=DEFAULT_ANNOTATIONS[ANTI_AFFINITY_TERMS] if terms is None else terms,
+    )
+
+
+@lru_cache(maxsize=8192)  # so that replicas still share one template
+def _naming(scheduler_name: str, template: Template) -> Template:
+    return replace(template, scheduler_name=scheduler_name)

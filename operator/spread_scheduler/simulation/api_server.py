@@ -13,9 +13,8 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import NodeSelector, equal_to
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.storage import Attachment, Claim, Volume
-from spread_scheduler.model.template import Template
 from spread_scheduler.scheduling.actions import Action, Bind, InternalError, Preempt, Unschedulable
-from spread_scheduler.scheduling.admission import is_given_by_its_namespace
+from spread_scheduler.scheduling.admission import admitted
 from spread_scheduler.scheduling.algorithm import Placement
 from spread_scheduler.scheduling.queue import WAKE_INTERVAL
 from spread_scheduler.scheduling.scheduler import Scheduler
@@ -40,7 +39,6 @@ class SimulatedApiServer:
         snapshot.sink = self._scheduler
         self.messages: dict[str, str] = {}  # why each pod last failed, by uid
         self.bound: dict[str, list[PodWarning]] = {}  # by uid
-        self._naming_us: dict[Template, Template] = {}  # so that replicas still share one
         self.decisions = 0
         self.guessed_claims: list[str] = []
 
@@ -58,16 +56,9 @@ class SimulatedApiServer:
             elif storage_class and storage_class.provisions:
                 self._snapshot.set_claim(claim, self._provision(claim, storage_class.allowed_nodes))
                 self.guessed_claims.append(claim.key)
-        self._snapshot.put_pod(replace(self._admitted(pod), ready=bool(pod.node_name)))
-
-    def _admitted(self, pod: Pod) -> Pod:
-        """As the webhook or the admission policy would leave it."""
-        settings, template = self._scheduler.settings, pod.template
-        if pod.node_name or not is_given_by_its_namespace(pod, self._cluster, settings):
-            return pod
-        if template not in self._naming_us:
-            self._naming_us[template] = replace(template, scheduler_name=settings.scheduler_name)
-        return replace(pod, template=self._naming_us[template])
+        if not pod.node_name:
+            pod = admitted(pod, self._cluster, self._scheduler.settings)
+        self._snapshot.put_pod(replace(pod, ready=bool(pod.node_name)))
 
     def delete(self, pod: Pod) -> None:
         self._snapshot.drop_pod(pod)

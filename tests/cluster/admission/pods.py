@@ -6,6 +6,8 @@ from tests.objects import manifest, pod, replica_set
 
 LABEL = "spread-scheduler/scheduler-name"
 DEFAULT = "default-scheduler"
+GKE = "gke.io/optimize-utilization-scheduler"
+TERMS = "spread-scheduler/anti-affinity-terms"
 GPU = "example.com/gpu"
 BY_NAME = "deviceclass.resource.kubernetes.io/gpus"
 GPUS = manifest("DeviceClass", "gpus", spec={"extendedResourceName": GPU})
@@ -26,10 +28,25 @@ def limited_to_one(resource, built, containers="containers"):
     return built
 
 
-def scheduler_given(api, manifest):
+def dry_run(api, manifest):
     path = KINDS["Pod"].path(manifest["metadata"]["namespace"])
     unborn = manifest | {"metadata": manifest["metadata"] | {"name": "dry-run"}}
-    return api.request("POST", path, unborn, params={"dryRun": "All"})["spec"]["schedulerName"]
+    return api.request("POST", path, unborn, params={"dryRun": "All"})
+
+
+def scheduler_given(api, manifest):
+    return dry_run(api, manifest)["spec"]["schedulerName"]
+
+
+def assert_only_taken_pods_get_kubernetes_rule_for_terms(api):
+    def annotations(built):
+        return dry_run(api, built)["metadata"].get("annotations")
+
+    assert annotations(ordinary()) == {TERMS: "any"}
+    assert annotations(ordinary(annotations={"a/b": "ü"})) == {"a/b": "ü", TERMS: "any"}
+    assert annotations(ordinary(annotations={TERMS: "all"})) == {TERMS: "all"}
+    assert annotations(pod("web", namespace="shop")) is None
+    assert annotations(ordinary("default")) is None
 
 
 def assert_takes_only_the_pods_that_it_should(api):
@@ -39,6 +56,7 @@ def assert_takes_only_the_pods_that_it_should(api):
     cases = {
         "of a ReplicaSet": (ordinary(owner=replica_set("web"), labels={"app": "web"}), OURS),
         "names the default": (pod("web", namespace="shop", schedulerName=DEFAULT), OURS),
+        "names the default of GKE": (pod("web", namespace="shop", schedulerName=GKE), OURS),
         "names us": (pod("web", namespace="shop"), OURS),
         "names another": (pod("web", namespace="shop", schedulerName="volcano"), "volcano"),
         "in a namespace with no label": (ordinary("default"), DEFAULT),
@@ -55,3 +73,4 @@ def assert_takes_only_the_pods_that_it_should(api):
     }
     given = {case: scheduler_given(api, built) for case, (built, _) in cases.items()}
     assert given == {case: expected for case, (_, expected) in cases.items()}
+    assert_only_taken_pods_get_kubernetes_rule_for_terms(api)

@@ -8,9 +8,15 @@ import msgspec
 from spread_scheduler.cache.device_classes import DeviceClasses
 from spread_scheduler.model import api
 from spread_scheduler.model.template import template_of
-from spread_scheduler.scheduling.admission import DEFAULT_SCHEDULER, may_take, why_unsupported
+from spread_scheduler.scheduling.admission import (
+    DEFAULT_ANNOTATIONS,
+    DEFAULT_SCHEDULER,
+    may_take,
+    why_unsupported,
+)
 
 Result = Literal["assigned", "unavailable", "unsupported", "ignored"]
+MAX_ANNOTATION_BYTES = 256 * 2**10  # the API server refuses a pod that has more
 
 
 class _Resource(api.Wire):
@@ -30,15 +36,25 @@ class _Review(api.Wire):
     request: Request
 
 
+class _Metadata(api.Wire):
+    annotations: dict[str, str] | None = None
+
+
+class _Annotated(api.Wire):
+    metadata: _Metadata = _Metadata()
+
+
 class Choice(NamedTuple):
     result: Result
     scheduler_name: str = ""  # empty leaves the pod as it is
     warning: str = ""
+    annotations: dict[str, str] | None = None  # all that the pod is to have
 
 
 _IGNORED = Choice("ignored")
 _decode_review = msgspec.json.Decoder(_Review).decode
 _decode_pod = msgspec.json.Decoder(api.Pod).decode
+_decode_annotated = msgspec.json.Decoder(_Annotated).decode
 
 
 def read_request(body: bytes) -> Request:
@@ -55,6 +71,7 @@ def choose(request: Request, our_name: str, classes: DeviceClasses, trouble: str
         return _IGNORED
     try:
         pod = _decode_pod(request.object)
+        own_annotations = _decode_annotated(request.object).metadata.annotations or {}
         template = template_of(pod.metadata.namespace, pod.metadata.labels, pod.spec, {}, False)
     except (msgspec.DecodeError, ValueError):  # validation comes later, and will word the error
         return _IGNORED
@@ -73,13 +90,26 @@ def choose(request: Request, our_name: str, classes: DeviceClasses, trouble: str
     if trouble:
         warning = f"{our_name} cannot schedule now ({trouble}), so the default scheduler will"
         return Choice("unavailable", warning=warning)
-    return Choice("assigned", our_name)
+    annotations = DEFAULT_ANNOTATIONS | own_annotations
+    if (
+        sum(len(f"{key}{text}".encode()) for key, text in annotations.items())
+        > MAX_ANNOTATION_BYTES
+    ):
+        warning = (
+            "there is no room for another annotation, so this pod goes to the default scheduler"
+        )
+        return Choice("unsupported", warning=warning)
+    return Choice("assigned", our_name, annotations=annotations)
 
 
 def response_to(request: Request, choice: Choice) -> bytes:
     response: dict[str, Any] = {"uid": request.uid, "allowed": True}
     if choice.scheduler_name:
-        patch = [{"op": "add", "path": "/spec/schedulerName", "value": choice.scheduler_name}]
+        fields = {
+            "/spec/schedulerName": choice.scheduler_name,
+            "/metadata/annotations": choice.annotations,
+        }
+        patch = [{"op": "add", "path": at, "value": value} for at, value in fields.items() if value]
         response["patchType"] = "JSONPatch"
         response["patch"] = b64encode(msgspec.json.encode(patch)).decode()
     if choice.warning:
