@@ -12,6 +12,7 @@ from spread_scheduler.model import api
 
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
 _BUILT_IN = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+_LONGEST_LABEL = 63
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -146,5 +147,10 @@ def _fold_label_keys(term: Fields, labels: dict[str, str]) -> None:
     for field, operator in (("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")):
         for key in term.get(field, ()):
             if key in labels and "labelSelector" in term:
+                if len(labels[key]) > _LONGEST_LABEL:  # each mention would be another copy
+                    raise FieldError(
+                        f"the value of the label {key} is longer than {_LONGEST_LABEL} characters",
+                        field,
+                    )
                 requirement = {"key": key, "operator": operator, "values": [labels[key]]}
                 term["labelSelector"].setdefault("matchExpressions", []).append(requirement)

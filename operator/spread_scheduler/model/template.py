@@ -84,9 +84,9 @@ def template_of(
     namespace: str, labels: Labels, spec: api.PodSpec, running: Granted, infeasible: bool
 ) -> Template:
     shared = msgspec.structs.replace(spec, node_name="", volumes=(), scheduling_gates=())
-    own_values = [
-        labels.get(key) for c in spec.topology_spread_constraints for key in c.match_label_keys
-    ]
+    own_values = {  # each once, however often it is named
+        key: labels.get(key) for c in spec.topology_spread_constraints for key in c.match_label_keys
+    }
     key = _encode((namespace, shared, own_values, running, infeasible))
     template = _templates.get(key)
     if template is None:
