@@ -44,14 +44,14 @@ class Budgets:
         every = (self._cluster.placed | self._cluster.pending).values()
         pods = [pod for pod in every if not pod.terminating]
         covered, ready = self.count(pods), self.count(pod for pod in pods if pod.ready)
-        spare = {}
-        for key, budget in self._by_key.items():
-            if (most := budget.spec.max_unavailable) is not None:
-                needed = covered[key] - share(most, covered[key], round_up=True)
-            else:
-                needed = share(budget.spec.min_available or 0, covered[key], round_up=True)
-            spare[key] = ready[key] - max(needed, 0)
-        return spare
+        return {key: ready[key] - self.needed(key, covered[key]) for key in self._by_key}
+
+    def needed(self, key: str, expected: int) -> int:
+        """The Ready pods that a budget needs, if the controllers of its pods want so many."""
+        spec = self._by_key[key].spec
+        if spec.max_unavailable is not None:
+            return max(expected - share(spec.max_unavailable, expected, round_up=True), 0)
+        return share(spec.min_available or 0, expected, round_up=True)
 
     def fill_in_statuses(self) -> None:
         """Gives each hand-written budget without a status the one that its controller would."""

@@ -60,6 +60,7 @@ class Snapshot:
         self.admission = Admission()
         self.controllers: dict[Name, workload_api.Controller] = {}
         self.budgets = Budgets(self.cluster)
+        self.zone_local_services: set[str] = set()  # by key
         self.files: dict[Name, str] = {}  # where each controller was read, if from a file
         self.deletion_costs: dict[str, int] = {}  # by the pod's uid
         self.handlers = EventHandlers(self.cluster)
@@ -93,6 +94,8 @@ class Snapshot:
         self.admission.learn(obj)
         if isinstance(obj, workload_api.PodDisruptionBudget):
             self.budgets.add(obj)
+        if isinstance(obj, workload_api.Service) and obj.keeps_traffic_in_zone:
+            self.zone_local_services.add(f"{namespace}/{name.name}")
         if isinstance(obj, workload_api.Controller):
             owner = obj.metadata.controller
             if owner and owner.kind == "Deployment":

@@ -133,9 +133,39 @@ class PodDisruptionBudget(api.PodDisruptionBudget):
     spec: BudgetSpec = BudgetSpec()
 
 
+class ServiceAnnotations(api.Annotations):
+    topology_mode: str = field(default="", name="service.kubernetes.io/topology-mode")
+
+
+class ServiceMetadata(api.Metadata):
+    annotations: ServiceAnnotations = ServiceAnnotations()
+
+
+class ServiceSpec(api.PlainSelectorSpec):
+    traffic_distribution: str | None = None
+
+
+class Service(api.Service):
+    metadata: ServiceMetadata = ServiceMetadata()
+    spec: ServiceSpec = ServiceSpec()
+
+    @property
+    def keeps_traffic_in_zone(self) -> bool:
+        """The mode Auto outranks the field, and lends endpoints to the zones that lack them."""
+        is_auto = self.metadata.annotations.topology_mode in ("Auto", "auto")
+        return self.spec.traffic_distribution in ("PreferClose", "PreferSameZone") and not is_auto
+
+
 _FULLER = tuple(
     replace(KIND_NAMED[wire.__name__], wire=wire)
-    for wire in (ReplicaSet, ReplicationController, StatefulSet, StorageClass, PodDisruptionBudget)
+    for wire in (
+        ReplicaSet,
+        ReplicationController,
+        StatefulSet,
+        StorageClass,
+        PodDisruptionBudget,
+        Service,
+    )
 )
 FOR_MAKING = (
     Kind(Deployment, "apps/v1", "deployments", True),

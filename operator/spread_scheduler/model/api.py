@@ -32,6 +32,7 @@ class Annotations(Wire):
     )
     spread_selectors: str | None = field(default=None, name="spread-scheduler/spread-selectors")
     spread_over: str | None = field(default=None, name="spread-scheduler/spread-over")
+    quorum: str | None = field(default=None, name="spread-scheduler/quorum")
     rebalance: str | None = field(default=None, name="spread-scheduler/rebalance")
     detached_from: str | None = field(default=None, name="spread-scheduler/detached-from")
     safe_to_evict: str | None = field(

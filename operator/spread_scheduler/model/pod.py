@@ -19,6 +19,7 @@ from spread_scheduler.model.template import Template, template_of
 ANTI_AFFINITY_TERMS = "spread-scheduler/anti-affinity-terms"
 SPREAD_SELECTORS = "spread-scheduler/spread-selectors"
 SPREAD_OVER = "spread-scheduler/spread-over"
+QUORUM = "spread-scheduler/quorum"
 AVOIDED_NODES = "spread-scheduler/avoided-nodes"
 ZONE_RANK = "spread-scheduler/zone-rank"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
@@ -55,6 +56,7 @@ class Pod(Struct, frozen=True, gc=False):
     anti_affinity_terms: str | None  # the annotations as written, valid or not
     spread_selectors: str | None
     spread_over: str | None
+    quorum: str | None
     rebalance: str | None
     protection: str  # why it must not be moved, if it says so itself
     detached: Detachment | None
@@ -190,6 +192,7 @@ def parse_pod(pod: api.Pod) -> Pod:
         anti_affinity_terms=annotations.anti_affinity_terms,
         spread_selectors=annotations.spread_selectors,
         spread_over=annotations.spread_over,
+        quorum=annotations.quorum,
         rebalance=annotations.rebalance,
         protection=protection_of(annotations, spec.volumes),
         detached=detachment_of(metadata),
