@@ -10,6 +10,7 @@ import re
 import numpy as np
 
 from spread_scheduler.cache.multimap import MultiMap
+from spread_scheduler.model.backoff import backoff
 from spread_scheduler.model.pod import Pod
 
 FIRST_AVOIDANCE = 60
@@ -31,9 +32,9 @@ def _seconds(timestamp: str) -> int | None:
         return None
 
 
-def _avoided_until(times: list[int]) -> int:
+def _avoided_until(times: list[int]) -> float:
     recent = sum(at > times[-1] - REMEMBERED for at in times)
-    return times[-1] + (FIRST_AVOIDANCE << (recent - 1))
+    return times[-1] + backoff(FIRST_AVOIDANCE, recent - 1, REMEMBERED / 2)
 
 
 class NodeFailures:

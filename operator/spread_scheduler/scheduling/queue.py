@@ -17,17 +17,18 @@ Pods go by priority, then active before woken, then age. Two exceptions keep tha
 A pod is deferred when its turn would be costly. Namespaces take turns among those.
 """
 
-import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.cache.multimap import MultiMap
+from spread_scheduler.model.backoff import backoff
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.scheduling.timers import Heap, Timers
 
 WAKE_INTERVAL = 0.25  # between two retries of a pod, so that churn costs a bounded effort
 RETRY_ANYWAY = 60.0  # in case a helpful event was not recognised
@@ -38,7 +39,6 @@ STARVING_SHARE = 8
 
 State = Literal["active", "woken", "in flight", "unschedulable", "backoff", "deferred"]
 Order = tuple[int, str, int]
-K = TypeVar("K", Order, float)
 
 
 @dataclass(slots=True)
@@ -56,41 +56,16 @@ class Entry:
     not_before: float = -math.inf  # when an event may wake it at the earliest
 
 
-class _Heap(Generic[K]):
-    """Uids, the one with the lowest key first. A removed one is dropped when it comes up."""
-
-    def __init__(self) -> None:
-        self._keys: dict[str, K] = {}
-        self._items: list[tuple[K, str]] = []
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    def add(self, uid: str, key: K) -> None:
-        self._keys[uid] = key
-        heapq.heappush(self._items, (key, uid))
-
-    def remove(self, uid: str) -> None:
-        del self._keys[uid]
-        if len(self._items) > 2 * len(self._keys) + 64:  # a standby never asks for the first
-            self._items = sorted((key, uid) for uid, key in self._keys.items())
-
-    def first(self) -> tuple[K, str]:
-        while self._keys.get(self._items[0][1]) != self._items[0][0]:
-            heapq.heappop(self._items)
-        return self._items[0]
-
-
 class Queue:
     def __init__(self) -> None:
         self._entries: dict[str, Entry] = {}
-        self._active: _Heap[Order] = _Heap()
-        self._woken: _Heap[Order] = _Heap()
+        self._active: Heap[str, Order] = Heap()
+        self._woken: Heap[str, Order] = Heap()
         self._woken_at: dict[str, float] = {}  # the longest waiting first
         self._in_flight: dict[str, Entry] = {}
         self._unschedulable: MultiMap[ClusterEvent, str, Entry] = MultiMap()  # by `wakes_on`
-        self._backoff: _Heap[float] = _Heap()
-        self._deferred: dict[str, _Heap[Order]] = {}  # by namespace, the next to go first
+        self._backoff: Timers[str] = Timers()
+        self._deferred: dict[str, Heap[str, Order]] = {}  # by namespace, the next to go first
         self._owed_a_turn: MultiMap[int, str, Entry] = MultiMap()  # by priority
         self._events = ClusterEvent.NONE
         self._next_sweep = -math.inf
@@ -139,18 +114,18 @@ class Queue:
         self._owed_a_turn.discard(entry.priority, uid)
         match entry.state:
             case "active":
-                self._active.remove(uid)
+                self._active.discard(uid)
             case "woken":
-                self._woken.remove(uid)
+                self._woken.discard(uid)
                 del self._woken_at[uid]
             case "in flight":
                 self._in_flight.pop(uid, None)
             case "unschedulable":
                 self._unschedulable.discard(entry.wakes_on, uid)
             case "backoff":
-                self._backoff.remove(uid)
+                self._backoff.discard(uid)
             case "deferred":
-                self._deferred[entry.namespace].remove(uid)
+                self._deferred[entry.namespace].discard(uid)
                 if not self._deferred[entry.namespace]:
                     del self._deferred[entry.namespace]
 
@@ -166,12 +141,12 @@ class Queue:
         self._owed_a_turn.add(entry.priority, entry.uid, entry)
 
     def _activate(self, entry: Entry) -> None:
-        self._active.add(entry.uid, entry.order)
+        self._active.set(entry.uid, entry.order)
         self._owe_a_turn(entry)
 
     def _wake(self, entry: Entry, now: float) -> None:
         self._move(entry, "woken")
-        self._woken.add(entry.uid, entry.order)
+        self._woken.set(entry.uid, entry.order)
         self._woken_at[entry.uid] = now
         self._owe_a_turn(entry)
 
@@ -188,7 +163,7 @@ class Queue:
         self._wake_those_due(now)
         namespace = next(iter(self._deferred))
         waiting = self._deferred[namespace] = self._deferred.pop(namespace)
-        return self.take(self._entries[waiting.first()[1]])
+        return self.take(self._entries[waiting.first()])
 
     def take(self, entry: Entry) -> Entry:
         """Gives the pod its turn now."""
@@ -199,14 +174,14 @@ class Queue:
         return entry
 
     def _next(self, now: float) -> Entry | None:
-        active = self._entries[self._active.first()[1]] if self._active else None
+        active = self._entries[self._active.first()] if self._active else None
         if not self._woken:
             self._futile = 0
             return active
         longest, since = next(iter(self._woken_at.items()))
         if next(self._turn) % STARVING_SHARE == 0 and now - since >= STARVING_AFTER:
             return self._entries[longest]
-        woken = self._entries[self._woken.first()[1]]
+        woken = self._entries[self._woken.first()]
         if active and (self._futile >= FUTILE_RUN or active.priority >= woken.priority):
             return active
         return woken
@@ -222,15 +197,14 @@ class Queue:
             groups = iter(self._unschedulable.by_key.values())
         for entry in [entry for group in groups for entry in group.values()]:
             self.delay(entry, entry.not_before)
-        while self._backoff and (first := self._backoff.first())[0] <= now:
-            self._wake(self._entries[first[1]], now)
+        while (uid := self._backoff.pop(now)) is not None:
+            self._wake(self._entries[uid], now)
 
     def next_due(self, now: float) -> float:
         """When `pop` may next have a pod, if nothing else happens."""
         if self._active or self._woken or any(self._helped(self._events)):
             return now
-        backoff_ends = self._backoff.first()[0] if self._backoff else math.inf
-        return max(now, min(backoff_ends, self._next_sweep))
+        return max(now, min(self._backoff.next_due(), self._next_sweep))
 
     # What happens meanwhile.
 
@@ -266,13 +240,14 @@ class Queue:
     def back_off(self, entry: Entry, now: float) -> None:
         """After an error. Until the time is up, other pods may take the room that it wanted."""
         if self._move(entry, "backoff"):
-            wait = min(FIRST_BACKOFF * 2 ** min(entry.errors, 8), LONGEST_BACKOFF)
-            self._backoff.add(entry.uid, now + wait)
+            self._backoff.set(
+                entry.uid, now + backoff(FIRST_BACKOFF, entry.errors, LONGEST_BACKOFF)
+            )
             entry.errors += 1
 
     def delay(self, entry: Entry, until: float) -> None:
         if self._move(entry, "backoff"):
-            self._backoff.add(entry.uid, until)
+            self._backoff.set(entry.uid, until)
             self._owe_a_turn(entry)
 
     def put_back(self, entry: Entry, now: float) -> None:
@@ -288,5 +263,5 @@ class Queue:
         """The turn does not count, and the pod waits for `pop_deferred`."""
         entry.attempts -= 1
         self._move(entry, "deferred")
-        self._deferred.setdefault(entry.namespace, _Heap()).add(entry.uid, entry.order)
+        self._deferred.setdefault(entry.namespace, Heap()).set(entry.uid, entry.order)
         self._owe_a_turn(entry)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.model.backoff import backoff
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.timers import Timers
@@ -74,8 +75,8 @@ class RankRepairs:
 
     def _check_later(self, owner: Owner) -> None:
         # Somebody who keeps undoing our writes, or refusing them, gets ever fewer.
-        doublings = min(max(self._in_a_row[owner] - 2, 0), 16)
-        self._timers.set(owner, self._clock() + min(SETTLE_SECONDS * 2**doublings, LONGEST_BACKOFF))
+        wait = backoff(SETTLE_SECONDS, self._in_a_row[owner] - 2, LONGEST_BACKOFF)
+        self._timers.set(owner, self._clock() + wait)
 
     def _forget_if_gone(self, owner: Owner) -> None:
         if next(pods_of(owner, self._cluster), None) is None:

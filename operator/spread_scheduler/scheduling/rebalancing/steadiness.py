@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.model.backoff import backoff
 from spread_scheduler.spread.movability import Obstacle, controllers_of, deployment_of
 from spread_scheduler.spread.workloads import Workload
 
@@ -13,9 +14,8 @@ LONGEST_BACKOFF = 6 * 3600.0
 FORGIVEN_AFTER = 24 * 3600.0
 
 
-def backoff(settle_seconds: float, times: int) -> float:
-    longest = max(LONGEST_BACKOFF, settle_seconds)
-    return min(max(settle_seconds, 1) * 2.0 ** min(times, 30), longest)
+def _wait(settle_seconds: float, times: int) -> float:
+    return backoff(max(settle_seconds, 1), times, max(LONGEST_BACKOFF, settle_seconds))
 
 
 @dataclass(slots=True)
@@ -37,7 +37,7 @@ class History:
 
     def settles_at(self, settle_seconds: float) -> float:
         relapsed = self.relapses and self.changed > self.last_move
-        wait = backoff(settle_seconds, self.relapses) if relapsed else settle_seconds
+        wait = _wait(settle_seconds, self.relapses) if relapsed else settle_seconds
         return max(self.changed + wait, self.not_before)
 
     def moved(self, now: float) -> None:
@@ -48,7 +48,7 @@ class History:
 
     def failed(self, now: float, settle_seconds: float) -> None:
         self.failures += 1
-        self.not_before = now + backoff(settle_seconds, self.failures)
+        self.not_before = now + _wait(settle_seconds, self.failures)
 
 
 def generations_of(workload: Workload) -> tuple[int, ...]:
@@ -103,7 +103,7 @@ class Targets:
         failed = self._failed.setdefault(namespace, {})
         times = failed.get(name, (0, 0.0))[0] + 1
         # Longer than its workload waits, so that another node has a turn first.
-        failed[name] = times, self._clock() + backoff(self._settle_seconds, times + 1)
+        failed[name] = times, self._clock() + _wait(self._settle_seconds, times + 1)
 
     def succeeded(self, namespace: str, name: str) -> None:
         self._failed.get(namespace, {}).pop(name, None)
