@@ -15,7 +15,7 @@ def explanations(world, cluster):
     accounts = []
     for probe in world.probes + world.waiting():
         told = explained(probe, cluster, **world.settings)
-        decision = told.chosen, told.decided_by, told.siblings_per_zone, told.warnings
+        decision = told.chosen, told.decided_by, told.warnings
         accounts.append((told.nodes, decision, told.message, told.nominated, told.victims))
     return accounts
 

@@ -37,8 +37,6 @@ class Predicate(NamedTuple):
     minds_nominated: Callable[[CycleState, Cluster], Iterable[Pod]] | None = None
     # True if it only compares requests with what is free, which preemption works out by itself.
     counts_requests: bool = False
-    # What an operator can do about nodes that it refuses, as the start of a sentence.
-    advice: str = "Mend that"
     # Sentences to add to the message of a pod that fits nowhere, partly because of this rule.
     diagnose: Callable[[CycleState, Cluster, FitsWithout], str] | None = None
 

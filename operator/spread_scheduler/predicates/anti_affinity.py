@@ -80,6 +80,5 @@ APART_FROM_REPELLED_PODS = Predicate(
     wakes_on=ClusterEvent.NODES | ClusterEvent.DEPARTURE,
     applies_to=lambda pod: pod.template.anti_affinity,
     depends_on=repelled_pods,
-    advice="Add a node there",
     diagnose=stuck_rollout,
 )

@@ -15,6 +15,4 @@ def not_cordoned(state: CycleState, cluster: Cluster) -> Refusals:
         yield Refusal("node(s) were unschedulable", cluster.nodes.cordoned)
 
 
-NOT_CORDONED = Predicate(
-    "NodeUnschedulable", not_cordoned, wakes_on=ClusterEvent.NODES, advice="Uncordon a node there"
-)
+NOT_CORDONED = Predicate("NodeUnschedulable", not_cordoned, wakes_on=ClusterEvent.NODES)

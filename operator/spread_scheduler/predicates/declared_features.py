@@ -17,5 +17,4 @@ FEATURES_DECLARED = Predicate(
     features_declared,
     wakes_on=ClusterEvent.NODES,
     applies_to=lambda pod: pod.template.required_features,
-    advice="Upgrade or add a node there",
 )

@@ -27,5 +27,4 @@ NOT_REPELLED = Predicate(
     not_repelled,
     wakes_on=ClusterEvent.NODES | ClusterEvent.DEPARTURE,
     depends_on=repelling_pods,
-    advice="Add a node there",
 )

@@ -29,5 +29,4 @@ PORTS_FREE = Predicate(
     wakes_on=ClusterEvent.DEPARTURE,
     applies_to=lambda pod: pod.template.host_ports,
     depends_on=lambda state, cluster: _holders(state, cluster.exclusives),
-    advice="Add a node there",
 )

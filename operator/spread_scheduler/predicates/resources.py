@@ -47,5 +47,4 @@ ENOUGH_RESOURCES = Predicate(
     enough_resources,
     wakes_on=ClusterEvent.NODES | ClusterEvent.DEPARTURE,
     counts_requests=True,
-    advice="Add room there",
 )

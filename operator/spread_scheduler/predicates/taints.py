@@ -15,5 +15,4 @@ TAINTS_TOLERATED = Predicate(
     "TaintToleration",
     taints_tolerated,
     wakes_on=ClusterEvent.NODES,
-    advice="Repair or add a node there",
 )

@@ -57,5 +57,4 @@ OFFERED_WITHOUT_DRA = Predicate(
     offered_without_dra,
     wakes_on=ClusterEvent.NODES,
     applies_to=lambda pod: pod.template.extended_resources,
-    advice="Add a node with a device plugin there",
 )

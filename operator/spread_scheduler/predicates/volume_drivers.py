@@ -23,5 +23,4 @@ DRIVERS_INSTALLED = Predicate(
     drivers_installed,
     wakes_on=ClusterEvent.NODES | ClusterEvent.STORAGE,
     applies_to=has_volumes,
-    advice="Install the CSI driver there",
 )

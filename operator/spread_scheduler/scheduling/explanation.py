@@ -25,7 +25,6 @@ class Explanation(Struct, frozen=True):
     decided_by: list[str]
     message: str  # why the pod fits nowhere, or else empty
     warnings: list[PodWarning]
-    siblings_per_zone: dict[str, int]
     nominated: str | None  # where preemption would make room
     victims: list[Pod]
     nodes: list[NodeAccount]  # by name
@@ -60,7 +59,6 @@ def _explain(pod: Pod, algorithm: Algorithm) -> Explanation:
         decided_by=placement.decided_by if placement else [],
         message=preemption.message if preemption else "",
         warnings=decision.warnings,
-        siblings_per_zone=placement.siblings_per_zone if placement else {},
         nominated=preemption.node or None if preemption else None,
         victims=preemption.victims if preemption else [],
         nodes=[account(name) for name in sorted(nodes.by_name)],

@@ -56,11 +56,6 @@ class FilterResult:
             nodes_by_reason[reason] = nodes_by_reason.get(reason, False) | (nodes & among)
         return +Counter({r: int(np.count_nonzero(nodes)) for r, nodes in nodes_by_reason.items()})
 
-    def advice(self, among: Mask) -> str:
-        """That of the last predicate to refuse one of these nodes, which came nearest to fit."""
-        failed = [p for p, refusal in self.failed_predicates if (refusal.nodes & among).any()]
-        return failed[-1].advice if failed else ""
-
     def reasons_at(self, row: int) -> list[str]:
         return list(dict.fromkeys(r.reason for _, r in self.failed_predicates if r.nodes[row]))
 
