@@ -27,8 +27,8 @@ def level_balance(level: Level, state: CycleState, cluster: Cluster, fits: Mask)
     group = state.spread_group
     if group.members is None:
         return FULL
-    counts = group.totals(level)
-    return lowest_domains(level, counts if level.variety is None else _leads(level, counts, fits))
+    turns = level.turns(group.totals(level))
+    return lowest_domains(level, turns if level.variety is None else _leads(level, turns, fits))
 
 
 def _leads(level: Level, counts: Numbers, fits: Mask) -> Numbers:

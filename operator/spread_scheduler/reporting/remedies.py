@@ -158,11 +158,9 @@ def _most_surplus(workload: Workload, spread: LevelSpread) -> Pod:
     """From the domain that is furthest ahead, the node with the most, and the highest rank."""
     level, beside = spread.level, Counter(workload.rows)
 
-    def surplus(pair: tuple[Pod, int]) -> tuple[int, int, bool, int]:
+    def surplus(pair: tuple[Pod, int]) -> tuple[float, int, bool, int]:
         pod, row = pair
-        domain = level.domains.item(row)
-        fewest, _ = spread.ranges[level.parents.item(domain)]
-        return spread.held[domain] - fewest, beside[row], not pod.ready, pod.rank or 0
+        return spread.lead(level.domains.item(row)), beside[row], not pod.ready, pod.rank or 0
 
     return max(zip(workload.pods, workload.rows, strict=True), key=surplus)[0]
 

@@ -62,8 +62,7 @@ def _uneven(
     counts, chosen = group.totals(level), level.domains.item(row)
     if not level.divides or not counts[chosen]:
         return ""
-    beside = group.eligible(level).by_domain & (level.parents == level.parents[chosen])
-    short = beside & (counts < counts[chosen])
+    short = group.eligible(level).behind(chosen, counts)
     if not short.any():
         return ""
 

@@ -229,5 +229,5 @@ class SpreadGroup:
 
     @property
     def uneven(self) -> list[LevelSpread]:
-        """The strict levels whose domains differ by more than one."""
-        return [s for s in self.spreads if s.skew > 1 and s.level in self.strict_levels]
+        """The strict levels that are not even."""
+        return [s for s in self.spreads if not s.is_even and s.level in self.strict_levels]

@@ -29,6 +29,7 @@ class Level:
     key: str
     domains: Rows  # by node
     parents: Rows  # by domain
+    weights: Numbers  # by domain; each is due its parent's pods in proportion to its weight
     nested: bool  # each domain lies within one domain of every level above
     width: int  # how many values of the label the nodes have
     divides: bool  # whether the nodes lie in more than one domain
@@ -62,6 +63,17 @@ class Level:
     def unlabelled(self) -> Mask:
         """By node."""
         return self.domains >= len(self.values)
+
+    def turn(self, domain: int, count: int) -> float:
+        """When a domain that has so many pods is due another: the lowest turn goes first.
+
+        This is the Sainte-Laguë method, shifted so that with a weight of 1 the turn is the count.
+        """
+        return (count + 0.5) / self.weights.item(domain) - 0.5
+
+    def turns(self, counts: Numbers) -> Numbers:
+        """`turn` for every domain."""
+        return (counts + 0.5) / self.weights - 0.5
 
     def totals(self, counts: Numbers) -> Numbers:
         """By domain, the sum over its nodes."""
@@ -129,6 +141,7 @@ def _level(key: str, topology: Topology, above: tuple[Level, ...], present: Mask
         key=key,
         domains=domains,
         parents=parents,
+        weights=np.ones(len(parents)),
         nested=len(around) == len(above),
         width=width,
         divides=width > 1 or (width == 1 and bool(occupied[topology.size :].any())),

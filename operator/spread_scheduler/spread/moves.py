@@ -16,15 +16,14 @@ from spread_scheduler.spread.workloads import Workload
 _LARGEST_BY_ORDINAL = 64  # pods; choosing by ordinal takes time in step with their square
 
 
-def _standing(spread: LevelSpread, row: int) -> tuple[int, int, int]:
-    """The pods in this node's domain, and in the emptiest and the fullest of the same parent."""
-    domain = spread.level.domains.item(row)
-    return spread.held[domain], *spread.ranges[spread.level.parents.item(domain)]
-
-
 def _is_ahead(spread: LevelSpread, row: int) -> bool:
-    held, fewest, _ = _standing(spread, row)
-    return held > fewest + 1
+    return spread.is_ahead(spread.level.domains.item(row))
+
+
+def _gain(spread: LevelSpread, source: int, target: int) -> float:
+    """Above 0 if moving a pod between these nodes makes the level more even, and below if less."""
+    before, after = spread.level.domains.item(source), spread.level.domains.item(target)
+    return 0 if before == after else spread.taken(before) - spread.due(after)
 
 
 def surplus(workload: Workload) -> list[Pod]:
@@ -39,14 +38,14 @@ def surplus(workload: Workload) -> list[Pod]:
 
     def order(pair: tuple[Pod, int]) -> tuple[object, ...]:
         pod, row = pair
-        standings = [_standing(spread, row) for spread in workload.spreads]
-        first, *rest = (-held for held, _, _ in standings)
+        domains = [(spread, spread.level.domains.item(row)) for spread in workload.spreads]
+        first, *rest = (-spread.taken(domain) for spread, domain in domains)
         disorder = _disorder_if_moved(pod, workload, uneven[0]) if by_ordinal else 0
         # Of equals, the pod that a scale-down would remove first leaves no gap in the order.
         return (
             first,
             disorder,
-            [most - held for held, _, most in standings],
+            [not spread.is_furthest_ahead(domain) for spread, domain in domains],
             [not _is_ahead(spread, row) for spread in uneven],  # one move can mend several levels
             rest,
             -max(pod.rank or 0, pod.ordinal if by_ordinal else 0),
@@ -67,7 +66,7 @@ def kind_of_source(workload: Workload, row: int) -> tuple[int, ...]:
 def _disorder_if_moved(pod: Pod, workload: Workload, spread: LevelSpread) -> int:
     """How far a StatefulSet's ordinals would be from taking turns, with this pod in the emptiest
     domain: the squared counts, summed over every size that it can be scaled down to."""
-    emptiest = min(spread.short_domains(), key=spread.held.__getitem__, default=-1)
+    emptiest = min(spread.short_domains(), key=spread.due, default=-1)
     turns: Counter[int] = Counter()
     squares = total = 0
     for other, row in sorted(
@@ -83,8 +82,7 @@ def _disorder_if_moved(pod: Pod, workload: Workload, spread: LevelSpread) -> int
 def mended_level(workload: Workload, source: int, target: int) -> LevelSpread | None:
     """The level that moving a pod between these nodes would make more even, if it is worth it."""
     for spread in workload.spreads:
-        before, after = (spread.level.domains.item(row) for row in (source, target))
-        gain = 0 if before == after else spread.held[before] - spread.held[after] - 1
+        gain = _gain(spread, source, target)
         if gain > 0 and spread.level in workload.strict_levels and _is_ahead(spread, source):
             return spread
         if gain < 0:
@@ -100,8 +98,7 @@ def same_place(workload: Workload, source: int, target: int) -> Mask | None:
         before, after = (spread.level.domains.item(row) for row in (source, target))
         if before != after:
             later = (s for s in spreads[number + 1 :] if s.level in workload.strict_levels)
-            swaps = spread.held[before] == spread.held[after] + 1
-            if swaps and any(_is_ahead(s, source) for s in later):
+            if not _gain(spread, source, target) and any(_is_ahead(s, source) for s in later):
                 return np.asarray(spread.level.domains == before)
             break
     return None

@@ -98,7 +98,7 @@ class OrdinalPlan:
 
     def _is_even(self, row_of: dict[int, int]) -> bool:
         return all(
-            LevelSpread(level, Eligible.of(level, self._wanted(level)), row_of.values()).skew <= 1
+            LevelSpread(level, Eligible.of(level, self._wanted(level)), row_of.values()).is_even
             for level in self._group.levels
         )
 
