@@ -34,7 +34,8 @@ from spread_scheduler.model.template import Term
 
 
 def _footprint(pod: Pod) -> tuple[object, ...]:
-    return pod.node_name, pod.label_set, pod.template, pod.mounts, pod.terminating, pod.rank
+    removal = pod.terminating, pod.rank, pod.foreign_cost
+    return pod.node_name, pod.label_set, pod.template, pod.mounts, removal
 
 
 def _own_labels(pod: Pod) -> Labels:
@@ -273,7 +274,7 @@ class Cluster:
 
     def _adjust(self, pod: Pod, row: int, by: int) -> None:
         self.requested.adjust(pod.template, row, by)
-        if pod.rank is not None:
+        if pod.rank is not None or pod.has_foreign_cost:
             self.ranks.adjust(pod, by)
         if pod.mounts:
             self.attachments.node_changed(pod.node_name)

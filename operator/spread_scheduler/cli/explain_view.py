@@ -158,7 +158,7 @@ def _lines(pods: list[Pod], algorithm: Algorithm, no_leader: dict[str, str]) -> 
     alike: dict[object, list[Pod]] = {}
     for pod in pods:
         if not (brief and pod.node_name):
-            modes = pod.needs, pod.has_deletion_cost
+            modes = pod.needs, pod.foreign_cost
             state = pod.node_name, pod.nominated_node, pod.gated
             twin = pod.label_set.owner or pod.uid
             alike.setdefault((twin, pod.spread_over, pod.mounts, modes, state), []).append(pod)

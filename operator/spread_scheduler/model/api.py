@@ -18,6 +18,7 @@ class Wire(Struct, rename="camel", gc=False, frozen=True, omit_defaults=True):
 
 
 class OwnerReference(Wire):
+    api_version: str = ""
     kind: str = ""
     name: str = ""
     uid: str = ""
@@ -33,6 +34,7 @@ class Annotations(Wire):
     spread_selectors: str | None = field(default=None, name="spread-scheduler/spread-selectors")
     spread_over: str | None = field(default=None, name="spread-scheduler/spread-over")
     quorum: str | None = field(default=None, name="spread-scheduler/quorum")
+    group_by: str | None = field(default=None, name="spread-scheduler/group-by")
     rebalance: str | None = field(default=None, name="spread-scheduler/rebalance")
     detached_from: str | None = field(default=None, name="spread-scheduler/detached-from")
     safe_to_evict: str | None = field(

@@ -1,5 +1,6 @@
 """A pod, small enough to keep 150,000 of: what replicas have in common is held once."""
 
+import re
 from sys import intern
 from weakref import WeakValueDictionary
 
@@ -10,8 +11,8 @@ from spread_scheduler.model import api
 from spread_scheduler.model.detachment import Detachment, detachment_of
 from spread_scheduler.model.protection import protection_of
 from spread_scheduler.model.requests import granted
-from spread_scheduler.model.revision import TEMPLATE_HASH
-from spread_scheduler.model.selectors import OWNER, Labels
+from spread_scheduler.model.revision import ROLLOUT_HASH, TEMPLATE_HASH
+from spread_scheduler.model.selectors import OWNER, REVISION_OF, Labels
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.storage import Mounts, mounts_of
 from spread_scheduler.model.template import Template, template_of
@@ -20,16 +21,19 @@ ANTI_AFFINITY_TERMS = "spread-scheduler/anti-affinity-terms"
 SPREAD_SELECTORS = "spread-scheduler/spread-selectors"
 SPREAD_OVER = "spread-scheduler/spread-over"
 QUORUM = "spread-scheduler/quorum"
+GROUP_BY = "spread-scheduler/group-by"
 AVOIDED_NODES = "spread-scheduler/avoided-nodes"
 ZONE_RANK = "spread-scheduler/zone-rank"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+
+_COST = re.compile(r"-?[0-9]{1,10}")
 
 
 class LabelSet(Struct, frozen=True, eq=False, weakref=True):
     """What a selector can see of a pod. Pods that no selector can tell apart share one."""
 
     namespace: str
-    labels: Labels  # with the owner's uid under OWNER
+    labels: Labels  # with the owner's uid under OWNER, and perhaps a name under REVISION_OF
     owner: api.OwnerReference | None
 
 
@@ -56,11 +60,12 @@ class Pod(Struct, frozen=True, gc=False):
     anti_affinity_terms: str | None  # the annotations as written, valid or not
     spread_selectors: str | None
     spread_over: str | None
+    group_by: str | None
     quorum: str | None
     rebalance: str | None
     protection: str  # why it must not be moved, if it says so itself
     detached: Detachment | None
-    has_deletion_cost: bool  # or had one of ours, which somebody has removed
+    foreign_cost: int | None  # somebody else's deletion cost; 0 if they have removed ours
     rank: int | None  # None unless the deletion cost is the one that we wrote with it
 
     @property
@@ -95,7 +100,12 @@ class Pod(Struct, frozen=True, gc=False):
     @property
     def has_foreign_cost(self) -> bool:
         """Somebody else decides when it is removed in a scale-down."""
-        return self.has_deletion_cost and self.rank is None
+        return self.foreign_cost is not None
+
+    @property
+    def deletion_cost(self) -> int:
+        """As the ReplicaSet controller reads it."""
+        return self.foreign_cost or -(self.rank or 0)
 
     @property
     def ordinal(self) -> int:
@@ -108,6 +118,7 @@ class Pod(Struct, frozen=True, gc=False):
         return self.template.scheduler_name == settings.scheduler_name
 
     def on(self, node_name: str, rank: int | None = None) -> "Pod":
+        rank = rank if self.foreign_cost is None else None
         return msgspec.structs.replace(self, node_name=node_name, rank=rank)
 
 
@@ -123,19 +134,33 @@ def _label_set_of(metadata: api.Metadata) -> LabelSet:
         labels = {intern(name): intern(value) for name, value in metadata.labels.items()}
         if owner:
             labels[OWNER] = owner.uid
+            if name := _revision_of(owner, labels):
+                labels[REVISION_OF] = intern(name)
         label_set = _label_sets[key] = LabelSet(intern(metadata.namespace), labels, owner)
     return label_set
+
+
+def _revision_of(owner: api.OwnerReference, labels: Labels) -> str:
+    """The Deployment or Rollout whose revision the pod's ReplicaSet is. A Deployment itself owns
+    a pod that is being moved."""
+    if owner.kind == "Deployment":
+        return owner.name
+    revision = labels.get(TEMPLATE_HASH) or labels.get(ROLLOUT_HASH)
+    name, dash, _ = owner.name.rpartition(f"-{revision}")
+    return name if owner.kind == "ReplicaSet" and owner.name == name + dash else ""
 
 
 def rank_annotations(rank: int) -> dict[str, str]:
     return {ZONE_RANK: str(rank), DELETION_COST: str(-rank)}
 
 
-def _rank(annotations: api.Annotations) -> int | None:
-    text = annotations.zone_rank
-    if not (text and text.isascii() and text.isdigit() and len(text) < 10):
-        return None
-    return int(text) if annotations.deletion_cost == str(-int(text)) else None
+def _rank_or_foreign_cost(annotations: api.Annotations) -> tuple[int | None, int | None]:
+    """A cost is ours while it is minus the rank beside it. One that is no number counts as 0."""
+    rank, text = annotations.zone_rank, annotations.deletion_cost
+    if text is None or not _COST.fullmatch(text):
+        return None, 0 if rank or text is not None else None
+    cost = int(text)
+    return (-cost, None) if rank == str(-cost) else (None, cost)
 
 
 def _is_the_nodes_doing(failed: api.Pod) -> bool:
@@ -167,6 +192,7 @@ def parse_pod(pod: api.Pod) -> Pod:
     scheduled = conditions.get("PodScheduled", _NO_CONDITION)
     disruption = conditions.get("DisruptionTarget", _NO_CONDITION)
     infeasible = conditions.get("PodResizePending", _NO_CONDITION).reason == "Infeasible"
+    rank, foreign_cost = _rank_or_foreign_cost(annotations)
     return Pod(
         uid=metadata.uid,
         name=metadata.name,
@@ -192,10 +218,11 @@ def parse_pod(pod: api.Pod) -> Pod:
         anti_affinity_terms=annotations.anti_affinity_terms,
         spread_selectors=annotations.spread_selectors,
         spread_over=annotations.spread_over,
+        group_by=annotations.group_by,
         quorum=annotations.quorum,
         rebalance=annotations.rebalance,
         protection=protection_of(annotations, spec.volumes),
         detached=detachment_of(metadata),
-        has_deletion_cost=annotations.deletion_cost is not None or bool(annotations.zone_rank),
-        rank=_rank(annotations),
+        foreign_cost=foreign_cost,
+        rank=rank,
     )

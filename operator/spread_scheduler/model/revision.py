@@ -1,4 +1,5 @@
 """The labels in which controllers name the revision that a pod belongs to."""
 
 TEMPLATE_HASH = "pod-template-hash"  # Deployments
+ROLLOUT_HASH = "rollouts-pod-template-hash"  # Argo Rollouts
 REVISION_HASH = "controller-revision-hash"  # StatefulSets

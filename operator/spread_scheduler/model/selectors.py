@@ -10,9 +10,10 @@ from spread_scheduler.model import api
 
 Labels = Mapping[str, str]
 
-# Neither is a legal label key, so they can stand for a field among the labels.
+# None is a legal label key, so they can stand for a field among the labels.
 NODE_NAME = ":name"
 OWNER = ":owner"
+REVISION_OF = ":revision-of"
 
 LABEL_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")

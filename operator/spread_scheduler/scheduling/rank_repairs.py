@@ -28,7 +28,7 @@ class Rerank:
 
 
 def _place_in_order(pod: Pod | None) -> object:
-    return pod and (pod.node_name, pod.rank, pod.has_deletion_cost, pod.terminating, pod.label_set)
+    return pod and (pod.node_name, pod.rank, pod.foreign_cost, pod.terminating, pod.label_set)
 
 
 class RankRepairs:

@@ -68,7 +68,7 @@ class SimulatedApiServer:
         repairs = self._scheduler.upkeep.rank_repairs
         for member, rank in repairs.needed(owner_of(pod)):
             self._snapshot.set_deletion_cost(member.uid, -rank)
-            self._snapshot.put_pod(replace(member, rank=rank, has_deletion_cost=True))
+            self._snapshot.put_pod(replace(member, rank=rank))
 
     def run(self) -> list[tuple[Pod, Pod]]:
         """Until no pod is left to try. Returns each victim, with the pod that preempted it."""
@@ -114,7 +114,6 @@ class SimulatedApiServer:
             pod.on(placement.node, placement.rank),
             ready=not is_down(node),
             started=self._snapshot.now(),
-            has_deletion_cost=pod.has_deletion_cost or placement.rank is not None,
         )
         self._snapshot.put_pod(running)
 

@@ -137,7 +137,6 @@ class Replicas:
             nominated_node="",
             ready=False,
             unscheduled=None,
-            has_deletion_cost=pod.has_deletion_cost and pod.rank is None,
         )
 
     def revised(self, pod: Pod, revision: str) -> Pod:

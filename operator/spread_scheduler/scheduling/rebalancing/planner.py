@@ -55,7 +55,6 @@ def replacement_for(pod: Pod) -> Pod:
         created="",  # now, and so after the failures of nodes that have since run out
         mounts=mounts,
         nominated_node="",
-        has_deletion_cost=pod.has_foreign_cost,
     )
 
 
