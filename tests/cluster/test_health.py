@@ -16,7 +16,7 @@ from tests.cluster.observe import (
     eventually_passes,
     refused,
 )
-from tests.objects import node, pod, priority_class, replica_set, zones
+from tests.objects import ZONE, node, pod, priority_class, replica_set, zones
 
 PATIENCE, LEASE_POLLS_A_SECOND = 2, 2
 IMPATIENT = f"""
@@ -258,9 +258,10 @@ def test_all_our_uneven_workloads_are_counted_and_only_the_worst_named(api, serv
     eventually(lambda: len(api.list("Pod")) == 2 * len(slightly) + 12)
     serving()
 
-    eventually(lambda: metric(port, "spread_scheduler_uneven_workloads") == len(slightly) + 1)
+    uneven = "spread_scheduler_level_uneven_workloads"
+    eventually(lambda: metric(port, uneven, "level").get(ZONE) == len(slightly) + 1)
 
-    named = metric(port, "spread_scheduler_workload_zone_skew", "workload")
+    named = metric(port, "spread_scheduler_workload_skew", "workload")
     assert len(named) == NAMED_WORKLOADS
     assert named.pop("default/ReplicaSet/worst") == 5
     assert set(named.values()) == {2}

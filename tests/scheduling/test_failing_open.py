@@ -48,7 +48,7 @@ def test_its_pods_get_their_place_in_the_order(while_leading):
 def test_its_pods_count_in_the_metrics():
     def zone_skew(*pods):
         metrics = SkewMetrics(Driver(NODES, WEB, *pods).scheduler, None, lambda: True)
-        return list(asyncio.run(metrics._measure()).zone_skew.values())
+        return list(asyncio.run(metrics._measure()).skew.values())
 
     assert zone_skew(ours("bc"), theirs("a1", "a2")) == []
     assert zone_skew(ours("bc"), theirs("b3")) == [3]

@@ -17,14 +17,6 @@
     p{{ . }}: histogram_quantile(0.{{ . }}, sum by (le) (rate({{ $histogram }}_bucket{ {{- $ours }}}[$__rate_interval])))
     {{- end }}
 {{- end }}
-- title: Workloads uneven over zones
-  unit: short
-  queries:
-    workloads: max(spread_scheduler_uneven_workloads{ {{- $ours }}} {{ $onLeader }})
-- title: Zone skew
-  unit: short
-  queries:
-    "{{ "{{workload}}" }}": max by (workload) (spread_scheduler_workload_zone_skew{ {{- $ours }}} {{ $onLeader }})
 - title: Uneven workloads by level
   unit: short
   queries:

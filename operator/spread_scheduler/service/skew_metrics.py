@@ -29,14 +29,11 @@ log = structlog.get_logger()
 class _Figures:
     """Only of workloads that are uneven."""
 
-    zone_skew: dict[str, int] = field(default_factory=dict)
     skew: dict[tuple[str, str], int] = field(default_factory=dict)  # by workload and level
     by_level: Counter[str] = field(default_factory=Counter)
 
     def add(self, workload: Workload) -> None:
         name = f"{workload.namespace}/{workload.kind}/{workload.name}"
-        if workload.skew > 1:
-            self.zone_skew[name] = workload.skew
         for spread in workload.uneven:
             self.skew[name, spread.key] = spread.skew
             self.by_level[spread.key] += 1
@@ -83,20 +80,6 @@ class SkewMetrics(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         figures = self._figures
-        yield GaugeMetricFamily(
-            "spread_scheduler_uneven_workloads",
-            "Our workloads whose zones differ by more than 1.",
-            len(figures.zone_skew),
-        )
-        zone_skew = GaugeMetricFamily(
-            "spread_scheduler_workload_zone_skew",
-            "Fullest zone less emptiest zone, for the most uneven workloads.",
-            labels=["workload"],
-        )
-        for name in heapq.nlargest(
-            NAMED_WORKLOADS, figures.zone_skew, figures.zone_skew.__getitem__
-        ):
-            zone_skew.add_metric([name], figures.zone_skew[name])
         by_level = GaugeMetricFamily(
             "spread_scheduler_level_uneven_workloads",
             "Our workloads whose domains on this level differ by more than 1.",
@@ -111,4 +94,4 @@ class SkewMetrics(Collector):
         )
         for pair in heapq.nlargest(NAMED_WORKLOADS, figures.skew, figures.skew.__getitem__):
             skew.add_metric(pair, figures.skew[pair])
-        yield from (zone_skew, by_level, skew)
+        yield from (by_level, skew)

@@ -78,8 +78,6 @@ metrics:
   rest_client_requests: {counter: [{code: "201", method: POST}, {code: <error>, method: POST}, ...]}
   spread_scheduler_cache_fresh: {gauge: [{}]}
   spread_scheduler_events_dropped: {counter: [{}, ...]}
-  spread_scheduler_uneven_workloads: {gauge: [{}]}
-  spread_scheduler_workload_zone_skew: {gauge: [{workload: default/ReplicaSet/web}]}
   process_cpu_seconds: {counter: [{}]}
   process_resident_memory_bytes: {gauge: [{}]}
   process_open_fds: {gauge: [{}]}
