@@ -6,8 +6,8 @@ import pytest
 
 from spread_scheduler.manifests import reader
 from spread_scheduler.manifests.documents import BadInput
-from spread_scheduler.manifests.reader import FileReader, PassedOver
 from tests import objects as o
+from tests.manifests.reading import read
 
 
 def stored(obj):
@@ -24,8 +24,7 @@ BARE = [{key: pod[key] for key in ("metadata", "spec")} for pod in PODS]
 def streamed(data, size, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(reader, "STREAMED_FROM", 40)
-        chunks = (data[at : at + size] for at in range(0, len(data), size))
-        return list(FileReader("f", "default", PassedOver()).read(chunks))
+        return read(data, chunk_size=size)
 
 
 @pytest.mark.parametrize("size", [1, 7, 1000, 10**6])
@@ -33,7 +32,7 @@ def streamed(data, size, monkeypatch):
 @pytest.mark.parametrize(
     "text",
     [
-        json.dumps({"items": ITEMS, "kind": "List", "count": 12345}, indent=4, ensure_ascii=False),
+        json.dumps({"items": ITEMS, "kind": "List", "count": 1e30}, indent=4, ensure_ascii=False),
         json.dumps({"kind": "PodList", "metadata": {}, "items": BARE}, separators=",:"),
         json.dumps({"items": BARE, "kind": "PodList"}, indent=2),
         json.dumps(ITEMS, indent=1).replace("\n", "\r\n"),
@@ -43,7 +42,7 @@ def streamed(data, size, monkeypatch):
     ids=["kubectl", "API", "sorted keys", "array", "lines", "appended"],
 )
 def test_the_objects_are_the_same(text, encoding, size, monkeypatch):
-    whole = reader.read(text.encode(), "f")
+    whole = read(text.encode(), "f")
     assert len(whole) >= 2
     assert streamed(text.encode(encoding), size, monkeypatch) == whole
 
@@ -60,7 +59,7 @@ def test_a_dump_that_ends_early_is_refused_wherever_it_ends(monkeypatch):
     [
         ('"cpu": "1"', '"cpu": "1GB"', r"Pod default/p: spec.containers\[0\].*not a quantity"),
         ('"nodeName": "n"', '"nodeName": 7', "Pod default/p: spec.nodeName: Expected `str`"),
-        ('"nodeName": "n"', '"nodeName": n', r"f: byte \d+: invalid character"),
+        ('"nodeName": "n"', '"nodeName": n', r"f: character \d+: Expecting value"),
         ('"nodeName": "n"', '"x": ' + "[" * 1_000_000, "nested more than"),
     ],
     ids=["quantity", "type", "syntax", "depth"],

@@ -5,19 +5,12 @@ from contextlib import suppress
 import pytest
 
 from spread_scheduler.manifests.documents import BadInput
-from spread_scheduler.manifests.reader import read
-from spread_scheduler.manifests.snapshot import Snapshot
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.simulation.changes import Changes, simulate
 from tests import objects as o
+from tests.manifests.reading import load
 
 POD = "kind: Pod\nmetadata: {name: p, %s}\nspec: {containers: [{name: c, %s}], %s}"
-
-
-def load(text):
-    snapshot = Snapshot()
-    snapshot.load(read(text.encode(), "f.yaml"))
-    return snapshot
 
 
 def pod_of(metadata="", container="", spec=""):

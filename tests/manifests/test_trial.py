@@ -2,13 +2,13 @@
 
 import json
 
-from spread_scheduler.manifests.reader import read
-from spread_scheduler.manifests.snapshot import Name, Snapshot
+from spread_scheduler.manifests.snapshot import Name
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.simulation.controllers import Controllers
 from spread_scheduler.simulation.outage import fail_nodes
 from tests import objects as o
 from tests.cli.commands import replicas
+from tests.manifests.reading import load
 
 WEB = Name("default", "Deployment", "web")
 
@@ -39,8 +39,7 @@ def test_an_outage_with_preemption_and_new_volumes_is_undone():
         replicas("web", "b1 b1", cpu="1"),
         o.pod("waiting"),
     ]
-    snapshot = Snapshot()
-    snapshot.load(read(json.dumps(o.flatten(objects)).encode(), "f"))
+    snapshot = load(json.dumps(o.flatten(objects)))
     before = state(snapshot)
     with snapshot.trial():
         controllers = Controllers(snapshot, Settings())

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Callable
 from typing import Any
 
 import yaml
@@ -26,12 +25,8 @@ class BadInput(Exception):
     """The user's mistake. Its text is one line that says where it is."""
 
 
-def parse(data: bytes, shrink: Callable[[Fields], Any] = lambda fields: fields) -> list[Any]:
-    """Every document that is not empty.
-
-    `shrink` is offered each JSON object that has a `kind` as soon as it is complete, so that a
-    dump is never in memory as dictionaries.
-    """
+def parse(data: bytes) -> list[Any]:
+    """Every document that is not empty."""
 
     def mapping(pairs: list[tuple[str, Any]]) -> Any:
         fields = dict(pairs)
@@ -39,7 +34,7 @@ def parse(data: bytes, shrink: Callable[[Fields], Any] = lambda fields: fields) 
             for key, value in pairs:
                 if fields[key] != value:
                     raise BadInput(f"the key {key!r} is given twice")
-        return shrink(fields) if "kind" in fields else fields
+        return fields
 
     json_error = None
     try:

@@ -1,22 +1,23 @@
 """The API objects in a file, checked. Lists are unpacked and other kinds passed over."""
 
+import codecs
 import difflib
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import count
-from typing import Any, Literal, NamedTuple
+from itertools import chain, count
+from typing import Any, NamedTuple
 
 import msgspec
 
-from spread_scheduler.manifests import documents, workload_api
+from spread_scheduler.manifests import documents, json_stream, workload_api
 from spread_scheduler.manifests.checks import FieldError, without_nulls
 from spread_scheduler.manifests.defaults import fill_in
 from spread_scheduler.manifests.documents import BadInput, Fields
-from spread_scheduler.manifests.json_stream import JsonStream, looks_like_json
 from spread_scheduler.manifests.validation import check
 from spread_scheduler.model import api
 from spread_scheduler.model.kinds import Kind
@@ -26,6 +27,7 @@ STREAMED_FROM = 4 * 2**20  # bytes of JSON
 
 _SPELLINGS = {name.lower(): name for name in (*workload_api.READABLE, "List")}
 _NAMES_A_KIND = re.compile(rf"""kind["']?\s*:\s*["']?({"|".join(_SPELLINGS.values())})""".encode())
+_STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _generated = count(1)
 
 _Found = tuple[api.Object, Fields | None]
@@ -73,26 +75,6 @@ class PassedOver:
     kinds: Counter[str] = field(default_factory=Counter)
 
 
-class _DumpedPod(api.Pod):
-    """Decoding stops at once at another kind."""
-
-    kind: Literal["", "Pod"] = ""
-    api_version: Literal["v1"] = "v1"
-
-
-class _DumpedNode(api.Node):
-    kind: Literal["", "Node"] = ""
-    api_version: Literal["v1"] = "v1"
-
-
-_decode_pod = msgspec.json.Decoder(_DumpedPod).decode
-_decode_node = msgspec.json.Decoder(_DumpedNode).decode
-
-
-def read(data: bytes, source: str, namespace: str = "default") -> list[Manifest]:
-    return list(FileReader(source, namespace, PassedOver()).read(iter([data])))
-
-
 class FileReader:
     def __init__(
         self, source: str, namespace: str, passed_over: PassedOver, in_bundle: bool = False
@@ -102,79 +84,58 @@ class FileReader:
         self._source, self._namespace, self._in_bundle = source, namespace, in_bundle
         self._passed_over = passed_over
         self._is_kubernetes = not in_bundle  # until an object shows that it is
+        self._is_large = False  # then only the first of an owner's consecutive pods is checked
         self._checked_owners: tuple[api.OwnerReference, ...] = ()
 
     def read(self, chunks: Iterator[bytes]) -> Iterator[Manifest]:
         with blaming(self._source):
             start = _at_least(STREAMED_FROM, chunks)
-            streamed = len(start) > STREAMED_FROM and looks_like_json(start)
+            self._is_large = len(start) > STREAMED_FROM
             try:
-                for found in (self._streamed if streamed else self._whole)(start, chunks):
-                    self._is_kubernetes = True
-                    yield Manifest(self._source, *found, self._in_bundle)
-            except BadInput:
+                for document, place, implied in self._documents(start, chunks):
+                    for found in self._objects(document, place, implied):
+                        self._is_kubernetes = True
+                        yield Manifest(self._source, *found, self._in_bundle)
+            except MISTAKES:
                 # A broken dump or manifest must not be left out: the answer would be wrong.
                 if self._is_kubernetes or _NAMES_A_KIND.search(start.replace(b"\0", b"")):
                     raise
                 self._foreign()
 
-    def _whole(self, start: bytes, rest: Iterator[bytes]) -> Iterator[_Found]:
+    def _documents(self, start: bytes, rest: Iterator[bytes]) -> Iterator[tuple[Any, str, str]]:
+        """Each with its place, and the kind that its list implies."""
+        encoding = json.detect_encoding(start)
+        if self._is_large and _STARTS_AS_JSON.match(start[:4096].decode(encoding, "replace")):
+            text = codecs.iterdecode(chain([start], rest), encoding)
+            for number, (item, list_kind) in enumerate(json_stream.objects(text), 1):
+                yield item or {}, f"object {number}", list_kind.removesuffix("List")
+            return
         data = start + _at_least(documents.MAX_YAML_BYTES - len(start), rest)
         if next(rest, None) is not None:
             raise BadInput(documents.TOO_MUCH_YAML)
-        parsed = documents.parse(data, _shrunk)
-        if not parsed:
+        if not (parsed := documents.parse(data)):
             self._passed_over.empty.append(self._source)
         for number, document in enumerate(parsed, 1):
-            yield from self._objects(document, f"document {number}")
+            yield document, f"document {number}", ""
 
-    def _streamed(self, start: bytes, rest: Iterator[bytes]) -> Iterator[_Found]:
-        stream = JsonStream(start, rest, self._stored)
-        for number, (raw, list_kind) in enumerate(stream.objects(), 1):
-            raw = (self._stored(raw, list_kind) or raw) if isinstance(raw, bytes) else raw
-            if isinstance(raw, api.Object):
-                yield raw, None
-                continue
-            place = f"object {number}"
-            with blaming(place):
-                parsed = documents.parse(raw, _shrunk)
-            for document in parsed:
-                yield from self._objects(document, place, list_kind.removesuffix("List"))
-
-    def _stored(self, raw: bytes | memoryview, list_kind: str) -> api.Object | None:
-        """A pod or a node from an API server. Only the fields that are read are decoded.
-
-        None for anything else, and for one with a mistake, which the slower way then words.
-        """
-        for decode, kind in ((self._pod, "Pod"), (_node, "Node")):
-            try:
-                obj, named = decode(raw)
-            except (ValueError, msgspec.DecodeError, RecursionError):
-                continue
-            metadata = obj.metadata
-            stored = metadata.name and metadata.uid and metadata.resource_version
-            in_place = bool(metadata.namespace) == (kind == "Pod")
-            if stored and in_place and (named or list_kind == f"{kind}List"):
-                return obj
+    def _stored(self, kind: Kind, fields: Fields) -> _Found | None:
+        """The quick way, for a pod or a node from an API server. The other words any mistake."""
+        if kind.name in ("Pod", "Node") and _is_stored(fields) and "spec" in fields:
+            with suppress(*MISTAKES):
+                obj = msgspec.convert(fields, kind.wire)
+                owners = obj.metadata.owner_references
+                if not (self._is_large and owners and owners == self._checked_owners):
+                    check(kind.name, fields)
+                    self._checked_owners = owners
+                if obj.metadata.name and bool(obj.metadata.namespace) == kind.namespaced:
+                    return obj, None
         return None
-
-    def _pod(self, raw: bytes | memoryview) -> tuple[api.Object, str]:
-        """Of replicas that follow one another, the first is checked."""
-        pod = _decode_pod(raw)
-        owners = pod.metadata.owner_references
-        if not owners or owners != self._checked_owners:
-            check("Pod", {"spec": _plain(pod.spec)})
-            self._checked_owners = owners
-        return api.Pod(pod.metadata, pod.spec, pod.status), pod.kind
 
     def _foreign(self) -> None:
         if self._passed_over.foreign[-1:] != [self._source]:
             self._passed_over.foreign.append(self._source)
 
-    def _objects(self, document: Any, place: str, implied: str = "") -> Iterator[_Found]:
-        if isinstance(document, api.Object):
-            yield document, None
-            return
+    def _objects(self, document: Any, place: str, implied: str) -> Iterator[_Found]:
         if isinstance(document, list):
             document = {"kind": "List", "items": document}
         if self._in_bundle and not implied and not _meant_for_kubernetes(document):
@@ -195,19 +156,9 @@ class FileReader:
         elif name == "List" and items is not None:
             raise BadInput(f"{place}: items: expected a list")
         elif document and (kind := _kind_of(name, document, place)):
-            yield _object(kind, document, place, self._namespace)
+            yield self._stored(kind, document) or _object(kind, document, place, self._namespace)
         elif document and not name.endswith("List"):
             self._passed_over.kinds[name] += 1
-
-
-def _node(raw: bytes | memoryview) -> tuple[api.Object, str]:
-    node = _decode_node(raw)
-    check("Node", {"spec": _plain(node.spec)})
-    return api.Node(node.metadata, node.spec, node.status), node.kind
-
-
-def _plain(spec: api.Wire) -> Any:
-    return msgspec.json.decode(msgspec.json.encode(spec))
 
 
 def _at_least(size: int, chunks: Iterator[bytes]) -> bytes:
@@ -226,18 +177,6 @@ def _meant_for_kubernetes(document: Any) -> bool:
         and not document.keys().isdisjoint(("kind", "apiVersion"))
         and not document.keys().isdisjoint(("metadata", "spec", "items"))
     )
-
-
-def _shrunk(fields: Fields) -> Any:
-    """A stored pod or node needs no defaults. One that is wrong is reported in its turn."""
-    name = fields["kind"]
-    if name in ("Pod", "Node") and fields.get("apiVersion") == "v1" and _is_stored(fields):
-        with suppress(FieldError, msgspec.ValidationError):
-            check(name, fields)
-            obj = msgspec.convert(fields, workload_api.READABLE[name].wire)
-            if obj.metadata.name and bool(obj.metadata.namespace) == (name == "Pod"):
-                return obj
-    return fields
 
 
 def _is_stored(fields: Fields) -> bool:
