@@ -85,3 +85,24 @@ def test_a_stateful_set_with_pods_of_an_older_template_is_promised_no_move(updat
         o.pod(f"db-{i}", {"app": "db"}, owner=owner, on="a1", annotations=evict) for i in (0, 1)
     ]
     assert forecast(NODES, owner | {"status": status}, pods)["mends"] == mends
+
+
+def dumped(**status):
+    """A Deployment of 12 and its ReplicaSet, with the statuses that a cluster gives them."""
+    deployment = o.deployment("web", 12) | {"status": {"replicas": 12, "updatedReplicas": 12}}
+    replica_set = o.replica_set("web-1", 12, {"app": "web", "pod-template-hash": "1"})
+    owners = o.pod("x", owner=deployment)["metadata"]["ownerReferences"]
+    replica_set["metadata"]["ownerReferences"] = owners
+    return [deployment, replica_set | {"status": {"replicas": 12} | status}]
+
+
+def test_a_move_waits_for_a_busy_controller_as_it_does_in_a_cluster():
+    pods = replicas("web", LOPSIDED)
+    assert forecast(NODES, dumped(), pods)["mends"]
+    assert "rolled out or scaled" in forecast(NODES, dumped(replicas=13), pods)["whyNot"]
+
+
+def test_it_goes_after_a_scaling():
+    cluster = [NODES, dumped(), replicas("web", LOPSIDED)]
+    outcome = answer("simulate", "--rebalance", "--scale", "deploy/web=9", on=cluster)
+    assert after(outcome) == {"a": 3, "b": 3, "c": 3}

@@ -54,8 +54,6 @@ class Cluster:
         self.workloads: dict[tuple[str, str, str], Controller] = {}
         self.network_policies = Selecting()
         self.budgets = Selecting()
-        # Those whose selector is empty. Evictions heed them, and preemption does not.
-        self.namespace_budgets: MultiMap[str, str, None] = MultiMap()
         self.budget_status: dict[str, api.BudgetStatus] = {}
         self.storage = Storage()
         self.failures = NodeFailures()

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.cache.selecting import EVERY_POD
 from spread_scheduler.model import api
 from spread_scheduler.model.controller import parse_controller
 from spread_scheduler.model.node import Node, parse_node
@@ -95,12 +96,8 @@ class EventHandlers:
                 labels = label_selector(obj.spec.pod_selector) if obj else ()
                 cluster.network_policies.set(key, namespace, labels)
             case api.PodDisruptionBudget:
-                cluster.namespace_budgets.discard(namespace, key)
-                if obj and not label_selector(obj.spec.selector):
-                    cluster.namespace_budgets.add(namespace, key, None)
-                cluster.budgets.set(
-                    key, namespace, label_selector(obj.spec.selector) if obj else ()
-                )
+                labels = (label_selector(obj.spec.selector) or EVERY_POD) if obj else ()
+                cluster.budgets.set(key, namespace, labels)
                 _store(cluster.budget_status, key, obj, lambda budget: budget.status)
             case api.DeviceClass:
                 return cluster.device_classes.set(name, obj)

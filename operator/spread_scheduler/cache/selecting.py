@@ -2,7 +2,16 @@
 
 from spread_scheduler.cache.index import SelectorIndex
 from spread_scheduler.model.pod import LabelSet
-from spread_scheduler.model.selectors import PodSelector, Selector, in_namespace, matches
+from spread_scheduler.model.selectors import (
+    PodSelector,
+    Requirement,
+    Selector,
+    in_namespace,
+    matches,
+)
+
+# Stands for a budget's empty selector, which evictions heed and preemption does not.
+EVERY_POD = (Requirement("", "DoesNotExist"),)
 
 
 class Selecting:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from spread_scheduler.kube.client import Client, path
-from spread_scheduler.model.detachment import Detachment, detaching_patch, reattaching_patch
 from spread_scheduler.model.pod import Pod
 
 Guard = Callable[[], bool]
@@ -23,25 +22,11 @@ async def evict(client: Client, pod: Pod, guard: Guard, dry_run: bool = False) -
     await client.request("POST", target, params=params, body=body, guard=guard)
 
 
-async def detach(
-    client: Client, pod: Pod, detachment: Detachment, deployment: str, guard: Guard
-) -> None:
-    """Fails with 409 if the pod has changed since the move was checked."""
-    patch = detaching_patch(detachment, deployment)
-    await _patch(client, pod, patch, {"resourceVersion": pod.resource_version}, guard)
-
-
-async def reattach(client: Client, pod: Pod, detachment: Detachment, guard: Guard) -> None:
-    await _patch(client, pod, reattaching_patch(detachment), {"uid": pod.uid}, guard)
-
-
-async def _patch(
-    client: Client, pod: Pod, patch: dict[str, Any], precondition: dict[str, str], guard: Guard
-) -> None:
+async def patch_pod(client: Client, pod: Pod, patch: dict[str, Any], guard: Guard) -> None:
     await client.request(
         "PATCH",
         path("v1", "pods", pod.namespace, pod.name),
-        body={"metadata": patch["metadata"] | precondition},
+        body=patch,
         content_type="application/strategic-merge-patch+json",
         guard=guard,
     )

@@ -1,42 +1,30 @@
-"""PodDisruptionBudgets as the Eviction API reads them.
-
-Preemption, which the cache serves, takes the selector `{}` to cover no pod. Here it covers all of
-its namespace.
-"""
+"""What the disruption controller would make of PodDisruptionBudgets, which files may not say."""
 
 from collections import Counter
 from collections.abc import Iterable
 
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.cache.selecting import Selecting
 from spread_scheduler.manifests.workload_api import PodDisruptionBudget, share
 from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod
-from spread_scheduler.model.selectors import Requirement, label_selector
-
-_EVERY_POD = (Requirement("", "DoesNotExist"),)
 
 
 class Budgets:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._by_key: dict[str, PodDisruptionBudget] = {}
-        self._selecting = Selecting()
 
     def add(self, budget: PodDisruptionBudget) -> None:
-        namespace = budget.metadata.namespace
-        key = f"{namespace}/{budget.metadata.name}"
-        self._selecting.set(key, namespace, label_selector(budget.spec.selector) or _EVERY_POD)
-        self._by_key[key] = budget
+        self._by_key[f"{budget.metadata.namespace}/{budget.metadata.name}"] = budget
 
     def covering(self, pod: Pod) -> list[str]:
-        return list(self._selecting.of(pod.label_set))
+        return list(self._cluster.budgets.of(pod.label_set))
 
     def count(self, pods: Iterable[Pod]) -> Counter[str]:
         """By budget, how many of these pods it covers."""
         covered: Counter[str] = Counter()
         for label_set, number in Counter(pod.label_set for pod in pods if self._by_key).items():
-            covered.update(dict.fromkeys(self._selecting.of(label_set), number))
+            covered.update(dict.fromkeys(self._cluster.budgets.of(label_set), number))
         return covered
 
     def spare(self) -> dict[str, int]:

@@ -101,7 +101,6 @@ class Snapshot:
             if owner and owner.kind == "Deployment":
                 self._deployment_of[name] = Name(name.namespace, owner.kind, owner.name)
                 self._replica_sets_of[self._deployment_of[name]][name] = None
-                obj = replace(obj, spec=workload_api.ControllerSpec(selector=obj.spec.selector))
             else:
                 self.controllers[name] = obj
         if kind := _CACHED.get(name.kind):

@@ -20,12 +20,17 @@ class Controller(Struct, frozen=True, gc=False):
     outdated: bool  # its status counts pods of an older template, as under OnDelete or a partition
     cannot_create: str  # why the API server refuses its new pods, if it does
 
+    @property
+    def reference(self) -> api.OwnerReference:
+        return api.OwnerReference(kind=self.kind, name=self.name, uid=self.uid)
+
 
 def parse_controller(obj: api.Deployment | api.ReplicaSet | api.StatefulSet) -> Controller:
     metadata, spec, status = obj.metadata, obj.spec, obj.status
     busy = status.observed_generation < metadata.generation or status.replicas != spec.replicas
     if not isinstance(obj, api.ReplicaSet):
         busy = busy or status.updated_replicas != spec.replicas
+    busy = busy and status != api.ControllerStatus()  # a manifest has none
     can_surge = paused = False
     if isinstance(spec, api.DeploymentSpec):
         paused = spec.paused

@@ -38,7 +38,7 @@ class Forecaster:
             return Forecast(False, 0, why)
         moves, after, obstacle = plan_moves(workload, self._algorithm)
         self._moves_left -= len(moves) + 1
-        if after.spread(after.level(key)).skew <= 1:
+        if after.spread(after.level(key)).is_even:
             return Forecast(True, len(moves), "")
         why = obstacle.message if obstacle else f"It makes no move for the sake of {key}."
         return Forecast(False, len(moves), why)

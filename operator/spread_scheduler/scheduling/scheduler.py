@@ -116,7 +116,7 @@ class Scheduler:
             if before and before.needs != pod.needs:
                 self.queue.wake(pod.uid, self._clock())
         else:
-            self.upkeep.rebalancer.on_waiting_pod(pod)
+            self.upkeep.rebalancer.executor.on_waiting_pod(pod)
             if admit:
                 self.admit(pod.uid)
 
@@ -225,7 +225,7 @@ class Scheduler:
                 ahead = self._more_important_for(decision.node, entry)
                 if ahead is None:
                     return self._reserve(attempt(), decision)
-            elif self.upkeep.rebalancer.refuses_to_wait(pod, decision.message):
+            elif self.upkeep.rebalancer.executor.refuses_to_wait(pod, decision.message):
                 return self._fail(attempt(), decision, Preemption(decision.message))
             elif preemption := without_search(pod, decision, algorithm):
                 return self._fail(attempt(), decision, preemption)

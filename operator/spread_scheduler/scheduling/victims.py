@@ -9,6 +9,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass
 
 from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.cache.selecting import EVERY_POD
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import OWNER
@@ -137,9 +138,9 @@ class VictimSelector:
         used: Counter[str] = Counter()
         for pod in pods:
             labelled = pod.label_set.labels.keys() - {OWNER}  # kube-scheduler protects no other pod
-            for budget in cluster.budgets.of(pod.label_set) if labelled else ():
+            for budget, selector in cluster.budgets.of(pod.label_set).items() if labelled else ():
                 status = cluster.budget_status[budget]
-                if pod.name not in status.disrupted_pods:
+                if selector.labels != EVERY_POD and pod.name not in status.disrupted_pods:
                     used[budget] += 1
                     if used[budget] > status.disruptions_allowed:
                         protected.add(pod.uid)

@@ -7,8 +7,10 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
 from spread_scheduler.kube.events import Recorder
-from spread_scheduler.kube.moves import detach, evict, reattach
-from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite, Regarding, Result
+from spread_scheduler.kube.moves import evict, patch_pod
+from spread_scheduler.scheduling.rebalancing.executor import Outcome
+from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite, Result
+from spread_scheduler.scheduling.rebalancing.phases import Phase
 from spread_scheduler.scheduling.rebalancing.planner import Move
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.leadership import Leadership
@@ -38,7 +40,7 @@ class Mover:
     ) -> None:
         self._client = client
         self._scheduler = scheduler
-        self._rebalancer = scheduler.upkeep.rebalancer
+        self._executor = scheduler.upkeep.rebalancer.executor
         self._wakeup = wakeup
         self._leadership = leadership
         self._recorder = recorder
@@ -48,55 +50,28 @@ class Mover:
         self._moves = {result: moves.labels(result) for result in _EVENTS}
         Gauge(
             "spread_scheduler_moves_in_progress", "Moves that have yet to end.", registry=registry
-        ).set_function(lambda: len(self._rebalancer.moves) if leadership.held() else 0)
+        ).set_function(lambda: len(self._executor.moves) if leadership.held() else 0)
 
     async def carry_out(self, action: MoveWrite) -> None:
-        move, rebalancer = action.move, self._rebalancer
+        pod, guard = action.plan.pod, partial(self._leadership.holds, self._scheduler.epoch)
         try:
-            await self._write(action)
-        except NotSent:
-            if action.write == "start":
-                rebalancer.call_off(action)
+            if action.patch:
+                await patch_pod(self._client, pod, action.patch, guard)
             else:
-                rebalancer.write_failed(action, "another replica may lead", refused=True)
+                await evict(self._client, pod, guard, dry_run=action.write == "ask")
         except Exception as error:  # one workload, or one odd reply, must not stop the others
-            status = error.status if isinstance(error, ApiError) else 0
-            if action.write == "start" and isinstance(error, ApiError) and error.is_outdated:
-                rebalancer.call_off(action)
-                return
-            rebalancer.write_failed(action, str(error), refused=400 <= status < 500)
-            if not move.ended and move.write_errors == 1:
-                bug = not isinstance(error, ApiError | NoReply) and error
-                fields = _fields(move.regarding, move.plan)
-                log.warning(
-                    "move held up", **fields, step=action.write, error=str(error), exc_info=bug
-                )
+            if self._executor.written(action, _outcome_of(error), str(error)):
+                bug = not isinstance(error, ApiError | NoReply | NotSent) and error
+                fields = _fields(action) | {"step": action.write, "error": str(error)}
+                log.warning("move held up", **fields, exc_info=bug)
         else:
-            rebalancer.written(action)
+            self._executor.written(action, "accepted")
+            if action.phase is Phase.STARTING:
+                note = f"Moving {_described(action.plan)}, by {action.plan.method}"
+                self._event(action, "Normal", "Rebalancing", note)
+                log.info("moving", **_fields(action))
         finally:
             self._wakeup.wake_if_due()
-
-    async def _write(self, action: MoveWrite) -> None:
-        client, move = self._client, action.move
-        guard = partial(self._leadership.holds, self._scheduler.epoch)
-        if action.write == "evict":
-            await evict(client, move.plan.pod, lambda: guard() and not move.trouble)
-        elif action.write == "reattach":
-            assert move.detachment is not None
-            await reattach(client, move.plan.pod, move.detachment, guard)
-        else:
-            # A detached pod still counts as healthy, so afterwards no budget would object.
-            await evict(client, move.plan.pod, guard, dry_run=True)
-            pod = self._leadership.may_decide() and self._rebalancer.confirm(move)
-            if not pod:
-                raise NotSent
-            if move.detachment:
-                await detach(client, pod, move.detachment, move.regarding.name, guard)
-            else:
-                await evict(client, pod, guard)
-            note = f"Moving {_described(move.plan)}, by {move.plan.method}"
-            self._event(move.regarding, "Normal", "Rebalancing", note)
-            log.info("moving", **_fields(move.regarding, move.plan))
 
     def ended(self, action: MoveEnded) -> None:
         kind, reason, verb = _EVENTS[action.result]
@@ -104,14 +79,20 @@ class Mover:
         if action.plan:
             note = f"{verb} {_described(action.plan)}" + (f": {action.why}" if action.why else "")
         self._moves[action.result].inc()
-        self._event(action.regarding, kind, reason, note)
-        fields = _fields(action.regarding, action.plan)
-        log.info("move ended", **fields, result=action.result, message=action.why)
+        self._event(action, kind, reason, note)
+        log.info("move ended", **_fields(action), result=action.result, message=action.why)
 
-    def _event(self, regarding: Regarding, kind: str, reason: str, note: str) -> None:
-        namespace, name, uid = regarding.namespace, regarding.name, regarding.uid
+    def _event(self, action: MoveWrite | MoveEnded, kind: str, reason: str, note: str) -> None:
+        regarding = action.regarding
+        namespace, name, uid = action.namespace, regarding.name, regarding.uid
         about = "apps/v1", regarding.kind
         self._recorder.record(namespace, name, uid, kind, reason, "Rebalancing", note, about)
+
+
+def _outcome_of(error: Exception) -> Outcome:
+    if isinstance(error, NotSent) or (isinstance(error, ApiError) and error.is_outdated):
+        return "outdated"
+    return "refused" if isinstance(error, ApiError) and 400 <= error.status < 500 else "in doubt"
 
 
 def _described(plan: Move) -> str:
@@ -119,9 +100,10 @@ def _described(plan: Move) -> str:
     return f"pod {plan.pod.name} {plan.summary}".rstrip()
 
 
-def _fields(regarding: Regarding, plan: Move | None) -> dict[str, object]:
+def _fields(action: MoveWrite | MoveEnded) -> dict[str, object]:
+    regarding, plan = action.regarding, action.plan
     return {
-        "workload": f"{regarding.namespace}/{regarding.kind}/{regarding.name}",
+        "workload": f"{action.namespace}/{regarding.kind}/{regarding.name}",
         "pod": plan and plan.pod.key,
         "node": plan and plan.pod.node_name,
         "target": (plan and plan.target) or None,

@@ -9,31 +9,21 @@ from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.rebalancing.planner import Move, plan_move
 from spread_scheduler.simulation.controllers import Controllers
-from spread_scheduler.spread.movability import controllers_of
+from spread_scheduler.spread.movability import unsettled
 from spread_scheduler.spread.workloads import Owner, Workload, owner_of, workload_of, workloads
 
 MAX_MOVED_REPLICAS = 2000  # each move looks at every pod of its workload
 
 
 def why_not_planned(workload: Workload, snapshot: Snapshot) -> str:
-    """Sentences, or nothing. It goes by the pods: files need not have their controllers' status."""
+    """Sentences, or nothing."""
     if len(workload.pods) > MAX_MOVED_REPLICAS:
         return f"Moves are not simulated for more than {MAX_MOVED_REPLICAS:,} replicas."
     name = snapshot.workload_of(workload.pod)
-    if len(snapshot.pods_of(name)) != len(workload.pods):
+    if len(snapshot.pods_of(name)) != len(workload.pods):  # files may have no status to show it
         return "It is being rolled out or moved, or has Pending pods; moves wait for that."
-    own, controller = controllers_of(workload)[0], snapshot.controllers.get(name)
-    if own and own.cannot_create:
-        return f"Its controller cannot create pods: {own.cannot_create}"
-    if controller and controller.spec.replicas not in (None, len(workload.pods)):
-        return "It is being scaled, or lacks pods; moves wait for that."
-    if own and own.outdated:
-        return "Some of its pods are of an older template; moves wait until they are replaced."
-    if not all(pod.ready for pod in workload.pods):
-        return "Not all of its pods are Ready; moves wait for that."
-    if workload.cluster.nodes.in_transition[workload.rows].any():
-        return "One of its pods is on a node that is cordoned or in trouble; moves wait for that."
-    return ""
+    controller = snapshot.controllers.get(name)
+    return unsettled(workload, controller.spec.replicas if controller else None)
 
 
 def rebalance(snapshot: Snapshot, controllers: Controllers, settings: Settings) -> dict[Name, str]:

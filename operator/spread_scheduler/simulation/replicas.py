@@ -16,6 +16,7 @@ from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.quantity import nanos
 from spread_scheduler.model.revision import REVISION_HASH, TEMPLATE_HASH
 from spread_scheduler.model.selectors import OWNER, Requirement, equal_to
+from spread_scheduler.scheduling.rebalancing.planner import replacement_for
 
 _DAEMON_TOLERATIONS = [
     {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": "NoSchedule"}
@@ -127,17 +128,7 @@ class Replicas:
                     self._snapshot.set_claim(fresh)
             claims = tuple(renamed.get(claim, claim) for claim in mounts.claims)
             mounts = replace(mounts, claims=claims, ephemeral=tuple(renamed.values()))
-        return replace(
-            pod.on(""),
-            uid=uid,
-            name=name,
-            created=uid,
-            started="",
-            mounts=mounts,
-            nominated_node="",
-            ready=False,
-            unscheduled=None,
-        )
+        return replace(replacement_for(pod), uid=uid, name=name, created=uid, mounts=mounts)
 
     def revised(self, pod: Pod, revision: str) -> Pod:
         """The pod as the revision after a restart would have it. No template is needed."""

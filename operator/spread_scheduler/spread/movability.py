@@ -39,6 +39,25 @@ def deployment_of(workload: Workload) -> str:
     return workload.pod.deployment
 
 
+def unsettled(workload: Workload, replicas: int | None) -> str:
+    """Sentences on what shows that it is in the middle of something, or nothing. `replicas` is
+    how many it should have. Files may lack that, and its controllers."""
+    own, deployment = controllers_of(workload)
+    if own and own.cannot_create:
+        return f"Its controller cannot create pods: {own.cannot_create}"
+    if own and own.outdated:
+        return "Some of its pods are of an older template; moves wait until they are replaced."
+    if replicas not in (None, len(workload.pods)) or any(c and c.busy for c in (own, deployment)):
+        return "It is being rolled out or scaled, or lacks pods; moves wait for that."
+    if own and own.owner and deployment and own.owner.uid != deployment.uid:
+        return "Its Deployment was replaced by another of the same name; moves wait for that."
+    if not all(pod.ready for pod in workload.pods):
+        return "Not all of its pods are Ready; moves wait for that."
+    if workload.cluster.nodes.in_transition[workload.rows].any():
+        return "One of its pods is on a node that is cordoned or in trouble; moves wait for that."
+    return ""
+
+
 def method_for(workload: Workload) -> Method | Obstacle:
     """A Deployment that the cache lacks is taken to have the default strategy."""
     settings = workload.settings
@@ -110,7 +129,7 @@ def obstacle_to(pod: Pod, workload: Workload, method: Method) -> Obstacle | None
     if why := pod.protection or _tied_by_volumes(pod, workload, method):
         return Obstacle("protected", f"Its pods {why}.")
     cluster = workload.cluster
-    budgets = [*cluster.budgets.of(pod.label_set), *cluster.namespace_budgets[pod.namespace]]
+    budgets = list(cluster.budgets.of(pod.label_set))
     if len(budgets) > 1:
         names = " and ".join(budgets[:2])
         return Obstacle("budget", f"The Eviction API refuses a pod under two budgets: {names}.")

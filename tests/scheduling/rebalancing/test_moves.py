@@ -31,7 +31,7 @@ def test_it_is_off_by_default():
 
 def test_a_settled_workload_is_mended_without_losing_a_replica_and_then_left_alone():
     world = World(NODES).deploy("web", LOPSIDED).run(SETTLE - 1)
-    assert not world.rebalancer.moves
+    assert not world.executor.moves
     world.run(3 * LONG)
     assert (world.results(), world.zones()) == (["moved"] * 2, EVEN)
     assert (world.fewest_ready, world.detached()) == ({"web": 6}, [])
@@ -87,7 +87,7 @@ def drained(world):
 def test_nothing_moves_during(disturbance):
     world = World(NODES).deploy("web", LOPSIDED)
     disturbance(world)
-    assert not world.run(3 * LONG, until=lambda: world.rebalancer.moves).rebalancer.moves
+    assert not world.run(3 * LONG, until=lambda: world.executor.moves).executor.moves
 
 
 @pytest.mark.parametrize("disturbance", [changed, unready, drained])
@@ -184,9 +184,8 @@ def test_a_pod_that_is_annotated_to_stay_in_the_middle_of_its_move_stays(annotat
 
 def test_a_detaching_that_is_applied_and_then_reported_as_a_conflict_is_undone():
     world = World(NODES).deploy("web", LOPSIDED)
-    world.rebalancer.written = world.rebalancer.call_off
+    world.reported = lambda action: "outdated" if action.write == "detach" else "accepted"
     world.run(LONG, until=world.detached)
-    del world.rebalancer.written
     assert (world.run(3).results(), world.detached()) == (["abandoned", "undone"], [])
 
 
@@ -263,7 +262,7 @@ def test_a_namespace_with_many_pods_that_cannot_be_put_back_leaves_moves_to_the_
     for number in range(4):
         world.deploy(f"stuck{number}", "a1 a2", namespace="stuck")
     world.starts = lambda pod: pod["metadata"]["namespace"] != "stuck"
-    world.run(SETTLE + 70).refuses = lambda action: action.move.owner.namespace == "stuck"
+    world.run(SETTLE + 70).refuses = lambda action: action.namespace == "stuck"
     world.new_leader(maxMoves=2)
     world.deploy("web", LOPSIDED).run(LONG)
     assert (world.zones(), len(world.detached())) == (EVEN, 4)

@@ -4,7 +4,6 @@ from collections import Counter
 from copy import deepcopy
 from itertools import count
 
-from spread_scheduler.model.detachment import detaching_patch, reattaching_patch
 from spread_scheduler.scheduling.actions import Bind, Unschedulable
 from spread_scheduler.scheduling.rank_repairs import Rerank
 from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
@@ -32,6 +31,7 @@ class World:
         self.fewest_ready = {}
         self.starts = lambda pod: True
         self.refuses = lambda action: False
+        self.reported = lambda action: "accepted"  # of a write that was applied
         self.replaces = True
         self._serial = count()
         self.driver = None
@@ -44,7 +44,7 @@ class World:
         self.driver = Driver(*self._objects.values(), *self.pods.values(), **self._settings)
         self.driver.now = now
         self.driver.scheduler.start_leading(1)
-        self.rebalancer = self.driver.scheduler.upkeep.rebalancer
+        self.executor = self.driver.scheduler.upkeep.rebalancer.executor
 
     def apply(self, *objects):
         for obj in o.flatten(objects):
@@ -145,19 +145,14 @@ class World:
             assert type(action) is Unschedulable, action
 
     def _write(self, action):
-        move, name = action.move, action.move.plan.pod.name
+        name = action.plan.pod.name
         if self.refuses(action):
-            return self.rebalancer.write_failed(action, "refused", refused=True)
-        if action.write == "start" and not self.rebalancer.confirm(move):
-            return self.rebalancer.call_off(action)
-        if action.write == "reattach":
-            self._patch(self.pods[name], reattaching_patch(move.detachment)["metadata"])
-        elif action.write == "start" and move.detachment:
-            patch = detaching_patch(move.detachment, move.regarding.name)
-            self._patch(self.pods[name], patch["metadata"])
-        else:
+            return self.executor.written(action, "refused", "refused")
+        if action.patch:
+            self._patch(self.pods[name], action.patch["metadata"])
+        elif action.write == "evict":
             self.delete(name)
-        return self.rebalancer.written(action)
+        return self.executor.written(action, self.reported(action))
 
     def _patch(self, pod, changes):
         metadata = pod["metadata"]

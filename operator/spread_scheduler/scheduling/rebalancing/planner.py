@@ -13,6 +13,7 @@ from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.model.pod import LabelSet, Pod
 from spread_scheduler.model.revision import TEMPLATE_HASH
 from spread_scheduler.model.selectors import OWNER
+from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.algorithm import Algorithm, Failure, Placement
 from spread_scheduler.scheduling.filtering import listed
 from spread_scheduler.spread.evenness import LevelSpread
@@ -53,8 +54,11 @@ def replacement_for(pod: Pod) -> Pod:
         pod.on(""),
         uid=f"{pod.uid}/replacement",
         created="",  # now, and so after the failures of nodes that have since run out
+        started="",
         mounts=mounts,
         nominated_node="",
+        ready=False,
+        unscheduled=None,
     )
 
 
@@ -178,6 +182,20 @@ def still_holds(move: Move, workload: Workload, algorithm: Algorithm) -> bool:
     nodes = algorithm.cluster.nodes
     only_the_target = nodes.mask_of([nodes.row_of[move.target]])
     return isinstance(_move(pod, workload, method, algorithm, only_the_target), Move)
+
+
+def is_better_placed(
+    new: Pod, move: Move, pods: list[Pod], cluster: Cluster, settings: Settings
+) -> bool:
+    """Whether a replacement among these pods is worth its move, wherever it has landed."""
+    old, nodes = move.pod, cluster.nodes
+    if new.node_name == move.target or old.node_name not in nodes.by_name:
+        return True
+    if new.node_name not in nodes.by_name:
+        return False
+    before = [p for p in (*pods, old) if p.uid != new.uid and p.node_name in nodes.by_name]
+    rows = nodes.row_of[old.node_name], nodes.row_of[new.node_name]
+    return mended_level(Workload(before, cluster, settings), *rows) is not None
 
 
 def plan_moves(workload: Workload, algorithm: Algorithm) -> Plan:

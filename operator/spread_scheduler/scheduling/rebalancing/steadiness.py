@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.model.backoff import backoff
-from spread_scheduler.spread.movability import Obstacle, controllers_of, deployment_of
-from spread_scheduler.spread.workloads import Workload
 
 LONGEST_BACKOFF = 6 * 3600.0
 FORGIVEN_AFTER = 24 * 3600.0
@@ -49,27 +47,6 @@ class History:
     def failed(self, now: float, settle_seconds: float) -> None:
         self.failures += 1
         self.not_before = now + _wait(settle_seconds, self.failures)
-
-
-def generations_of(workload: Workload) -> tuple[int, ...]:
-    return tuple(each.generation if each else 0 for each in controllers_of(workload))
-
-
-def unsettled(workload: Workload) -> Obstacle | None:
-    """What, at this moment, shows that the workload is in the middle of something."""
-    own, deployment = controllers_of(workload)
-    controllers = [own, deployment] if deployment_of(workload) else [own]
-    if any(not each or each.busy or each.replicas != len(workload.pods) for each in controllers):
-        return Obstacle("unsettled", "It is being rolled out or scaled, or lacks pods.")
-    if own and (
-        own.cannot_create or (own.owner and deployment and own.owner.uid != deployment.uid)
-    ):
-        return Obstacle("unsettled", "Its controller could not replace a pod.")
-    if not all(pod.ready for pod in workload.pods):
-        return Obstacle("unsettled", "Not all of its pods are Ready.")
-    if workload.cluster.nodes.in_transition[workload.rows].any():
-        return Obstacle("unsettled", "One of its pods is on a node that is drained or in trouble.")
-    return None
 
 
 class Targets:

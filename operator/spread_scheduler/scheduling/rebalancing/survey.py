@@ -7,8 +7,9 @@ from collections.abc import Callable
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.scheduling.rebalancing.steadiness import History, Targets, generations_of
+from spread_scheduler.scheduling.rebalancing.steadiness import History, Targets
 from spread_scheduler.scheduling.timers import Timers
+from spread_scheduler.spread.movability import controllers_of, deployment_of, unsettled
 from spread_scheduler.spread.workloads import Owner, Workload, owner_of, pods_of, workload_of
 
 BETWEEN_MOVES = 1.0
@@ -25,6 +26,7 @@ class Survey:
         self, cluster: Cluster, settings: Settings, clock: Callable[[], float], targets: Targets
     ) -> None:
         self.histories: dict[Owner, History] = {}
+        self.candidates: dict[str, list[tuple[float, Owner]]] = {}  # a heap for each namespace
         self._cluster = cluster
         self._settings = settings
         self._clock = clock
@@ -33,9 +35,6 @@ class Survey:
         self._next_survey = math.inf
         self._surveys = 0
         self._unsurveyed: list[Owner] = []
-        self._worst: list[tuple[float, Owner]] = []  # a heap
-        self._held_back: dict[str, list[tuple[float, Owner]]] = {}  # a heap for each namespace
-        self._taken = 0.0, Owner("", "")
         self._soon: Timers[Owner] = Timers()
         self._offered: set[Owner] = set()  # since every workload last had a turn
 
@@ -43,8 +42,7 @@ class Survey:
         """Nothing is known of the time before, so every workload has to settle from now."""
         self.histories.clear()
         self._unsurveyed.clear()
-        self._worst.clear()
-        self._held_back.clear()
+        self.candidates.clear()
         self._next_survey = self._clock()
         ours = (pod for pod in self._cluster.placed.values() if pod.is_for(self._settings))
         for pod in {pod.label_set: pod for pod in ours}.values():
@@ -70,10 +68,6 @@ class Survey:
     def next_survey(self) -> float:
         return -math.inf if self._unsurveyed else min(self._next_survey, self._soon.next_due())
 
-    @property
-    def has_candidates(self) -> bool:
-        return bool(self._worst)
-
     def survey(self) -> None:
         """Begins a survey, or looks at one workload."""
         if owner := self._soon.pop(self._clock()):
@@ -85,9 +79,8 @@ class Survey:
                 self._offer(owner)
         else:
             self._surveys += 1
-            if not (self._worst or self._held_back) or self._surveys % _SURVEYS_A_RETRY == 0:
-                self._worst.clear()
-                self._held_back.clear()
+            if not self.candidates or self._surveys % _SURVEYS_A_RETRY == 0:
+                self.candidates.clear()
                 self._offered.clear()
             self._targets.take_stock()
             self._unsurveyed = list(self.histories)
@@ -100,22 +93,16 @@ class Survey:
     def _offer(self, owner: Owner) -> None:
         if workload := self.settled(owner):
             self._offered.add(owner)
-            heapq.heappush(self._worst, (-workload.loss_share, owner))
+            waiting = self.candidates.setdefault(owner.namespace, [])
+            heapq.heappush(waiting, (-workload.loss_share, owner))
 
-    def take(self) -> Owner:
-        """The workload that would lose the largest share with one domain."""
-        self._taken = heapq.heappop(self._worst)
-        return self._taken[1]
-
-    def hold_back(self) -> None:
-        """Keeps the workload that was last taken until `release` is called for its namespace."""
-        heapq.heappush(self._held_back.setdefault(self._taken[1].namespace, []), self._taken)
-
-    def release(self, namespace: str) -> None:
-        if waiting := self._held_back.get(namespace):
-            heapq.heappush(self._worst, heapq.heappop(waiting))
-            if not waiting:
-                del self._held_back[namespace]
+    def take(self, has_a_turn: Callable[[str], bool]) -> Owner:
+        """Of those namespaces, the workload that would lose the largest share with one domain."""
+        _, owner = min(heap[0] for name, heap in self.candidates.items() if has_a_turn(name))
+        heapq.heappop(self.candidates[owner.namespace])
+        if not self.candidates[owner.namespace]:
+            del self.candidates[owner.namespace]
+        return owner
 
     def settled(self, owner: Owner) -> Workload | None:
         """The workload, if it is uneven and nobody else has changed it for long enough."""
@@ -123,10 +110,13 @@ class Survey:
         workload = workload_of(owner, self._cluster, self._settings)
         if history is None or workload is None or len(workload.pods) < 2:
             return None
-        history.note_generations(generations_of(workload), now)
+        own, deployment = controllers = controllers_of(workload)
+        history.note_generations(tuple(each.generation if each else 0 for each in controllers), now)
         if not workload.uneven:
             history.told = ""
             return None
-        return (
-            workload if now >= history.settles_at(self._settings.rebalance.settle_seconds) else None
-        )
+        if now < history.settles_at(self._settings.rebalance.settle_seconds):
+            return None
+        if own is None or (deployment is None and deployment_of(workload)):
+            return None
+        return None if unsettled(workload, (deployment or own).replicas) else workload
