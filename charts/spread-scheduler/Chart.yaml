@@ -4,6 +4,6 @@ description: A Kubernetes scheduler that keeps every revision even over zones, r
 type: application
 version: 0.2.0
 appVersion: "0.2.0"
-# The first to honour matchLabelKeys and unhealthyPodEvictionPolicy by default.
-kubeVersion: ">=1.27.0-0"
+# The first in which matchConditions and ValidatingAdmissionPolicy are stable.
+kubeVersion: ">=1.30.0-0"
 keywords: [scheduler, zones, anti-affinity]

@@ -17,6 +17,7 @@ config:
   schedulerName: spread-scheduler
   # all: a node is refused when one pod there matches every required anti-affinity term.
   # any: one term is enough, as with kube-scheduler. They differ only for several terms.
+  # A pod that is taken because of its namespace's label gets any, unless it is annotated.
   antiAffinityTerms: all
   # Which pods are spread together: those that match all of a pod's selectors, any, or none.
   spreadSelectors: all
@@ -59,7 +60,7 @@ replicas: 2
 resources:
   requests:
     cpu: 100m
-    memory: 512Mi
+    memory: 640Mi
 
 # An existing PriorityClass. Empty makes one, with the highest value that is not the system's.
 # Some managed clusters allow system-cluster-critical only in kube-system.
@@ -72,6 +73,9 @@ nodeSelector:
 tolerations: []
 # Their affinity. They are spread over nodes and zones without it.
 affinity: {}
+# Use the nodes' network, for a control plane that cannot reach pods, as on EKS with an overlay.
+# Each replica then needs a node of its own, and the namespace the privileged Pod Security level.
+hostNetwork: false
 # More labels for the pods.
 podLabels: {}
 # More annotations for the pods.
@@ -100,11 +104,21 @@ podDisruptionBudget:
   # A number or a percentage. minAvailable, if you set it, takes its place.
   maxUnavailable: 1
 
+flowSchemas:
+  # Keep the scheduler's Lease renewals, and other namespaces' binds, from queueing behind slow
+  # binds in the API server. Turn it off where FlowSchemas may not be created.
+  enabled: true
+
 admissionWebhook:
   # Take the new pods of each namespace labelled spread-scheduler/scheduler-name=<schedulerName>.
   # While no leader is able to schedule, they go to the default scheduler.
-  enabled: false
-  # How long a pod's creation waits for a replica that does not answer.
+  # It also sees the pods that name this scheduler, and no others. It never refuses a pod.
+  enabled: true
+  # The pods' port, which the API server must reach. 0 means 10250, or 9443 on EKS and with
+  # hostNetwork, where the kubelet may hold 10250.
+  port: 0
+  # How long a call waits for a replica that does not answer. A pod gets a second call if a later
+  # webhook changes it.
   timeoutSeconds: 2
   certManager:
     # If false, each replica makes its own certificate, and may patch the webhook's configuration.
@@ -113,8 +127,8 @@ admissionWebhook:
     issuerRef: {}
 
 admissionPolicy:
-  # The same without a webhook, but new pods stay Pending while the scheduler is down.
-  # Needs Kubernetes 1.36, or 1.34 with the MutatingAdmissionPolicy feature gate.
+  # Take the pods of labelled namespaces inside the API server, in place of the webhook. They then
+  # stay Pending while the scheduler is down. Needs Kubernetes 1.36.
   enabled: false
 
 networkPolicy:
@@ -123,6 +137,7 @@ networkPolicy:
   # Who may read the metrics, as NetworkPolicy peers. Empty means anyone.
   metricsFrom: []
   # The API server's peers and ports, as its EndpointSlice has them. Empty peers means any address.
+  # Under Cilium the chart also allows the entity kube-apiserver, which no ipBlock may match.
   apiServer: []
   apiServerPorts: [443, 6443]
 

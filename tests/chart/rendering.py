@@ -32,9 +32,9 @@ def tool(name, *arguments, kubeconfig=os.devnull, stdin=""):
     return run(binary(name), *arguments, f"--kubeconfig={kubeconfig}", stdin=stdin)
 
 
-def helm_with_values(*arguments, values, kubeconfig=os.devnull):
+def helm_with_values(*arguments, values, chart=CHART, kubeconfig=os.devnull):
     values = yaml.safe_dump({"image": {"repository": REPOSITORY}} | values)
-    return tool("helm", *arguments, CHART, "--values=-", kubeconfig=kubeconfig, stdin=values)
+    return tool("helm", *arguments, chart, "--values=-", kubeconfig=kubeconfig, stdin=values)
 
 
 def render(*flags, release="spread-scheduler", **values):
@@ -49,6 +49,11 @@ def of_kind(kind, objects):
 def only(kind, objects):
     [found] = of_kind(kind, objects)
     return found
+
+
+def pod_webhooks(objects):
+    webhooks = only("MutatingWebhookConfiguration", objects)["webhooks"]
+    return [each for each in webhooks if each["rules"][0]["resources"] == ["pods"]]
 
 
 def rights(objects):

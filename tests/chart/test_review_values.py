@@ -12,6 +12,7 @@ from tests.chart.rendering import (
     helm_with_values,
     of_kind,
     only,
+    pod_webhooks,
     render,
     rights,
 )
@@ -42,7 +43,8 @@ def test_a_replica_may_patch_only_its_own_webhook():
     ]
     name = only("MutatingWebhookConfiguration", objects)["metadata"]["name"]
     assert rule["resourceNames"] == [name]
-    assert PATCH_WEBHOOK not in rights(render()) | rights(render(admissionWebhook=CERT_MANAGER))
+    assert PATCH_WEBHOOK not in rights(render(admissionWebhook={"enabled": False}))
+    assert PATCH_WEBHOOK not in rights(render(admissionWebhook=CERT_MANAGER))
 
 
 @pytest.mark.parametrize("issuer", [{}, {"kind": "ClusterIssuer", "name": "internal"}])
@@ -67,20 +69,20 @@ def test_cert_managers_certificate_reaches_the_pods_and_the_webhook(issuer):
     assert all(each["issuerRef"] in (made or [issuer]) for each in by_name.values())
 
 
-def test_the_policy_and_the_webhook_exclude_each_other():
-    with pytest.raises(CommandFailed, match="not both"):
-        render(f"--api-versions={POLICY_API}", admissionWebhook=WEBHOOK, admissionPolicy=WEBHOOK)
+def test_beside_the_policy_the_webhook_takes_no_pod():
+    objects = render(f"--api-versions={POLICY_API}", admissionPolicy=WEBHOOK)
+    [webhook] = pod_webhooks(objects)
+    assert "namespaceSelector" not in webhook
+    [condition] = webhook["matchConditions"]
+    assert condition["expression"] == 'object.spec.schedulerName == "spread-scheduler"'
 
 
-def test_each_advised_flag_for_helm_template_renders_the_policy():
+def test_the_advised_flag_for_helm_template_renders_the_policy():
     with pytest.raises(CommandFailed) as raised:
         render(admissionPolicy={"enabled": True})
-    advised = re.findall(r"--api-versions (\S+)/MutatingAdmissionPolicy for", str(raised.value))
-    assert [version.partition("/")[2] for version in advised] == ["v1", "v1beta1"]
-    for version in advised:
-        flag = f"--api-versions={version}/MutatingAdmissionPolicy"
-        policies = of_kind("MutatingAdmissionPolicy", render(flag, admissionPolicy=WEBHOOK))
-        assert {policy["apiVersion"] for policy in policies} == {version}
+    [advised] = re.findall(r"--api-versions (\S+)", str(raised.value))
+    objects = render(f"--api-versions={advised}", admissionPolicy=WEBHOOK)
+    assert of_kind("MutatingAdmissionPolicy", objects)
 
 
 @pytest.mark.parametrize("way", [{"admissionWebhook": CERT_MANAGER}, {"admissionPolicy": WEBHOOK}])
@@ -107,21 +109,15 @@ def test_an_objects_own_label_replaces_a_common_one():
 
 
 @pytest.mark.parametrize(
-    ("version", "served"),
-    [("1.27", "v1beta3"), ("1.28", "v1beta3"), ("1.29", "v1"), ("1.37", "v1")],
-)
-def test_flow_schemas_have_the_version_that_the_cluster_serves(version, served):
-    schemas = of_kind("FlowSchema", render(f"--kube-version={version}"))
-    assert {each["apiVersion"] for each in schemas} == {f"flowcontrol.apiserver.k8s.io/{served}"}
-
-
-@pytest.mark.parametrize(
     ("values", "name"),
     [({"nameOverride": "placer"}, "one-placer"), ({"fullnameOverride": "placer"}, "placer")],
 )
 def test_names_can_be_overridden(values, name):
     objects = render(release="one", **values)
-    assert {o["metadata"]["name"] for o in objects if "namespace" in o["metadata"]} == {name}
+    assert {o["metadata"]["name"] for o in objects if "namespace" in o["metadata"]} == {
+        name,
+        f"{name}-webhook",
+    }
 
 
 @pytest.mark.parametrize(("name", "account"), [("no", "007"), ("null", "true")])

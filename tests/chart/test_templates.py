@@ -82,19 +82,20 @@ def test_two_releases_share_no_object_and_no_dashboard():
 
 def test_the_longest_names_fit():
     objects = everything("r" * 53, "s" * 63)
-    assert len(only("Service", objects)["metadata"]["name"]) <= 63
+    assert max(len(each["metadata"]["name"]) for each in of_kind("Service", objects)) <= 63
     assert len(dashboard(objects)["uid"]) <= 40
 
 
 @pytest.mark.parametrize("served", [["v1beta1"], ["v1beta1", "v1"]])
-def test_the_admission_policy_uses_the_newest_version_served(served):
-    policies = of_kind("MutatingAdmissionPolicy", everything("one", "web", *served))
-    assert {policy["apiVersion"] for policy in policies} == {f"{ADMISSION}/{served[-1]}"}
+def test_a_release_holds_no_api_version_that_kubernetes_will_remove(served):
+    objects = everything("one", "web", *served)
+    assert {each["apiVersion"].rpartition("/")[2] for each in objects} == {"v1"}
+    assert bool(of_kind("MutatingAdmissionPolicy", objects)) == ("v1" in served)
 
 
 def test_the_service_monitor_leads_to_the_port_of_the_pods():
     monitor = {"enabled": True, "labels": {"release": "prometheus"}}
-    objects = render(monitoring={"serviceMonitor": monitor})
+    objects = render(monitoring={"serviceMonitor": monitor}, admissionWebhook={"enabled": False})
     monitor, service = only("ServiceMonitor", objects), only("Service", objects)
     template = only("Deployment", objects)["spec"]["template"]
     assert monitor["metadata"]["labels"]["release"] == "prometheus"

@@ -9,7 +9,7 @@ from tests.chart.rendering import CHART, REPOSITORY, rights, tool
 from tests.cli.commands import answer
 from tests.released.recording import INPUTS, assert_kept, recorded
 
-POLICY_API = "admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy"
+POLICY_API = "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy"
 EVERY_VALUE = f"--values={INPUTS / 'values.yaml'}"
 DELETE_PODS = ("", "pods", "delete")
 
@@ -45,7 +45,7 @@ def test_the_defaults(chart, tmp_path):
     assert_kept(recorded("chart")["defaults"], objects)
     assert_settings_load(objects, tmp_path)
     assert DELETE_PODS in rights(objects.values())
-    optional = ("Mutating", "ServiceMonitor", "PrometheusRule")
+    optional = ("MutatingAdmissionPolicy", "ServiceMonitor", "PrometheusRule")
     assert [name for name in objects if name.startswith(optional) or "dashboard" in name] == []
     # The API server refuses any change to a Deployment's selector.
     assert objects["Deployment/spread-scheduler"]["spec"]["selector"] == {

@@ -25,16 +25,51 @@ objectSelector:
 {{ include "spread-scheduler.name" . | trunc 55 | trimSuffix "-" }}-webhook
 {{- end }}
 
-{{/* These two give "true" or nothing. Values that are absent count as false. */}}
+{{/*
+These give "true" or nothing. With --reuse-values, a value that an older chart lacked is absent.
+
+Helm can neither upgrade nor uninstall a release that holds an API version which is no longer
+served. So the policy is made only as v1, and where it is still beta the webhook does its work.
+*/}}
+{{- define "spread-scheduler.usesPolicy" -}}
+{{ if and .Values.admissionPolicy.enabled (.Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy") }}true{{ end }}
+{{- end }}
+
+{{- define "spread-scheduler.webhookReplacesPolicy" -}}
+{{ if and .Values.admissionPolicy.enabled (not (include "spread-scheduler.usesPolicy" .)) }}true{{ end }}
+{{- end }}
+
 {{- define "spread-scheduler.usesWebhook" -}}
-{{ if (.Values.admissionWebhook).enabled }}true{{ end }}
+{{ if or (dig "enabled" true (.Values.admissionWebhook | default dict)) (include "spread-scheduler.webhookReplacesPolicy" .) }}true{{ end }}
 {{- end }}
 
 {{- define "spread-scheduler.usesCertManager" -}}
-{{ if and (.Values.admissionWebhook).enabled ((.Values.admissionWebhook).certManager).enabled }}true{{ end }}
+{{ if and (include "spread-scheduler.usesWebhook" .) ((.Values.admissionWebhook).certManager).enabled }}true{{ end }}
 {{- end }}
 
-{{/* The one port besides 443 that GKE's private control planes can reach on a pod by default. */}}
+{{/*
+10250 is the one port besides 443 that GKE's private control planes can reach on a pod by default.
+But the kubelet holds it on the host's network, and in every pod on EKS's Fargate. EKS is known by
+its version or, since some tools cut that short, by an API that only it serves.
+*/}}
 {{- define "spread-scheduler.webhookPort" -}}
-10250
+{{- $isEKS := or (contains "-eks-" .Capabilities.KubeVersion.Version) (.Capabilities.APIVersions.Has "vpcresources.k8s.aws/v1beta1") -}}
+{{ (.Values.admissionWebhook).port | default (or $isEKS .Values.hostNetwork | empty | ternary 10250 9443) }}
+{{- end }}
+
+{{/* The fields that all webhooks share. Takes a list of the context and the path. */}}
+{{- define "spread-scheduler.webhookCall" -}}
+{{- $context := first . -}}
+# With no answer the object is created as it came.
+failurePolicy: Ignore
+timeoutSeconds: {{ ($context.Values.admissionWebhook).timeoutSeconds | default 2 }}
+sideEffects: None
+admissionReviewVersions: [v1]
+# The replicas, or cert-manager, fill in the caBundle.
+clientConfig:
+  service:
+    name: {{ include "spread-scheduler.webhookName" $context }}
+    namespace: {{ $context.Release.Namespace | quote }}
+    path: {{ last . }}
+    port: 443
 {{- end }}

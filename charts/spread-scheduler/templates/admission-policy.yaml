@@ -1,14 +1,8 @@
-{{- if .Values.admissionPolicy.enabled }}
-{{- $apiVersion := "" }}
-{{- range list "admissionregistration.k8s.io/v1beta1" "admissionregistration.k8s.io/v1" }}
-{{- if $.Capabilities.APIVersions.Has (printf "%s/MutatingAdmissionPolicy" .) }}
-{{- $apiVersion = . }}
+{{- if and (include "spread-scheduler.webhookReplacesPolicy" .) (not (.Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy")) }}
+{{- fail "admissionPolicy.enabled needs the MutatingAdmissionPolicy API of Kubernetes 1.36, which this cluster does not serve. The webhook works without it, and docs/install.md compares the two. helm template asks no cluster: add --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy" }}
 {{- end }}
-{{- end }}
-{{- if not $apiVersion }}
-{{- fail "admissionPolicy.enabled needs the MutatingAdmissionPolicy API, which this cluster does not serve. admissionWebhook.enabled works without it, and docs/install.md compares the two. helm template asks no cluster: add --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy for Kubernetes 1.36 or newer, or --api-versions admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy for 1.34 or 1.35 with the feature gate" }}
-{{- end }}
-apiVersion: {{ $apiVersion }}
+{{- if include "spread-scheduler.usesPolicy" . }}
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 {{ include "spread-scheduler.clusterMetadata" . }}
 spec:
@@ -49,7 +43,7 @@ spec:
           ? []
           : [JSONPatch{op: "add", path: "/metadata/annotations/spread-scheduler~1anti-affinity-terms", value: "any"}]
 ---
-apiVersion: {{ $apiVersion }}
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicyBinding
 {{ include "spread-scheduler.clusterMetadata" . }}
 spec:
@@ -58,7 +52,7 @@ spec:
 {{- $devices := printf "%s.devices" (include "spread-scheduler.clusterName" .) }}
 # A policy sees one DeviceClass at a time, so it cannot ask for "none of them". This one runs for
 # each class, and again after the policy above, and hands back the pods that request its resource.
-apiVersion: {{ $apiVersion }}
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicy
 metadata:
   name: {{ $devices }}
@@ -86,7 +80,7 @@ spec:
           ? [JSONPatch{op: "replace", path: "/spec/schedulerName", value: "default-scheduler"}]
           : []
 ---
-apiVersion: {{ $apiVersion }}
+apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingAdmissionPolicyBinding
 metadata:
   name: {{ $devices }}

@@ -1,8 +1,5 @@
-{{- $webhook := .Values.admissionWebhook | default dict }}
-{{- if $webhook.enabled }}
-{{- if .Values.admissionPolicy.enabled }}
-{{- fail "Set admissionWebhook.enabled or admissionPolicy.enabled, not both: the policy would go on taking pods while the scheduler is down" }}
-{{- end }}
+{{- if include "spread-scheduler.usesWebhook" . }}
+{{- $policy := include "spread-scheduler.usesPolicy" . }}
 {{- $name := include "spread-scheduler.webhookName" . }}
 apiVersion: v1
 kind: Service
@@ -18,27 +15,37 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 {{ include "spread-scheduler.clusterMetadata" . }}
-  {{- if include "spread-scheduler.usesCertManager" . }}
   annotations:
+    # AKS would otherwise edit each namespaceSelector, on which Helm 4's upgrades then conflict.
+    admissions.enforcer/disabled: "true"
+    {{- if include "spread-scheduler.usesCertManager" . }}
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
-  {{- end }}
+    {{- end }}
+# No pod matches two of these. Neither may be called assign.spread-scheduler.local: where that
+# is installed AKS owns its selector, and only a new name avoids the conflict.
 webhooks:
-  - name: assign.spread-scheduler.local
-    # With no answer the pod is created as it came, for the default scheduler.
-    failurePolicy: Ignore
-    timeoutSeconds: {{ $webhook.timeoutSeconds | default 2 }}
-    sideEffects: None
+  {{- if not $policy }}
+  - name: labelled-namespaces.spread-scheduler.local
+    {{- include "spread-scheduler.webhookCall" (list . "/assign") | nindent 4 }}
     # Another webhook may add a device to the pod after we have taken it.
     reinvocationPolicy: IfNeeded
-    admissionReviewVersions: [v1]
-    # The replicas, or cert-manager, fill in the caBundle.
-    clientConfig:
-      service:
-        name: {{ $name }}
-        namespace: {{ .Release.Namespace | quote }}
-        path: /assign
-        port: 443
     rules:
       {{- include "spread-scheduler.newPods" . | nindent 6 }}
     {{- include "spread-scheduler.optedIn" . | nindent 4 }}
+  {{- end }}
+  - name: named-pods.spread-scheduler.local
+    {{- include "spread-scheduler.webhookCall" (list . "/assign") | nindent 4 }}
+    reinvocationPolicy: IfNeeded
+    rules:
+      {{- include "spread-scheduler.newPods" . | nindent 6 }}
+    {{- if not $policy }}
+    namespaceSelector:
+      matchExpressions:
+        - key: {{ include "spread-scheduler.namespaceLabel" . }}
+          operator: NotIn
+          values: [{{ .Values.config.schedulerName | quote }}]
+    {{- end }}
+    matchConditions:
+      - name: names-this-scheduler
+        expression: object.spec.schedulerName == {{ .Values.config.schedulerName | quote }}
 {{- end }}

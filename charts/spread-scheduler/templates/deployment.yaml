@@ -14,9 +14,15 @@ spec:
   replicas: {{ .Values.replicas }}
   strategy:
     rollingUpdate:
+      {{- if .Values.hostNetwork }}
+      # A new replica may need the ports of an old one's node.
+      maxSurge: 0
+      maxUnavailable: 1
+      {{- else }}
       # An old replica stops only once a new one has filled its cache.
       maxSurge: 1
       maxUnavailable: 0
+      {{- end }}
   selector:
     matchLabels:
       {{- include "spread-scheduler.selector" . | nindent 6 }}
@@ -31,6 +37,9 @@ spec:
       serviceAccountName: {{ include "spread-scheduler.serviceAccountName" . | quote }}
       automountServiceAccountToken: true
       enableServiceLinks: false
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      {{- end }}
       priorityClassName: {{ .Values.priorityClassName | default (include "spread-scheduler.clusterName" .) | quote }}
       securityContext:
         {{- mergeOverwrite $podSecurity (.Values.podSecurityContext | default dict) | toYaml | nindent 8 }}

@@ -1,9 +1,10 @@
-{{- $version := ternary "v1" "v1beta3" (semverCompare ">=1.29.0-0" .Capabilities.KubeVersion.Version) -}}
+{{- if dig "enabled" true (.Values.flowSchemas | default dict) }}
 {{- $name := include "spread-scheduler.clusterName" . -}}
-{{- $account := dict "name" (include "spread-scheduler.serviceAccountName" .) "namespace" .Release.Namespace -}}
+{{- $account := dict "name" (include "spread-scheduler.serviceAccountName" .) "namespace" .Release.Namespace }}
 # Outside kube-system, a service account's Lease renewals would queue behind its own binds, and a
-# burst of slow ones would cost the leader its Lease.
-apiVersion: flowcontrol.apiserver.k8s.io/{{ $version }}
+# burst of slow ones would cost the leader its Lease. The level leader-election would suit them,
+# but GKE refuses schemas for levels that it deems critical to the cluster.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
   name: lease.{{ $name }}
@@ -11,7 +12,7 @@ metadata:
     {{- include "spread-scheduler.labels" . | nindent 4 }}
 spec:
   priorityLevelConfiguration:
-    name: leader-election
+    name: global-default
   matchingPrecedence: 200
   distinguisherMethod:
     type: ByUser
@@ -27,7 +28,7 @@ spec:
 ---
 # The other requests keep the level that all service accounts have. They queue by namespace, as
 # kube-scheduler's do, so that a namespace whose writes are slow does not fill everyone's queue.
-apiVersion: flowcontrol.apiserver.k8s.io/{{ $version }}
+apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
   name: work.{{ $name }}
@@ -50,3 +51,4 @@ spec:
           verbs: ["*"]
           clusterScope: true
           namespaces: ["*"]
+{{- end }}

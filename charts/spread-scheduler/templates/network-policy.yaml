@@ -1,5 +1,6 @@
 {{- $policy := .Values.networkPolicy | default dict }}
 {{- if $policy.enabled }}
+{{- $ports := $policy.apiServerPorts | default (list 443 6443) }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 {{ include "spread-scheduler.metadata" . }}
@@ -20,7 +21,7 @@ spec:
     {{- end }}
   egress:
     - ports:
-        {{- range $policy.apiServerPorts | default (list 443 6443) }}
+        {{- range $ports }}
         - {port: {{ . }}, protocol: TCP}
         {{- end }}
       {{- with $policy.apiServer }}
@@ -29,4 +30,22 @@ spec:
       {{- end }}
     # Some clusters give pods the API server's name and not its address.
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+{{- if and $policy.apiServer (.Capabilities.APIVersions.Has "cilium.io/v2/CiliumNetworkPolicy") }}
+---
+# Under Cilium an ipBlock matches no node's address, and an API server may run on a node.
+apiVersion: cilium.io/v2
+kind: CiliumNetworkPolicy
+{{ include "spread-scheduler.metadata" . }}
+spec:
+  endpointSelector:
+    matchLabels:
+      {{- include "spread-scheduler.selector" . | nindent 6 }}
+  egress:
+    - toEntities: [kube-apiserver]
+      toPorts:
+        - ports:
+            {{- range $ports }}
+            - {port: {{ quote . }}, protocol: TCP}
+            {{- end }}
+{{- end }}
 {{- end }}

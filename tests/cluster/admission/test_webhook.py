@@ -16,7 +16,7 @@ from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
 from spread_scheduler.service.webhook import self_signed
 from spread_scheduler.service.webhook.listener import MAX_REVIEW_BYTES
 from tests.benchmarks.background import in_background
-from tests.chart.rendering import only, render
+from tests.chart.rendering import only, pod_webhooks, render
 from tests.cluster.admission.pods import (
     BY_NAME,
     DEFAULT,
@@ -37,7 +37,7 @@ def register(api, authority, **ports):
     chart = only(CONFIGURATION, render(admissionWebhook={"enabled": True, "timeoutSeconds": 2}))
     bundle = {"caBundle": b64encode(authority.cert_pem.bytes()).decode()} if authority else {}
     webhooks = [
-        chart["webhooks"][0]
+        pod_webhooks([chart])[0]
         | {
             "name": f"{name}.example.com",
             "namespaceSelector": {"matchLabels": {LABEL: name}},

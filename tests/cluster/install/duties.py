@@ -8,6 +8,8 @@ from tests.cluster.observe import await_priority_class, bound, events_of, eventu
 from tests.cluster.provisioner import selected_node
 from tests.objects import claim, mounts, pod, priority_class, storage_class, volume, zones
 
+EVERYBODY_MAY = {("authorization.k8s.io", "selfsubjectaccessreviews", "create")}
+
 
 def add_nodes(api):
     api.create(zones({"a": 1, "b": 1}, cpu="4"))
@@ -74,7 +76,8 @@ def used_every_right(release, audit):
     """A kind that this server lacks is listed, in vain, and never watched."""
     lacking = [kind.plural for kind in KINDS if kind.optional and not serves(release.plane, kind)]
     unused = {right for right in rights(release.objects()) if right[1] in lacking}
-    assert audit.rights_used() | unused == rights(release.objects())
+    used, granted = audit.rights_used() - EVERYBODY_MAY | unused, rights(release.objects())
+    assert used == granted, f"only used: {used - granted}; only granted: {granted - used}"
 
 
 def serves(plane, kind):

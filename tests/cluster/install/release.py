@@ -2,13 +2,13 @@
 
 import yaml
 
-from tests.chart.rendering import helm_with_values, only, tool
+from tests.chart.rendering import CHART, helm_with_values, only, tool
 from tests.cluster.observe import eventually
 
 
 class Release:
-    def __init__(self, plane, name="spread-scheduler", namespace="scheduling"):
-        self.plane, self.name, self.namespace = plane, name, namespace
+    def __init__(self, plane, name="spread-scheduler", namespace="scheduling", chart=CHART):
+        self.plane, self.name, self.namespace, self.chart = plane, name, namespace, chart
 
     def install(self, **values):
         self.notes = self._apply("install", "--create-namespace", values=values)
@@ -37,7 +37,9 @@ class Release:
 
     def _apply(self, *verb, values):
         arguments = *verb, f"--namespace={self.namespace}", self.name
-        return helm_with_values(*arguments, values=values, kubeconfig=self.plane.kubeconfig)
+        return helm_with_values(
+            *arguments, values=values, chart=self.chart, kubeconfig=self.plane.kubeconfig
+        )
 
     def _helm(self, *verb):
         arguments = *verb, f"--namespace={self.namespace}", self.name

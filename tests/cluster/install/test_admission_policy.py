@@ -1,6 +1,9 @@
+import re
+import shutil
+
 import pytest
 
-from tests.chart.rendering import CommandFailed
+from tests.chart.rendering import CHART, CommandFailed
 from tests.cluster.admission.pods import (
     DEFAULT,
     DEVICE_GATE,
@@ -23,17 +26,27 @@ GATES = [
 ON = {"enabled": True}
 
 
+@pytest.fixture
+def beta_chart(tmp_path):
+    """The chart makes the policy only as v1, which no server that conda-forge has can serve."""
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    for name in ("_admission.tpl", "admission-policy.yaml"):
+        file = chart / "templates" / name
+        file.write_text(re.sub(r"(registration\.k8s\.io/v1)\b", r"\1beta1", file.read_text()))
+    return chart
+
+
 @pytest.mark.since("1.34")
 @pytest.mark.parametrize("plane_options", [{"apiserver_flags": GATES}], ids=[""])
-def test_the_policy_hands_over_only_the_pods_that_it_should(plane, api):
+def test_the_policy_hands_over_only_the_pods_that_it_should(plane, api, beta_chart):
     api.create(namespace("shop", {LABEL: OURS}), namespace("jobs", {LABEL: "batch"}))
-    Release(plane).install(admissionPolicy=ON)
+    Release(plane, chart=beta_chart).install(admissionPolicy=ON)
     eventually(lambda: scheduler_given(api, ordinary()) == OURS)
 
     api.create(manifest("DeviceClass", "plain", spec={}), GPUS)
     eventually_passes(lambda: assert_takes_only_the_pods_that_it_should(api), timeout=20)
 
-    batch = Release(plane, "batch", namespace="shop")
+    batch = Release(plane, "batch", namespace="shop", chart=beta_chart)
     batch.install(admissionPolicy=ON, config={"schedulerName": "batch"})
     assert {p["spec"]["schedulerName"] for p in batch.pods()} == {DEFAULT}
     eventually(lambda: scheduler_given(api, ordinary("jobs")) == "batch")

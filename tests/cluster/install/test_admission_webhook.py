@@ -1,11 +1,15 @@
 """The chart's webhook with no cert-manager, served by the chart's pods with the chart's roles."""
 
+import re
 from base64 import b64decode
 
 import pytest
 
+from spread_scheduler.kube.client import ApiError
+from spread_scheduler.sandbox.api import Api
 from spread_scheduler.sandbox.binaries import is_at_least
 from tests.cluster.admission.pods import (
+    CLAIMS,
     DEFAULT,
     DEVICE_GATE,
     GPUS,
@@ -17,13 +21,13 @@ from tests.cluster.admission.pods import (
 )
 from tests.cluster.install import duties
 from tests.cluster.install.release import Release
+from tests.cluster.install.routing import CONFIGURATION, route_to
+from tests.cluster.kube.kubeconfigs import kubeconfig
 from tests.cluster.observe import bound, eventually
-from tests.objects import namespace
+from tests.objects import namespace, pod
 
 HAS_DEVICES = is_at_least("1.34")
-CONFIGURATION = "MutatingWebhookConfiguration", f"spread-scheduler.{OURS}"
 VALUES = {
-    "admissionWebhook": {"enabled": True},
     "networkPolicy": {"enabled": True},
     "fullnameOverride": "placer",
     "serviceAccount": {"name": "robot", "annotations": {"note": "1"}},
@@ -36,25 +40,33 @@ def plane_options(audit):
     return {"apiserver_flags": [*audit.flags, *[DEVICE_GATE] * HAS_DEVICES]}
 
 
-def webhook(api):
-    [only] = api.get(*CONFIGURATION)["webhooks"]
-    return only
+def ca_bundle(api):
+    [bundle] = {each["clientConfig"]["caBundle"] for each in api.get(*CONFIGURATION)["webhooks"]}
+    return b64decode(bundle)
 
 
-def route_to(api, release, replica):
-    """No kube-proxy runs here, and an endpoint cannot be a loopback address."""
-    hook = webhook(api)
-    target = hook["clientConfig"]["service"]
-    [port] = api.get("Service", target["name"], target["namespace"])["spec"]["ports"]
-    assert port["port"] == target["port"]
-    ports = {each["name"]: each["containerPort"] for each in replica.container["ports"]}
-    target["port"] = ports[port["targetPort"]]
-    alias = {"type": "ExternalName", "externalName": replica.ip}
-    api.patch("Service", target["name"], {"spec": alias}, release.namespace)
-    api.patch(*CONFIGURATION, {"webhooks": [hook]})
+def calls(api):
+    """For pods, as the API server has counted them."""
+    metrics = api.run(api.client.request("GET", "/metrics")).decode()
+    counts = r'^apiserver_admission_webhook_request_total{.*name="(?:labelled|named)-.* (\d+)$'
+    return sum(map(int, re.findall(counts, metrics, re.MULTILINE)))
 
 
-def test_from_install_to_uninstall(plane, api, start, audit):
+def assert_may_change_only_the_bundle(ours):
+    first, *others = ours.get(*CONFIGURATION)["webhooks"]
+    changes = [
+        {"rules": [first["rules"][0] | {"resources": ["secrets"]}]},
+        {"namespaceSelector": {}},
+        {"failurePolicy": "Fail"},
+        {"clientConfig": {"service": first["clientConfig"]["service"] | {"name": "other"}}},
+    ]
+    one_more = [first, *others, first | {"name": "more.example.com"}]
+    for webhooks in [one_more, *([first | change, *others] for change in changes)]:
+        with pytest.raises(ApiError, match="may change only the caBundle"):
+            ours.patch(*CONFIGURATION, {"webhooks": webhooks})
+
+
+def test_from_install_to_uninstall(plane, api, start, audit, tmp_path):
     api.create(namespace("shop", {LABEL: OURS}), namespace("jobs", {LABEL: "batch"}))
     api.create([GPUS] * HAS_DEVICES)
     duties.add_nodes(api)
@@ -64,10 +76,10 @@ def test_from_install_to_uninstall(plane, api, start, audit):
 
     leader, standby = start(release)
     eventually(lambda: leader.passes_its_probes() and standby.passes_its_probes())
-    bundle = webhook(api)["clientConfig"]["caBundle"]
-    assert b64decode(bundle).count(b"BEGIN CERTIFICATE") == 2
+    bundle = ca_bundle(api)
+    assert bundle.count(b"BEGIN CERTIFICATE") == 2
     release.upgrade(**VALUES)
-    assert webhook(api)["clientConfig"]["caBundle"] == bundle
+    assert ca_bundle(api) == bundle
 
     route_to(api, release, standby)
     eventually(lambda: scheduler_given(api, ordinary()) == OURS)
@@ -79,6 +91,20 @@ def test_from_install_to_uninstall(plane, api, start, audit):
         'spread_scheduler_admission_reviews_total{result="assigned"}' in standby.get("/metrics")[1]
     )
     assert audit.refused() == set()
+
+    for elsewhere in ("default", "jobs"):
+        device = pod("web", namespace=elsewhere, resourceClaims=CLAIMS)
+        assert scheduler_given(api, device) == DEFAULT
+    before = calls(api)
+    for unseen in (ordinary("default"), ordinary("jobs"), pod("web", schedulerName="volcano")):
+        scheduler_given(api, unseen)
+    assert calls(api) == before
+    scheduler_given(api, pod("web", namespace="shop"))
+    assert calls(api) == before + 1
+
+    token = plane.service_account_token("robot", release.namespace)
+    with Api(kubeconfig(plane, tmp_path, {"token": token})) as ours:
+        assert_may_change_only_the_bundle(ours)
 
     release.uninstall()
     eventually(lambda: scheduler_given(api, ordinary()) == DEFAULT)

@@ -55,7 +55,7 @@ def test_every_query_selects_series_that_the_scheduler_serves(plane, api, kubele
     api.create(service("web"), deployment("web", 4, affinity=prefers_a))
 
     objects = render(f"--namespace={release.namespace}", monitoring=MONITORING)
-    target = {"namespace": release.namespace, "job": only("Service", objects)["metadata"]["name"]}
+    target = {"namespace": release.namespace, "job": release.name}
     [endpoint] = only("ServiceMonitor", objects)["spec"]["endpoints"]
 
     def all_queries_hold():
