@@ -49,7 +49,7 @@ class Cluster:
         self.namespaces: dict[str, Labels] = {}
         self.services = Selecting()
         self.controllers = Selecting()
-        self.stateful_sets: dict[str, api.StatefulSetSpec] = {}  # by namespace/name
+        self.stateful_sets: dict[str, api.ControllerSpec] = {}  # by namespace/name
         # By kind, namespace and name. A ReplicaSet that is scaled to nothing is left out.
         self.workloads: dict[tuple[str, str, str], Controller] = {}
         self.network_policies = Selecting()

@@ -16,32 +16,12 @@ def share(amount: int | str, of: int, round_up: bool) -> int:
     return (int(amount.removesuffix("%")) * of + 99 * round_up) // 100
 
 
-class RollingUpdate(api.Wire):
-    max_surge: int | str = "25%"
-    max_unavailable: int | str = "25%"
-    partition: int = 0
-
-
-class Strategy(api.Wire):
-    type: str = "RollingUpdate"
-    rolling_update: RollingUpdate = RollingUpdate()
-
-
-class Ordinals(api.Wire):
-    start: int = 0
-
-
-class ControllerSpec(api.Wire):
+class ControllerSpec(api.RolloutSpec):
     """The fields of every kind of controller. Templates stay whole, to tell when one changes."""
 
-    selector: dict[str, Any] | None = None
+    selector: dict[str, Any] | None = None  # a ReplicationController's has only labels
+    replicas: int | None = None  # a manifest may leave it to an autoscaler
     template: dict[str, Any] = field(default_factory=dict)
-    replicas: int | None = None
-    paused: bool = False
-    strategy: Strategy = Strategy()
-    update_strategy: Strategy = Strategy()
-    pod_management_policy: str = "OrderedReady"
-    ordinals: Ordinals = Ordinals()
     volume_claim_templates: tuple[dict[str, Any], ...] = ()
     parallelism: int = 1
     completions: int | None = None
@@ -50,6 +30,7 @@ class ControllerSpec(api.Wire):
 
 class Controller(api.Object):
     spec: ControllerSpec = ControllerSpec()
+    status: api.ControllerStatus = api.ControllerStatus()
 
 
 class Deployment(Controller):
@@ -57,7 +38,7 @@ class Deployment(Controller):
 
 
 class ReplicaSet(Controller):
-    status: api.ControllerStatus = api.ControllerStatus()
+    pass
 
 
 class ReplicationController(Controller):
@@ -65,7 +46,7 @@ class ReplicationController(Controller):
 
 
 class StatefulSet(Controller):
-    status: api.ControllerStatus = api.ControllerStatus()
+    pass
 
 
 class DaemonSet(Controller):

@@ -330,9 +330,35 @@ class SelectorSpec(Wire):
     selector: LabelSelector | None = None
 
 
-class ReplicasSpec(SelectorSpec):
-    replicas: int = 1
+class RollingUpdate(Wire):
+    max_surge: int | str = "25%"
+    max_unavailable: int | str = "25%"
+    partition: int = 0
+
+
+class Strategy(Wire):
+    type: str = "RollingUpdate"
+    rolling_update: RollingUpdate = RollingUpdate()
+
+
+class Ordinals(Wire):
+    start: int = 0
+
+
+class RolloutSpec(Wire):
+    """How a controller replaces its pods. Each kind has some of these fields."""
+
     min_ready_seconds: int = 0
+    paused: bool = False
+    strategy: Strategy = Strategy()
+    update_strategy: Strategy = Strategy()
+    pod_management_policy: str = "OrderedReady"
+    ordinals: Ordinals = Ordinals()
+
+
+class ControllerSpec(RolloutSpec):
+    selector: LabelSelector | None = None
+    replicas: int = 1
 
 
 class ControllerStatus(Wire):
@@ -344,28 +370,21 @@ class ControllerStatus(Wire):
     conditions: tuple[Condition, ...] = ()
 
 
-class ReplicaSet(Object):
-    spec: ReplicasSpec = ReplicasSpec()
+class Controller(Object):
+    spec: ControllerSpec = ControllerSpec()
     status: ControllerStatus = ControllerStatus()
 
 
-class Surge(Wire):
-    max_surge: int | str = "25%"
+class ReplicaSet(Controller):
+    pass
 
 
-class DeploymentStrategy(Wire):
-    type: str = "RollingUpdate"
-    rolling_update: Surge = Surge()
+class Deployment(Controller):
+    pass
 
 
-class DeploymentSpec(ReplicasSpec):
-    paused: bool = False
-    strategy: DeploymentStrategy = DeploymentStrategy()
-
-
-class Deployment(Object):
-    spec: DeploymentSpec = DeploymentSpec()
-    status: ControllerStatus = ControllerStatus()
+class StatefulSet(Controller):
+    pass
 
 
 class NetworkPolicySpec(Wire):
@@ -374,29 +393,6 @@ class NetworkPolicySpec(Wire):
 
 class NetworkPolicy(Object):
     spec: NetworkPolicySpec = NetworkPolicySpec()
-
-
-class Ordinals(Wire):
-    start: int = 0
-
-
-class Partition(Wire):
-    partition: int = 0
-
-
-class UpdateStrategy(Wire):
-    type: str = "RollingUpdate"
-    rolling_update: Partition = Partition()
-
-
-class StatefulSetSpec(ReplicasSpec):
-    ordinals: Ordinals = Ordinals()
-    update_strategy: UpdateStrategy = UpdateStrategy()
-
-
-class StatefulSet(Object):
-    spec: StatefulSetSpec = StatefulSetSpec()
-    status: ControllerStatus = ControllerStatus()
 
 
 class BudgetStatus(Wire):

@@ -25,14 +25,14 @@ class Controller(Struct, frozen=True, gc=False):
         return api.OwnerReference(kind=self.kind, name=self.name, uid=self.uid)
 
 
-def parse_controller(obj: api.Deployment | api.ReplicaSet | api.StatefulSet) -> Controller:
+def parse_controller(obj: api.Controller) -> Controller:
     metadata, spec, status = obj.metadata, obj.spec, obj.status
     busy = status.observed_generation < metadata.generation or status.replicas != spec.replicas
     if not isinstance(obj, api.ReplicaSet):
         busy = busy or status.updated_replicas != spec.replicas
     busy = busy and status != api.ControllerStatus()  # a manifest has none
     can_surge = paused = False
-    if isinstance(spec, api.DeploymentSpec):
+    if isinstance(obj, api.Deployment):
         paused = spec.paused
         surge = spec.strategy.rolling_update.max_surge
         can_surge = spec.strategy.type == "RollingUpdate" and surge not in (0, "0%")

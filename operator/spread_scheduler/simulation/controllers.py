@@ -10,6 +10,7 @@ from spread_scheduler.manifests import workload_api
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.manifests.workload_api import share
+from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.revision import REVISION_HASH
 from spread_scheduler.model.settings import Settings
@@ -167,9 +168,7 @@ class Controllers:
             model = self.replicas.make(controller, self.replicas.revision())
         self.roll_deployment(name, controller.spec.strategy, model, wanted)
 
-    def roll_deployment(
-        self, name: Name, strategy: workload_api.Strategy, model: Pod, wanted: int
-    ) -> None:
+    def roll_deployment(self, name: Name, strategy: api.Strategy, model: Pod, wanted: int) -> None:
         """Until it has `wanted` pods like `model` and no others, or can get no further."""
         surge = share(strategy.rolling_update.max_surge, wanted, round_up=True)
         spare = share(strategy.rolling_update.max_unavailable, wanted, round_up=False)

@@ -48,7 +48,7 @@ class OrdinalPlan:
         self.matters = False
         if len(known) > LARGEST_ORDERED or pod.ordinal not in known:
             return
-        outdated = {o for o in _outdated(group, spec or api.StatefulSetSpec()) if o < pod.ordinal}
+        outdated = {o for o in _outdated(group, spec or api.ControllerSpec()) if o < pod.ordinal}
         self._usable = fits | group.cluster.nodes.mask_of(now_on[each] for each in outdated)
         # Planning them anew is slow if they are many. Where levels cross, it spoils the order.
         nested = all(level.nested for level in group.levels)
@@ -139,7 +139,7 @@ class OrdinalPlan:
         return [in_the_run(level), *mending, *misfit(level, rows, ordinals, ordinal)]
 
 
-def _outdated(group: SpreadGroup, spec: api.StatefulSetSpec) -> set[int]:
+def _outdated(group: SpreadGroup, spec: api.ControllerSpec) -> set[int]:
     """The ordinals that a rolling update has yet to replace, and that may then go elsewhere."""
     pod, strategy = group.pod, spec.update_strategy
     if strategy.type != "RollingUpdate" or (
