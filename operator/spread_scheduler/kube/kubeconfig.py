@@ -15,6 +15,7 @@ _FILE_FIELDS = ("certificate-authority", "client-certificate", "client-key", "to
 class Context(NamedTuple):
     """Its paths are absolute."""
 
+    name: str
     cluster: Fields
     user: Fields
     namespace: str
@@ -41,7 +42,7 @@ def read_context(files: Sequence[Path], name: str | None) -> Context:
     except LookupError:  # kubectl goes on without credentials, which suits `kubectl proxy`
         user = {}
     cluster = find("cluster", context.get("cluster", ""))
-    return Context(cluster, user, context.get("namespace") or "default")
+    return Context(name, cluster, user, context.get("namespace") or "default")
 
 
 def _document(file: Path) -> Fields:

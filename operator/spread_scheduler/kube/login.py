@@ -1,7 +1,8 @@
 """Finds the cluster and our credentials for it, as kubectl does, and renews them.
 
 The kubeconfig is parsed once, so a later `kubectl config use-context` cannot move a running
-scheduler to another cluster. Token files, certificates and exec plugins are read on each renewal.
+scheduler to another cluster. Token files, certificates, exec plugins and OIDC tokens are read on
+each renewal.
 """
 
 import asyncio
@@ -20,6 +21,7 @@ from yarl import URL
 
 from spread_scheduler.kube.exec_plugin import run_plugin
 from spread_scheduler.kube.kubeconfig import Context, Fields, impersonation_headers, read_context
+from spread_scheduler.kube.oidc import oidc_token, uses_oidc
 
 REREAD_SECONDS = 60.0
 # Long enough for a person to finish a plugin's login in the browser.
@@ -97,6 +99,10 @@ class Login:
         if "exec" in context.user and user.keys().isdisjoint(_BEFORE_A_PLUGIN):
             from_plugin, lifetime = await run_plugin(context)
             user |= from_plugin
+        elif uses_oidc(user):
+            del user["auth-provider"]
+            from_provider, lifetime = await oidc_token(self._files, context)
+            user = from_provider | user
         settings = Configuration()
         await _config.load_kube_config_from_dict(_alone(context.cluster, user), "it", settings)
         credentials = self._credentials(settings, context.namespace, lifetime)
