@@ -1,6 +1,7 @@
 """`report` offers only what `simulate` then shows to work, and says what is down."""
 
 import re
+import subprocess
 
 import pytest
 
@@ -124,3 +125,14 @@ def test_a_labelled_namespace_needs_no_change_to_the_template(value, is_ours):
     assert cure(*cluster).startswith("Run: kubectl rollout" if is_ours else "Set schedulerName")
     notes = answer("simulate", "--restart", "deploy/web", on=cluster)["notes"]
     assert any("Pods of default-scheduler" in note for note in notes) != is_ours
+
+
+@pytest.mark.parametrize("name", ["web; echo hello #", "$(echo hello)", "a'b\"c", "--all"])
+@pytest.mark.parametrize("owner", [o.stateful_set, o.replica_set])
+def test_a_name_stays_one_word_in_a_shell(name, owner):
+    pods = o.pods(2, name, owner=owner(name), on="a1")
+    command = cure(o.zones({"a": 1, "b": 1}), pods).removeprefix("Run: ")
+    script = f"kubectl() {{ printf '%s\\n' \"$@\"; }}; {command}"
+    *words, last = subprocess.check_output(["sh", "-c", script], text=True).splitlines()
+    assert last in (f"statefulset/{name}", f"{name}-0", f"{name}-1")
+    assert words[2:] == ["-n", "default", *["--"] * last.startswith("-")]

@@ -15,7 +15,7 @@ def test_without_zones_the_report_and_its_gate_go_by_host():
     cluster = [NO_ZONES, replicas("web", "n1 n1 n1")]
     result = invoke("report", "--max-skew", 1, on=cluster)
     assert result.exit_code == 1
-    assert "All 3 replicas are on one node, n1." in result.stdout
+    assert "All 3 replicas are on one node, n1: one loss takes them all." in result.stdout
     assert "kubectl rollout restart" in result.stdout
     assert f"No node has the label {o.ZONE}" in result.stderr
     [item] = answer("report", on=cluster)["items"]

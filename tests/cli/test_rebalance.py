@@ -20,7 +20,7 @@ def test_a_returned_zone_gets_its_share_with_the_fewest_moves():
     assert after(outcome) == {"a": 4, "b": 4, "c": 4}
     assert list(removed(outcome).values()) == ["Rebalanced"] * 4
     assert [each["node"] for each in outcome["placed"]] == ["c1"] * 4
-    assert "Rebalancing, if turned on, would mend it in 4 moves." in text("report", on=cluster)
+    assert "Rebalancing, if turned on, would even it out in 4 moves." in text("report", on=cluster)
 
 
 def test_it_goes_after_the_other_changes(tmp_path):

@@ -26,7 +26,7 @@ def test_each_figure_has_the_domain_that_is_worst_for_it():
     assert (found["strict"]["noRoom"]["pods"], found["strict"]["noRoom"]["domain"]) == (2, "b")
     assert "topology spread" in found["strict"]["noRoom"]["message"]
     assert found["db"]["notReplaced"] == {"pods": 1, "domain": "c"}
-    assert "default/web would be 1 pod short without zone a" in text("survive", on=cluster)
+    assert "PodDisruptionBudget default/web is 1 pod short" in text("survive", on=cluster)
 
     by_host = worst("deploy/web", "--level", "host", on=cluster)
     assert (by_host["web"]["lost"]["share"], by_host["web"]["atRisk"]) == (0.25, False)
@@ -111,4 +111,4 @@ def test_a_workloads_own_level_is_failed_or_pointed_out():
 
 def test_pods_on_nodes_without_the_label_are_pointed_out():
     remarks = invoke("survive", on=[NODES, o.node("stray"), replicas("web", "a1 stray")]).stderr
-    assert "in no outage: default/web-1-1." in " ".join(remarks.split())
+    assert "fail together: default/web-1-1." in " ".join(remarks.split())

@@ -15,11 +15,16 @@ def colour_of(skew: int) -> str:
     return "green" if skew <= 1 else "red"
 
 
+def domain_headings(domains: list[str]) -> list[str]:
+    """Zones go without their regions, if that still tells them apart."""
+    short = [domain.rpartition("/")[2] for domain in domains]
+    return short if len(set(short)) == len(short) and all(short) else domains
+
+
 class Bars:
     def __init__(self, spreads: Iterable[Mapping[str, int]], noun: str = "zone") -> None:
         self._domains = sorted({domain for counts in spreads for domain in counts})
-        short = [domain.rpartition("/")[2] for domain in self._domains]
-        self.headings = short if len(set(short)) == len(short) and all(short) else self._domains
+        self.headings = domain_headings(self._domains)
         if len(self._domains) > _MOST_COLUMNS:
             self.headings = [f"PODS PER {heading_of(noun)}"]
         self._longest = max(_ROOM // max(len(self._domains), 3), 3)

@@ -1,17 +1,16 @@
-"""Gathers and draws the report."""
+"""Answers `report`, and draws its tables."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
-from spread_scheduler.cli.bars import Bars, colour_of
+from spread_scheduler.cli.bars import Bars
 from spread_scheduler.cli.gates import Gates
-from spread_scheduler.cli.levels import chosen_key, heading_of, levels_json, unknown_keys
+from spread_scheduler.cli.judging import Judging, read_wishes
+from spread_scheduler.cli.levels import chosen_key, heading_of, unknown_keys
 from spread_scheduler.cli.options import Options
-from spread_scheduler.cli.selection import selected_workloads
-from spread_scheduler.cli.source import Source, opened
+from spread_scheduler.cli.report_rows import Row, advise, forecast_words, row_json, rows_of
+from spread_scheduler.cli.selection import select
+from spread_scheduler.cli.source import opened
 from spread_scheduler.cli.text import (
     Line,
     Span,
@@ -23,52 +22,32 @@ from spread_scheduler.cli.text import (
     warn,
     wrapped,
 )
-from spread_scheduler.manifests import workload_api
-from spread_scheduler.manifests.snapshot import Name, Snapshot
+from spread_scheduler.cli.verdict_words import hottest_words
+from spread_scheduler.manifests.snapshot import Name
 from spread_scheduler.manifests.targets import parse_selector, short_name
 from spread_scheduler.model.kinds import NODES, PODS
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.reporting.advice import adviser
-from spread_scheduler.reporting.health import DownDomain, Health, down_domains, health_of
-from spread_scheduler.reporting.rebalancing import Forecast, Forecaster, reattach_command
-from spread_scheduler.spread.evenness import LevelSpread
-from spread_scheduler.spread.workloads import Workload
-
-
-@dataclass
-class Row:
-    """Made before any simulation, after which a Workload would no longer be valid."""
-
-    name: Name  # of the Deployment, where the workload is one of its revisions
-    workload: Workload
-    spread: LevelSpread  # on the level that the report goes by
-    spreads: list[LevelSpread]
-    health: Health
-    node_loss: float
-    remarks: list[str]
-    advice: str = ""
-    forecast: Forecast | None = None
-
-    @cached_property
-    def skew(self) -> int:
-        return self.spread.skew
-
-    @property
-    def loss(self) -> float:
-        return max(self.spread.held.values()) / len(self.workload.pods)
+from spread_scheduler.reporting.health import DownDomain, down_domains
+from spread_scheduler.reporting.rebalancing import reattach_command
+from spread_scheduler.reporting.replica_groups import ReplicaGroup
 
 
 def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: str | None) -> None:
     selector = parse_selector(options.selector)
     with opened(options) as source:
         source.need([NODES, PODS], source.scope)
+        read_wishes(source)
         snapshot, nodes = source.snapshot, source.snapshot.cluster.nodes
         settings = source.settings(p for p in snapshot.pods() if source.scope in ("", p.namespace))
-        found = selected_workloads(source, names, selector, settings)
+        selection = select(source, names, selector, settings)
         key = key and chosen_key(key, nodes)
-        rows = [_row(workload, key, snapshot) for workload in found]
-        rows.sort(key=lambda r: (-r.skew, not r.remarks, -r.loss, r.name, r.workload.name))
-        source.remarks += unknown_keys(key for workload in found for key in workload.unknown_keys)
+        judging = Judging(source, selection, settings, key)
+        rows = rows_of(selection, judging.judgements, key)
+        not_running = sorted(
+            (group for group, revisions in selection.revisions.items() if not revisions),
+            key=lambda group: group.name,
+        )
+        source.remarks += unknown_keys(key for row in rows for key in row.workload.unknown_keys)
         levels = {each.key: each.level for row in rows for each in row.spreads}
         down = list(down_domains(nodes, levels.values()))
         detached = {
@@ -76,17 +55,19 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
             for pod in snapshot.pods()
             if pod.detached and not pod.terminating and source.scope in ("", pod.namespace)
         }
-        _advise([row for row in rows if row.skew > 1], source, settings)
+        advise(rows, source, settings)
     if options.output:
         show_json(
             {
-                "items": map(_item, rows),
+                "items": map(row_json, rows),
+                "notRunning": [{**g.name._asdict(), "wanted": g.wanted} for g in not_running],
                 "down": [{"key": d.level.key, "domain": d.name, "nodes": d.nodes} for d in down],
                 "detached": [{"pod": pod, "command": line} for pod, line in detached.items()],
                 "settings": source.settings_used,
             }
         )
     else:
+        show(_not_running_lines(not_running))
         if rows:
             show(_lines(rows, down, settings, with_namespace=not source.scope))
         elif max_skew is None:
@@ -94,84 +75,38 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
             warn(f"No workload with bound pods{where}.")
         show(_detached_lines(detached))
     if max_skew is not None:
-        gates = Gates()
-        skews = [
-            (row.name, max(row.skew, row.health.skew_of_the_rest))
-            for row in rows
-            if row.spread.has_two_domains
-        ]
-        if any(row.skew <= max_skew < row.health.skew_of_the_rest for row in rows):
-            warn("--max-skew also judges each workload without its pods on nodes that are down.")
-        lacking = "two domains to run in" if rows else "bound pods"
-        gates.max_skew(max_skew, skews, f"no workload with {lacking} is selected")
-        gates.close()
+        _gate(rows, not_running, max_skew)
 
 
-def _row(workload: Workload, key: str | None, snapshot: Snapshot) -> Row:
-    spread = workload.spread(workload.level(key)) if key else workload.main_spread
-    spreads = workload.spreads
-    if all(each.key != spread.key for each in spreads):
-        spreads = [*spreads, spread]
-    health, replicas = health_of(workload, spread), len(workload.pods)
-    on_one_node = max(Counter(workload.rows).values())
-    remarks = []
-    if lost := sum(health.down.values()):
-        where = "" if spread.level.is_host else f"in {spread.level.noun} "
-        remarks.append(
-            f"{lost} of its {counted(replicas, 'replica')} ({lost / replicas:.0%}) "
-            f"{'is on a node that is' if lost == 1 else 'are on nodes that are'} down: "
-            f"{where}{some(list(health.down))}."
+def _gate(rows: list[Row], not_running: list[ReplicaGroup], limit: int) -> None:
+    gates = Gates()
+    skews = [
+        (row.name, max(row.spread.skew, row.health.skew_of_the_rest))
+        for row in rows
+        if row.spread.has_two_domains
+    ]
+    if any(row.spread.skew <= limit < row.health.skew_of_the_rest for row in rows):
+        warn("--max-skew also judges each workload without its pods on nodes that are down.")
+    unjudged = [row.name for row in rows if not row.spread.has_two_domains]
+    unjudged += [group.name for group in not_running]
+    if skews and unjudged:
+        named = some([f"{name.namespace}/{name.name}" for name in unjudged])
+        warn(
+            f"--max-skew did not judge {named}, with no bound pods or only one domain to run in; "
+            "`survive --fail-on down` does."
         )
-    if on_one_node == replicas > 1:
-        remarks.append(f"All {replicas} replicas are on one node, {workload.pod.node_name}.")
-    elif spread.skew <= 1 and not key:
-        remarks += [
-            f"Its skew over {each.key} is {each.skew}; --level {each.key} says more."
-            for each in workload.uneven
-        ]
-    name = snapshot.workload_of(workload.pod)
-    return Row(name, workload, spread, spreads, health, on_one_node / replicas, remarks)
+    lacking = "two domains to run in" if rows else "bound pods"
+    gates.max_skew(limit, skews, f"no workload with {lacking} is selected")
+    gates.close()
 
 
-def _advise(uneven: list[Row], source: Source, settings: Settings) -> None:
-    if not uneven:
-        return
-    # Advice is the better for these, but someone who may not read them still gets it.
-    if not source.need([PODS], optional=True):
-        source.remarks.append(
-            "Warning: you may not list other namespaces' pods, so a full zone may look free."
-        )
-    kinds = [*workload_api.FOR_PLACING, *workload_api.FOR_MOVING]
-    source.need(kinds, source.scope, optional=True)
-    source.progress("Trying remedies")
-    snapshot = source.snapshot
-    pending = Counter(
-        snapshot.workload_of(pod)
-        for pod in snapshot.cluster.pending.values()
-        if not pod.terminating
-    )
-    with adviser(snapshot, settings, max(len(row.workload.pods) for row in uneven)) as advice:
-        forecaster = Forecaster(snapshot, settings)
-        for row in uneven:
-            row.forecast = forecaster.forecast(row.workload.pods, row.spread.key)
-            row.advice = advice.advise(row.workload.pods, row.spread.key, pending[row.name])
-
-
-def _item(row: Row) -> dict[str, Any]:
-    workload = row.workload
-    return {
-        **row.name._asdict(),
-        "owner": f"{workload.kind}/{workload.name}",
-        "replicas": len(workload.pods),
-        "ready": row.health.ready,
-        "nodeLoss": row.node_loss,
-        "level": row.spread.key,
-        "levels": levels_json(row.spreads),
-        "remarks": row.remarks,
-        "cure": row.advice,
-        "rebalancing": row.forecast
-        and dict(zip(("mends", "moves", "whyNot"), row.forecast, strict=True)),
-    }
+def _not_running_lines(groups: list[ReplicaGroup]) -> Iterator[Line]:
+    for group in groups:
+        name, wanted = group.name, counted(group.wanted, "replica")
+        words = f"{name.namespace}/{short_name(name)} is not running: it has 0 of {wanted}."
+        yield from wrapped(words, "red", indent="")
+    if groups:
+        yield []
 
 
 def _detached_lines(commands: dict[str, str]) -> Iterator[Line]:
@@ -184,15 +119,6 @@ def _detached_lines(commands: dict[str, str]) -> Iterator[Line]:
             indent="",
         )
         yield ["  ", command]
-
-
-def _forecast_words(forecast: Forecast, settings: Settings) -> str:
-    if forecast.mends:
-        off = "" if settings.rebalance.enabled else ", if turned on,"
-        return f"Rebalancing{off} would mend it in {counted(forecast.moves, 'move')}."
-    if forecast.moves:
-        return f"Rebalancing would stop after {counted(forecast.moves, 'move')}. {forecast.why_not}"
-    return f"Rebalancing would not mend it. {forecast.why_not}"
 
 
 def _lines(
@@ -212,10 +138,12 @@ def _lines(
         every = "" if noun == "node" else "every node of "
         what = f"Down, unreachable or not ready: {every}{noun} {some(sorted(names), most=5)}."
         yield from wrapped(what, "red", indent="")
-    uneven = sum(row.skew > 1 for row in rows)
+    uneven = sum(not row.spread.is_even for row in rows)
+    fragile = len({row.name for row in rows if row.is_fragile})
     nouns = dict.fromkeys([*(alike[0].spread.level.noun for alike in by_level.values()), "node"])
     yield from wrapped(
-        f"{uneven:,} of {counted(len(rows), 'workload')} uneven. "
+        f"{uneven:,} of {counted(len(rows), 'workload')} uneven"
+        f"{f', and {fragile:,} within one loss of an outage' * bool(fragile)}. "
         f"Loss is the share of pods in the fullest {' or '.join(nouns)}.",
         "dim",
         indent="",
@@ -230,16 +158,17 @@ def _table(
     losses = dict.fromkeys([f"{heading_of(level.noun)} LOSS", "NODE LOSS"])
     cells: list[Line] = [["NAMESPACE", "WORKLOAD", "READY", *bars.headings, "SKEW", *losses]]
     for row in rows:
-        workload, counts, colour = row.workload, row.spread.counts, colour_of(row.skew)
+        workload, counts = row.workload, row.spread.counts
+        colour = "green" if row.spread.is_even and not row.is_fragile else "red"
         revision = f" ({workload.name.rpartition('-')[2]})" if revisions[row.name] > 1 else ""
-        ready, replicas = row.health.ready, len(workload.pods)
+        ready = row.health.ready
         cells.append(
             [
                 row.name.namespace,
                 Span(short_name(row.name) + revision, "bold"),
-                Span(f"{ready}/{replicas}", "red" if ready < replicas else ""),
+                Span(f"{ready}/{row.wanted}", "red" if ready < row.wanted else ""),
                 *bars.cells(counts, max(counts.values()), colour),
-                Span(str(row.skew), colour),
+                Span(str(row.spread.skew) if row.spread.has_two_domains else "-", colour),
                 *[f"{row.loss:.0%}", f"{row.node_loss:.0%}"][: len(losses)],
             ]
         )
@@ -251,5 +180,7 @@ def _table(
             yield from wrapped(remark, "red", indent="    ")
         if row.advice:
             yield from wrapped(row.advice, "yellow", indent="    ")
-        if row.forecast and row.forecast.mends is not None:
-            yield from wrapped(_forecast_words(row.forecast, settings), "dim", indent="    ")
+        if forecast := forecast_words(row.forecast, settings):
+            yield from wrapped(forecast, "dim", indent="    ")
+        if hottest := row.judgement.now.hottest:
+            yield from wrapped(hottest_words(hottest), "dim", indent="    ")

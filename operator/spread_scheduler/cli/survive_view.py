@@ -1,138 +1,135 @@
-"""Gathers and draws the worst cases of `survive`."""
+"""Gathers and draws the verdicts of `survive`."""
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
-from spread_scheduler.cli.levels import chosen_key, unknown_keys
+from spread_scheduler.cli import verdict_words
+from spread_scheduler.cli.bars import domain_headings
+from spread_scheduler.cli.gates import Gates
+from spread_scheduler.cli.judging import Judging, read_wishes
+from spread_scheduler.cli.levels import chosen_key, heading_of
 from spread_scheduler.cli.options import Options
-from spread_scheduler.cli.selection import selected_workloads
+from spread_scheduler.cli.selection import select
 from spread_scheduler.cli.source import opened
-from spread_scheduler.cli.text import Line, Span, counted, show, show_json, some, table, wrapped
+from spread_scheduler.cli.survive_json import domains_json, item_json
+from spread_scheduler.cli.text import (
+    Line,
+    Span,
+    counted,
+    show,
+    show_json,
+    some,
+    table,
+    warn,
+    wrapped,
+)
 from spread_scheduler.manifests import workload_api
 from spread_scheduler.manifests.documents import BadInput
-from spread_scheduler.manifests.snapshot import Name
 from spread_scheduler.manifests.targets import parse_selector, short_name
-from spread_scheduler.reporting.health import pods_on_down_nodes
-from spread_scheduler.reporting.survival import Survival, Worst, survive
-from spread_scheduler.spread.levels import Level, joined_keys, levels_of
-from spread_scheduler.spread.workloads import Workload
+from spread_scheduler.model.pod import QUORUM
+from spread_scheduler.reporting.failure_domains import NO_DOMAIN, FailureDomains
+from spread_scheduler.reporting.verdicts import MAX_DOMAINS_LISTED, Judgement, Outcome, Verdict
 
-_LEVELS_NAMED = 5
-
-Rows = list[tuple[Name, Survival]]
+_COLOURS = ("red", "red", "yellow", "yellow", "green")  # by verdict
 
 
-def answer(options: Options, names: tuple[str, ...], key: str | None) -> None:
+def answer(options: Options, names: tuple[str, ...], key: str | None, fail_on: str | None) -> None:
     selector = parse_selector(options.selector)
     with opened(options) as source:
         source.need(workload_api.FOR_PLACING)
-        snapshot, nodes = source.snapshot, source.snapshot.cluster.nodes
+        read_wishes(source)
+        snapshot = source.snapshot
         settings = source.settings(snapshot.pods())
-        found = selected_workloads(source, names, selector, settings)
-        if not found:
-            raise BadInput("no workload with bound pods is selected")
-        keys = (chosen_key(key, nodes),) if key else joined_keys(settings, (), nodes)
-        levels = levels_of(keys, nodes)
-        level = next((each for each in levels if each.width > 1), levels[-1])
-        source.remarks += unknown_keys(each.key for each in levels if not each.width)
-        if not key:
-            level = _with_own_levels(level, found, source.remarks)
-        source.remarks += _outside_every_domain(level, found)
-        if stranded := [pod.key for pod in pods_on_down_nodes(snapshot.cluster)]:
-            source.remarks.append(
-                f"Warning: already on nodes that are down: {some(stranded)}. "
-                "They are taken to be evicted, and count in every outage."
-            )
-        chosen = dict.fromkeys(snapshot.workload_of(workload.pod) for workload in found)
-        rows = list(survive(snapshot, settings, level, chosen, source.progress).items())
-    rows.sort(key=lambda row: (not row[1].is_at_risk, -row[1].share_lost, row[0]))
+        selection = select(source, names, selector, settings)
+        if not (selection.revisions and snapshot.cluster.nodes):
+            raise BadInput("no workload with pods is selected")
+        key = key and chosen_key(key, snapshot.cluster.nodes)
+        judging = Judging(source, selection, settings, key)
+        judgements, domains = judging.with_outages(), judging.domains
     if options.output:
-        items = (_item(name, survival, level) for name, survival in rows)
-        show_json({"items": items, "settings": source.settings_used})
-    else:
-        show(_lines(rows, level, with_namespace=not source.scope))
-
-
-def _with_own_levels(usual: Level, found: list[Workload], remarks: list[str]) -> Level:
-    """Where the settings have only the host, the level that most of the workloads put first."""
-    firsts = (next((each for each in w.levels if each.width > 1), usual) for w in found)
-    own = Counter(level.key for level in firsts if not level.is_host)
-    level = usual
-    if own and usual.is_host:
-        [level] = levels_of((own.most_common(1)[0][0],), found[0].cluster.nodes)
-    remarks += (
-        f"{counted(count, 'workload')} spread over {key} first; --level {key} fails its domains."
-        for key, count in own.most_common(_LEVELS_NAMED)
-        if key != level.key
-    )
-    return level
-
-
-def _outside_every_domain(level: Level, found: list[Workload]) -> Iterator[str]:
-    unlabelled = level.unlabelled
-    if pods := [
-        pod.key
-        for workload in found
-        for pod, row in zip(workload.pods, workload.rows, strict=True)
-        if unlabelled.item(row)
-    ]:
-        yield (
-            f"Warning: on nodes without the label {level.key}, and so in no outage: {some(pods)}. "
-            "--level host fails those nodes."
+        show_json(
+            {
+                "items": map(item_json, judgements),
+                "domains": domains_json(judgements, domains),
+                "settings": source.settings_used,
+            }
         )
+    else:
+        show(_lines(judgements, domains, with_namespace=not source.scope))
+    if fail_on:
+        _gate(judgements, Verdict[fail_on.upper()])
 
 
-def _item(name: Name, survival: Survival, level: Level) -> dict[str, Any]:
-    def worst(case: Worst) -> dict[str, Any]:
-        return {"pods": case.pods, "domain": case.domain or None}
-
-    return {
-        **name._asdict(),
-        "level": level.key,
-        "replicas": survival.replicas,
-        "ready": survival.ready,
-        "atRisk": survival.is_at_risk,
-        "lost": worst(survival.lost) | {"share": survival.share_lost},
-        "noRoom": worst(survival.no_room) | {"message": survival.why_no_room},
-        "notReplaced": worst(survival.not_replaced),
-        "brokenBudgets": [{"name": key, **worst(case)} for key, case in survival.budgets.items()],
-    }
-
-
-def _cell(case: Worst, style: str, figure: str = "") -> Span:
-    return Span(f"{figure or case.pods} ({case.domain})", style) if case.pods else Span("0", "dim")
+def _gate(judgements: list[Judgement], limit: Verdict) -> None:
+    gates = Gates()
+    if limit >= Verdict.QUORUM and not any(each.quorum for each in judgements):
+        warn(f"No selected workload has {QUORUM}, so no quorum was judged.")
+    if failed := [
+        f"{each.group.name.namespace}/{each.group.name.name} ({each.worst.verdict.words})"
+        for each in judgements
+        if each.worst.verdict <= limit
+    ]:
+        flag = f"--fail-on {limit.name.lower()}"
+        gates.fail(f"{flag}: {counted(len(failed), 'workload')} failed: {some(failed)}.")
+    elif limit < Verdict.ROOM and not any(each.needs for each in judgements):
+        gates.cannot_judge("--fail-on", "only Jobs are selected, which can lack nothing but room")
+    gates.close()
 
 
-def _lines(rows: Rows, level: Level, with_namespace: bool) -> Iterator[Line]:
-    cells: list[Line] = [
-        ["NAMESPACE", "WORKLOAD", "READY", "LOST AT ONCE", "NO ROOM", "NOT REPLACED"]
-    ]
-    cells += [
-        [
-            name.namespace,
-            Span(short_name(name), "bold"),
-            f"{each.ready}/{each.replicas}",
-            _cell(each.lost, "red" if each.share_lost == 1 else "", f"{each.share_lost:.0%}"),
-            _cell(each.no_room, "red"),
-            _cell(each.not_replaced, "yellow"),
-        ]
-        for name, each in rows
-    ]
+def _lines(
+    judgements: list[Judgement], domains: FailureDomains, with_namespace: bool
+) -> Iterator[Line]:
+    noun, has_columns = domains.level.noun, len(domains.nodes) <= MAX_DOMAINS_LISTED
+    headings = ["VERDICT", f"WORST {heading_of(noun)}"]
+    if has_columns:
+        headings = [f"WITHOUT {name}" for name in domain_headings(list(domains.nodes))]
+    cells: list[Line] = [["NAMESPACE", "WORKLOAD", "READY", "QUORUM", *headings]]
+    for each in judgements:
+        group, quorum = each.group, each.quorum
+        verdicts = [_cell(each.worst), each.worst.domain or "-"]
+        cells.append(
+            [
+                group.name.namespace,
+                Span(short_name(group.name), "bold"),
+                Span(
+                    f"{len(group.ready)}/{group.wanted}", "red" * (len(group.ready) < group.wanted)
+                ),
+                str(quorum.needed) if quorum else Span("unknown", "dim"),
+                *(map(_cell, each.outcomes) if has_columns else verdicts),
+            ]
+        )
     heading, *lines = table([line[0 if with_namespace else 1 :] for line in cells])
     yield heading
-    for (_, each), line in zip(rows, lines, strict=True):
+    for each, line in zip(judgements, lines, strict=True):
         yield line
-        for key, case in each.budgets.items():
-            short = f"{counted(case.pods, 'pod')} short without {level.noun} {case.domain}"
-            yield from wrapped(f"The PodDisruptionBudget {key} would be {short}.", "red", "    ")
-        if each.why_no_room:
-            yield from wrapped(each.why_no_room.partition(" preemption: ")[0], "yellow", "    ")
+        yield from _details(each)
     yield []
-    at_risk = sum(each.is_at_risk for _, each in rows)
+    counts = Counter(each.worst.verdict for each in judgements)
+    at_risk = len(judgements) - counts.pop(Verdict.SURVIVES, 0)
+    kinds = ", ".join(f"{counts[verdict]:,} {verdict.words}" for verdict in sorted(counts))
     yield from wrapped(
-        f"{at_risk:,} of {counted(len(rows), 'workload')} at risk if one {level.noun} fails. "
-        f"Each figure is the worst case, with the {level.noun} that causes it.",
+        f"{at_risk:,} of {counted(len(judgements), 'workload')} at risk if one {noun} fails"
+        f"{f': {kinds}' * bool(kinds)}. In brackets are the Ready replicas that are left.",
         "dim",
         indent="",
     )
+
+
+def _cell(outcome: Outcome) -> Span:
+    left = f" ({outcome.left})" * (outcome.verdict != Verdict.DOWN)
+    return Span(outcome.verdict.words + left, _COLOURS[outcome.verdict])
+
+
+def _details(judgement: Judgement) -> Iterator[Line]:
+    worst = judgement.worst
+    survives = worst.verdict == Verdict.SURVIVES
+    in_doubt = verdict_words.lacks_an_unknown_majority(judgement, worst)
+    if survives and not (in_doubt or worst.hottest or worst.stranded.not_replaced):
+        return
+    colour = "dim" if survives else _COLOURS[worst.verdict]
+    noun = judgement.domains.level.noun
+    when = "As it stands" if worst.domain == NO_DOMAIN else f"Without {noun} {worst.domain}"
+    cost = verdict_words.cost(judgement, worst)
+    yield from wrapped(f"{when}: {cost[0].lower()}{cost[1:]}", colour, "    ")
+    if remedy := verdict_words.remedy(judgement, worst):
+        yield from wrapped(remedy, indent="    ")

@@ -1,1 +1,1 @@
-"""Says why a workload is uneven, and what would mend it."""
+"""Says what the loss of a zone would cost, why a workload is uneven, and what would help."""

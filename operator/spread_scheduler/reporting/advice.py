@@ -1,5 +1,6 @@
 """Why a workload is uneven, and what the simulator shows to even it out."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -43,7 +44,7 @@ class Adviser:
             return
         untried = (
             "Not all remedies were tried, to keep the report quick; "
-            f"`report -n {name.namespace} {short_name(name)}` tries more."
+            f"`report {shlex.join(['-n', name.namespace, short_name(name)])}` tries more."
         )
         if self._remedies.exhausted:
             yield untried

@@ -5,6 +5,7 @@ pods made again. It works if the workload ends even, with no fewer pods running 
 preempts nobody.
 """
 
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -129,8 +130,9 @@ def _node_changes(workload: Workload, key: str) -> Iterator[_NodeChange]:
     model = table.by_name[workload.pod.node_name]
     domains, first = np.unique(level.domains[rows], return_index=True)
     places = " and ".join(sorted(map(level.name, domains)))
-    lacking = max(spread.held.values()) - min(spread.held[domain] for domain in short)
-    for number in dict.fromkeys([1, min(2, lacking - 1), min(lacking - 1, MAX_NEW_NODES)]):
+    # A rollout needs room for one pod more than its end does.
+    lacking = max((spread.wanted - spread.held).values()) + 1
+    for number in dict.fromkeys([1, 2, min(lacking, MAX_NEW_NODES)]):
         added = [
             _another(table.by_name[table.name(row)], model.allocatable, index)
             for row in rows[first]
@@ -141,6 +143,11 @@ def _node_changes(workload: Workload, key: str) -> Iterator[_NodeChange]:
         yield _NodeChange(
             f"Add room first: {how_many} of the size of {model.name} in {where}.", added
         )
+
+
+def _kubectl(verb: str, namespace: str, name: str) -> str:
+    """Whatever the name, it stays one word in a shell, and is no flag."""
+    return f"kubectl {verb} {shlex.join(['-n', namespace, *['--'] * name.startswith('-'), name])}"
 
 
 def _in_service(node: Node) -> Node:
@@ -188,7 +195,7 @@ class _Trial:
         workload = self._workload()
         if self.controllers.stuck or not workload or len(workload.pods) < replicas:
             return False
-        return workload.spread(workload.level(self._key)).skew <= 1
+        return workload.spread(workload.level(self._key)).is_even
 
     @property
     def has_preempted(self) -> bool:
@@ -217,7 +224,7 @@ class _Trial:
             return "Then delete its pods, one at a time."
         else:
             return None
-        command = f"kubectl rollout restart -n {name.namespace} {name.kind.lower()}/{name.name}"
+        command = _kubectl("rollout restart", name.namespace, f"{name.kind.lower()}/{name.name}")
         return "" if self._change.words else f"Run: {command}"
 
     def delete_surplus(self) -> str | None:
@@ -229,9 +236,9 @@ class _Trial:
         imbalance = None
         while (workload := self._workload()) and len(deleted) <= MAX_DELETIONS:
             spread = workload.spread(workload.level(self._key))
-            if spread.skew <= 1:
+            if spread.is_even:
                 return self._deletion_words(deleted, spread.level.noun) if deleted else None
-            before, imbalance = imbalance, sum(n * n for n in spread.held.values())
+            before, imbalance = imbalance, spread.excess.total()
             if before is not None and imbalance >= before:
                 break
             deleted.append(_most_surplus(workload, spread))
@@ -246,6 +253,7 @@ class _Trial:
                 f"each from the fullest {noun}."
             )
         first, *rest = (pod.name for pod in pods)
-        command = f"Run: kubectl delete pod -n {self._name.namespace} {first}"
-        then = f" and, each time that all are Ready again, the same for {', '.join(rest)}"
+        command = f"Run: {_kubectl('delete pod', self._name.namespace, first)}"
+        others = ", ".join(map(shlex.quote, rest))
+        then = f" and, each time that all are Ready again, the same for {others}"
         return command + then * bool(rest)

@@ -1,0 +1,138 @@
+"""The sentences on what the loss of a domain costs a workload, and what to do about it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from math import ceil
+
+from spread_scheduler.cli.text import counted
+from spread_scheduler.model.pod import QUORUM
+from spread_scheduler.reporting.failure_domains import NO_DOMAIN
+from spread_scheduler.reporting.quorum import majority_of
+from spread_scheduler.reporting.traffic import HottestPod
+from spread_scheduler.reporting.verdicts import Judgement, Need, Outcome, Verdict
+from spread_scheduler.spread.levels import canonical
+
+
+def _is(number: int) -> str:
+    return "is" if number == 1 else "are"
+
+
+def cost(judgement: Judgement, outcome: Outcome) -> str:
+    return " ".join(_cost(judgement, outcome))
+
+
+def _cost(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
+    wanted, stranded, left = judgement.group.wanted, outcome.stranded, outcome.left
+    state = "Ready" if outcome.domain == NO_DOMAIN else "left"
+    if left:
+        yield f"{left:,} of {counted(wanted, 'replica')} {_is(left)} {state}."
+    else:
+        yield f"No replica is {state}."
+    for need in outcome.unmet:
+        have = need.left(outcome.domain)
+        if need.verdict == Verdict.QUORUM and left:
+            among = f" of {counted(need.members, 'member')}, with {have:,} {state}"
+            yield f"Its quorum is {need.needed:,}{among * (need.members != wanted)}."
+        elif need.verdict == Verdict.BUDGET:
+            short = counted(need.needed - have, "pod")
+            yield f"The PodDisruptionBudget {need.budget} is {short} short."
+    if waiting := len(stranded.no_room):
+        why = stranded.why_no_room.partition(" preemption: ")[0]
+        yield f"There is no room for {counted(waiting, 'pod')}{f': {why}' if why else '.'}"
+    if staying := stranded.not_replaced:
+        noun = judgement.domains.level.noun
+        yield f"{counted(staying, 'pod')} {_is(staying)} not replaced until the {noun} is back."
+    if outcome.hottest:
+        yield hottest_words(outcome.hottest)
+    if lacks_an_unknown_majority(judgement, outcome):
+        yield f"No quorum is known; if it needs a majority, that is lost. {QUORUM} gives one."
+
+
+def lacks_an_unknown_majority(judgement: Judgement, outcome: Outcome) -> bool:
+    group = judgement.group
+    is_minority = 0 < outcome.left < majority_of(group.wanted)
+    return is_minority and not judgement.quorum and group.keeps_identities
+
+
+def hottest_words(hottest: HottestPod) -> str:
+    return (
+        f"The Service {hottest.service} keeps traffic in its zone, and its hottest pod carries "
+        f"{hottest.load:g} times the mean."
+    )
+
+
+def remedy(judgement: Judgement, outcome: Outcome) -> str:
+    return " ".join(_remedy(judgement, outcome))
+
+
+def _remedy(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
+    out_of_reach, domains = judgement.out_of_reach(outcome), judgement.usable_domains
+    if outcome.unmet and (need := outcome.unmet[0]) is not out_of_reach:
+        if need.ready < need.members:
+            away = counted(need.members - need.ready, "replica")
+            yield f"Bring back the {away} that {_is(need.members - need.ready)} not Ready."
+        if need.by_domain[outcome.domain] > (share := ceil(need.members / domains)):
+            over = counted(domains, judgement.domains.level.noun)
+            yield f"Even over {over}, it would keep {need.members - share:,}."
+    if out_of_reach:
+        yield from _out_of_reach(judgement, out_of_reach, out_of_reach is outcome.unmet[0])
+    if outcome.verdict == Verdict.ROOM:
+        yield from _room(judgement, outcome)
+
+
+def _out_of_reach(judgement: Judgement, need: Need, is_gravest: bool) -> Iterator[str]:
+    noun, domains = judgement.domains.level.noun, judgement.usable_domains
+    kept = "quorum" if need.verdict == Verdict.QUORUM else "budget"
+    lead = "No placement could help" if is_gravest else f"No placement could keep its {kept}"
+    quorum = judgement.quorum
+    is_majority = need.verdict == Verdict.QUORUM and quorum is not None and quorum.is_majority
+    if domains < 2:
+        yield f"{lead}: it can run in only one {noun}."
+    elif is_majority and domains == 2:
+        yield f"{lead}: one of two {noun}s always holds half or more. A majority needs a third."
+    elif need.members == 1 and need.verdict == Verdict.DOWN:
+        yield f"{lead}: it has one replica. Run at least two."
+    else:
+        fullest, over = ceil(need.members / domains), counted(domains, noun)
+        spare = max(need.members - need.needed, 0)
+        yield (
+            f"{lead}: with {counted(need.members, 'replica')} over {over}, one {noun} holds "
+            f"{fullest:,}, and its {kept} can spare {spare or 'none'}."
+        )
+        if need.verdict == Verdict.BUDGET:
+            yield f"Let the budget spare {fullest:,}, or accept that drains wait for replacements."
+        else:
+            enough = (
+                need.members + 1 | 1 if is_majority else ceil(need.needed * domains / (domains - 1))
+            )
+            yield f"Run {enough:,}."
+
+
+def _room(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
+    pods, level = outcome.stranded.no_room, judgement.domains.level
+    template, noun = pods[0].template, level.noun
+    if outcome.stranded.no_room == judgement.now.stranded.no_room:
+        yield "They fit nowhere even now; `explain` says why."
+    elif any(
+        canonical(each.topology_key) == level.key and not each.honours_taints
+        for each in template.hard_spread
+    ):
+        yield (
+            f"Its DoNotSchedule constraint still counts the lost {noun}. Give it "
+            "nodeTaintsPolicy: Honor, or ScheduleAnyway."
+        )
+    elif any(canonical(each.topology_key) == level.key for each in template.anti_affinity):
+        yield f"Its required anti-affinity needs one more {noun}. Add one, or make it preferred."
+    else:
+        requests = Counter[str]()
+        for pod in pods:
+            requests.update(pod.template.requests)
+        sizes = (
+            f"{requests['cpu'] / 1000:g} CPU" * bool(requests["cpu"]),
+            f"{requests['memory'] / 2**30:.3g} GiB" * bool(requests["memory"]),
+        )
+        size = f" ({', '.join(filter(None, sizes))})" * any(sizes)
+        yield (
+            f"Keep room for {counted(len(pods), 'more pod')}{size} in the other {noun}s, on nodes "
+            "that it may use, unless an autoscaler would add it."
+        )
