@@ -18,9 +18,9 @@ from prometheus_client import CollectorRegistry, Counter
 
 from spread_scheduler.kube.client import Client
 from spread_scheduler.scheduling.scheduler import Scheduler
+from spread_scheduler.service.certificates import Certificate, CertificateFiles
 from spread_scheduler.service.http import CannotListen
 from spread_scheduler.service.webhook.availability import Availability
-from spread_scheduler.service.webhook.certificates import Certificate, CertificateFiles
 from spread_scheduler.service.webhook.review import Result, choose, read_request, response_to
 
 # The API server takes no request above 3 MiB.

@@ -23,7 +23,7 @@ from yarl import URL
 
 from spread_scheduler.kube.client import ApiError, Client, NoReply, path
 from spread_scheduler.model import api
-from spread_scheduler.service.webhook.certificates import Certificate
+from spread_scheduler.service.certificates import Certificate
 
 LIFETIME = timedelta(days=2)  # it is renewed half-way
 CLOCK_SKEW = timedelta(hours=1)
