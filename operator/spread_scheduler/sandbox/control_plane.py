@@ -163,7 +163,8 @@ class ControlPlane:
             "--endpoint-reconciler-type=none",
             f"--token-auth-file={tokens}",
             "--authorization-mode=RBAC",
-            "--service-cluster-ip-range=10.96.0.0/16",
+            # On loopback, since the server dials a webhook at the address of its Service.
+            "--service-cluster-ip-range=127.96.0.0/16",
             f"--service-account-key-file={key}",
             f"--service-account-signing-key-file={key}",
             f"--service-account-issuer={self.server}",
