@@ -41,6 +41,11 @@ def python(version: str) -> Path:
     return _installed("Python", version, [f"python ={version}", "python-gil"]) / "python"
 
 
+def helm(version: str) -> Path:
+    """Another Helm, such as 3.19.0, to run the tests with."""
+    return _installed("Helm", version, [f"kubernetes-helm =={version}"]) / "helm"
+
+
 def _installed(title: str, version: str, packages: Sequence[str]) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
     prefix = cache / "spread-scheduler" / f"{title.lower()}-{version}"
