@@ -1,5 +1,6 @@
 """Reads text as the commands read a file."""
 
+from spread_scheduler.manifests import loading
 from spread_scheduler.manifests.reader import FileReader, PassedOver
 from spread_scheduler.manifests.snapshot import Snapshot
 
@@ -11,5 +12,5 @@ def read(data, source="f", chunk_size=2**30):
 
 def load(text):
     snapshot = Snapshot()
-    snapshot.load(read(text.encode(), "f.yaml"))
+    loading.load(snapshot, read(text.encode(), "f.yaml"))
     return snapshot

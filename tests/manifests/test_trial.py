@@ -24,7 +24,6 @@ def state(snapshot):
         dict(cluster.storage.volumes),
         cluster.requested.total.read("cpu").tolist(),
         snapshot.pods_of(WEB),
-        {uid: cost for uid, cost in snapshot.deletion_costs.items() if cost},
     )
 
 

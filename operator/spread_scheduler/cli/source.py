@@ -15,6 +15,7 @@ from spread_scheduler.cli.config import load_settings
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.text import printable, some, warn
 from spread_scheduler.manifests.documents import BadInput
+from spread_scheduler.manifests.loading import load
 from spread_scheduler.manifests.reader import FileReader, Manifest, PassedOver
 from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.manifests.targets import short_name
@@ -79,7 +80,7 @@ class Source:
         everywhere = options.all_namespaces or not (live or options.namespace)
         self.scope = "" if everywhere else self.namespace  # empty for all namespaces
         if not live:
-            self.snapshot.load(self.manifests(options.filename), self.passed_over.repeats)
+            load(self.snapshot, self.manifests(options.filename), self.passed_over.repeats)
 
     def need(self, kinds: Iterable[Kind], namespace: str = "", optional: bool = False) -> bool:
         """Files have been read whole already. False if an optional kind may not be read."""

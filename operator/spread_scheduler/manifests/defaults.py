@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from spread_scheduler.manifests import workload_api
 from spread_scheduler.manifests.checks import FieldError
 from spread_scheduler.manifests.documents import Fields
+from spread_scheduler.manifests.owners import Name
 from spread_scheduler.model import api
 
 BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
@@ -38,12 +40,13 @@ def fill_in(kind: str, fields: Fields) -> None:
 
 
 class Admission:
-    """The defaults that depend on classes and limit ranges."""
+    """The defaults that depend on other objects: classes, limit ranges and the uids in use."""
 
     def __init__(self) -> None:
         self._priorities = {
             name: workload_api.PriorityClass(value=value) for name, value in _BUILT_IN.items()
         }
+        self._uids: set[str] = set()
         self._runtimes: dict[str, workload_api.RuntimeClass] = {}
         self._ranges: dict[str, dict[str, workload_api.LimitRange]] = {}
         self._storage_classes: dict[str, workload_api.StorageClass] = {}
@@ -59,6 +62,20 @@ class Admission:
                 self._ranges.setdefault(obj.metadata.namespace, {})[name] = obj
             case workload_api.StorageClass():
                 self._storage_classes[name] = obj
+
+    def with_uids(self, obj: api.Object) -> api.Object:
+        metadata = obj.metadata
+        # A manifest that was copied from another often keeps its uid.
+        if not metadata.uid or metadata.uid in self._uids:
+            metadata = replace(metadata, uid="/".join(Name.of(obj)))
+        self._uids.add(metadata.uid)
+        if "" in [ref.uid for ref in metadata.owner_references]:
+            owners = tuple(
+                replace(ref, uid=ref.uid or f"{metadata.namespace}/{ref.kind}/{ref.name}")
+                for ref in metadata.owner_references
+            )
+            metadata = replace(metadata, owner_references=owners)
+        return obj if metadata is obj.metadata else replace(obj, metadata=metadata)
 
     def claim(self, fields: Fields) -> api.PersistentVolumeClaim:
         classes = (storage_class.metadata for storage_class in self._storage_classes.values())

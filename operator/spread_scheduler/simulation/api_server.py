@@ -67,7 +67,6 @@ class SimulatedApiServer:
         """Does at once what the scheduler does for the pod's ReplicaSet soon after it settles."""
         repairs = self._scheduler.upkeep.rank_repairs
         for member, rank in repairs.needed(owner_of(pod)):
-            self._snapshot.set_deletion_cost(member.uid, -rank)
             self._snapshot.put_pod(replace(member, rank=rank))
 
     def run(self) -> list[tuple[Pod, Pod]]:
@@ -108,8 +107,6 @@ class SimulatedApiServer:
             self._snapshot.set_claim(
                 choice.claim, choice.volume or self._provision(choice.claim, reach)
             )
-        if placement.rank is not None:
-            self._snapshot.set_deletion_cost(pod.uid, -placement.rank)
         running = replace(
             pod.on(placement.node, placement.rank),
             ready=not is_down(node),

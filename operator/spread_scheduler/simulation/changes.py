@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from spread_scheduler.manifests import workload_api
 from spread_scheduler.manifests.documents import BadInput
+from spread_scheduler.manifests.loading import admit, in_order
 from spread_scheduler.manifests.reader import Manifest, blaming
-from spread_scheduler.manifests.snapshot import Name, Snapshot, in_order
+from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.model import api
-from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.warnings import PodWarning
 from spread_scheduler.simulation.api_server import is_down
@@ -74,10 +75,10 @@ class _Simulation:
 
     def run(self, changes: Changes, key: str) -> Outcome:
         snapshot, controllers = self._snapshot, self._controllers
-        unborn = snapshot.unborn()
-        if unborn and changes != Changes():
-            self._sync(dict.fromkeys(unborn, False))
-            unborn = []
+        not_started = snapshot.owners.not_started()
+        if not_started and changes != Changes():
+            self._sync(dict.fromkeys(not_started, False))
+            not_started = []
             snapshot.budgets.fill_in_statuses()
             self._notes.append(
                 "Workloads with no pods in the files were started before the change."
@@ -85,7 +86,7 @@ class _Simulation:
         before = spreads_of(snapshot, self._settings, key)
         earlier = {pod.uid: pod for pod in snapshot.pods()}
 
-        applied = dict.fromkeys(unborn, False) | self._apply(changes.apply)
+        applied = dict.fromkeys(not_started, False) | self._apply(changes.apply)
         self._sync(applied)
         for name, replicas in changes.scale:
             controller = snapshot.controllers[name]
@@ -149,13 +150,13 @@ class _Simulation:
         pods = {pod.key: pod for pod in snapshot.pods()}
         for manifest in in_order(manifests):
             with blaming(f"{manifest.source}: {manifest.label}"):
-                obj = snapshot.admit(manifest)
+                obj = admit(snapshot, manifest)
                 name = Name.of(obj)
                 key = f"{name.namespace}/{name.name}"
                 if isinstance(obj, api.Pod):
                     if key in pods:
                         self._controllers.remove(pods[key], "Updated")
-                    self._server.create(snapshot.parse_pod(obj))
+                    self._server.create(parse_pod(obj))
                 elif isinstance(obj, workload_api.Controller):
                     old = snapshot.controllers.get(name)
                     snapshot.add(_updated(old, obj) if old else obj)

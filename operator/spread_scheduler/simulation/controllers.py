@@ -90,7 +90,7 @@ class Controllers:
 
     def _release(self, name: Name) -> bool:
         waiting = self._waiting[name]
-        if any(pod.ordinal < waiting[0][0] for pod in self._snapshot.unbound_of(name)):
+        if any(pod.ordinal < waiting[0][0] for pod in self._snapshot.owners.unbound_of(name)):
             return False
         self.server.create(heapq.heappop(waiting)[-1])
         if not waiting:
@@ -248,7 +248,7 @@ class Controllers:
             if (ordinal := pod.ordinal) < lowest:
                 return
             self.settle()
-            unbound = self._snapshot.unbound_of(name)
+            unbound = self._snapshot.owners.unbound_of(name)
             if name in self._waiting or any(
                 self._is_ordered(name) or each.ordinal > ordinal for each in unbound
             ):

@@ -46,7 +46,7 @@ class Replicas:
             if not controller.spec.template:
                 raise ValueError("missing, so its pods cannot be made")
             fields = self._fields(controller, revision, ordinal, node)
-            pod = self._snapshot.parse_pod(self._snapshot.admission.pod(fields))
+            pod = parse_pod(self._snapshot.admission.pod(fields))
             for template in controller.spec.volume_claim_templates:
                 self._claim(template, f"{_name_in(template)}-{pod.name}", pod, owned=False)
             for volume in fields["spec"].get("volumes", ()):

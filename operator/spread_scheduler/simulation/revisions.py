@@ -68,8 +68,7 @@ class Revisions:
             self._changed_nodes[revision].add(pod.node_name)
 
     def _order(self, pod: Pod) -> _Order:
-        cost = self._snapshot.deletion_costs.get(pod.uid, 0)
-        return bool(pod.node_name), pod.ready, cost, self._age[pod.uid], pod.uid
+        return bool(pod.node_name), pod.ready, pod.deletion_cost, self._age[pod.uid], pod.uid
 
     def first_to_go(self, revision: Revision, number: int) -> list[Pod]:
         """Unbound pods, then unready, cheap, crowded and new ones. The caller must remove them."""
