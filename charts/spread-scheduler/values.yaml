@@ -44,8 +44,12 @@ config:
     settleSeconds: 300
     # For how long a replacement may be unready before its move is undone.
     readySeconds: 600
+    # For how long a moved pod must stay Ready before more pods follow it.
+    trialSeconds: 60
     # Moves at once, in the whole cluster.
     maxMoves: 10
+    # If true, an emptyDir is no reason to leave a pod alone. A move loses its data.
+    emptyDir: false
   # By priority, within its tier, such as {ImageLocality: 0}. 0 turns one off.
   weights: {}
 

@@ -28,7 +28,7 @@ from spread_scheduler.model import api
 from spread_scheduler.model.controller import Controller
 from spread_scheduler.model.node import REGION_LABEL, ZONE_LABEL, Node
 from spread_scheduler.model.pod import Pod
-from spread_scheduler.model.selectors import Labels
+from spread_scheduler.model.selectors import Labels, PodSelector
 from spread_scheduler.model.storage import Volume, VolumeChoice
 from spread_scheduler.model.template import Term
 
@@ -52,7 +52,8 @@ class Cluster:
         self.stateful_sets: dict[str, api.ControllerSpec] = {}  # by namespace/name
         # By kind, namespace and name. A ReplicaSet that is scaled to nothing is left out.
         self.workloads: dict[tuple[str, str, str], Controller] = {}
-        self.network_policies = Selecting()
+        # By namespace/name, the selectors in it that name pod-template-hash, if there are any.
+        self.network_policies: dict[str, list[PodSelector]] = {}
         self.budgets = Selecting()
         self.budget_status: dict[str, api.BudgetStatus] = {}
         self.storage = Storage()

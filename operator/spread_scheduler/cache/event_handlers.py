@@ -10,6 +10,7 @@ from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.cache.selecting import EVERY_POD
 from spread_scheduler.model import api
 from spread_scheduler.model.controller import parse_controller
+from spread_scheduler.model.detachment import selectors_by_hash
 from spread_scheduler.model.node import Node, parse_node
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.selectors import equal_to, label_selector
@@ -93,8 +94,7 @@ class EventHandlers:
             case api.Deployment:
                 self._set_workload(full_name, obj)
             case api.NetworkPolicy:
-                labels = label_selector(obj.spec.pod_selector) if obj else ()
-                cluster.network_policies.set(key, namespace, labels)
+                _store(cluster.network_policies, key, obj and selectors_by_hash(obj), list)
             case api.PodDisruptionBudget:
                 labels = (label_selector(obj.spec.selector) or EVERY_POD) if obj else ()
                 cluster.budgets.set(key, namespace, labels)

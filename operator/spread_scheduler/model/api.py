@@ -40,6 +40,9 @@ class Annotations(Wire):
     safe_to_evict: str | None = field(
         default=None, name="cluster-autoscaler.kubernetes.io/safe-to-evict"
     )
+    safe_to_evict_local_volumes: str = field(
+        default="", name="cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+    )
     do_not_disrupt: str | None = field(default=None, name="karpenter.sh/do-not-disrupt")
     do_not_evict: str | None = field(default=None, name="karpenter.sh/do-not-evict")
     prefer_no_eviction: str | None = field(
@@ -69,6 +72,7 @@ class Metadata(Wire):
     labels: dict[str, str] = {}
     annotations: Annotations = Annotations()
     owner_references: tuple[OwnerReference, ...] = ()
+    generate_name: str = ""
 
     @property
     def controller(self) -> OwnerReference | None:
@@ -356,9 +360,25 @@ class RolloutSpec(Wire):
     ordinals: Ordinals = Ordinals()
 
 
+class Named(Wire):
+    name: str | None = None
+
+
+class TemplateSpec(Wire):
+    """Enough to tell what admission has added to a pod. A manifest may have nulls here."""
+
+    scheduler_name: str | None = None
+    volumes: tuple[Named | None, ...] | None = None
+
+
+class PodTemplate(Wire):
+    spec: TemplateSpec | None = None
+
+
 class ControllerSpec(RolloutSpec):
     selector: LabelSelector | None = None
     replicas: int = 1
+    template: PodTemplate = PodTemplate()
 
 
 class ControllerStatus(Wire):
@@ -387,8 +407,20 @@ class StatefulSet(Controller):
     pass
 
 
+class NetworkPeer(Wire):
+    pod_selector: LabelSelector | None = None
+    namespace_selector: LabelSelector | None = None
+
+
+class NetworkRule(Wire):
+    sources: tuple[NetworkPeer, ...] = field(default=(), name="from")
+    to: tuple[NetworkPeer, ...] = ()
+
+
 class NetworkPolicySpec(Wire):
     pod_selector: LabelSelector = LabelSelector()
+    ingress: tuple[NetworkRule, ...] = ()
+    egress: tuple[NetworkRule, ...] = ()
 
 
 class NetworkPolicy(Object):

@@ -19,6 +19,7 @@ class Controller(Struct, frozen=True, gc=False):
     busy: bool  # with a rollout, a scaling or its own deletion
     outdated: bool  # its status counts pods of an older template, as under OnDelete or a partition
     cannot_create: str  # why the API server refuses its new pods, if it does
+    template: api.TemplateSpec | None  # None only in a file
 
     @property
     def reference(self) -> api.OwnerReference:
@@ -51,4 +52,5 @@ def parse_controller(obj: api.Controller) -> Controller:
         busy=busy or metadata.deletion_timestamp is not None,
         outdated=isinstance(obj, api.StatefulSet) and status.updated_replicas < status.replicas,
         cannot_create=next((c.message or c.reason for c in failures), ""),
+        template=spec.template.spec,
     )

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from spread_scheduler.model import api
 from spread_scheduler.model.revision import TEMPLATE_HASH
+from spread_scheduler.model.selectors import PodSelector, label_selector
 
 DETACHED_FROM = "spread-scheduler/detached-from"
 
@@ -33,6 +34,19 @@ def detachment_of(metadata: api.Metadata) -> Detachment | None:
         return None
     owner = metadata.controller
     return detachment if owner and owner.uid == detachment.deployment_uid else None
+
+
+def selectors_by_hash(policy: api.NetworkPolicy) -> list[PodSelector] | None:
+    """Those of its own pods and of its peers, in any namespace, that detaching could change."""
+    spec, own = policy.spec, frozenset([policy.metadata.namespace])
+    peers = [peer for rule in spec.ingress + spec.egress for peer in rule.sources + rule.to]
+    found = []
+    for peer in (api.NetworkPeer(spec.pod_selector), *peers):
+        labels, namespaces = label_selector(peer.pod_selector), peer.namespace_selector
+        if any(requirement.key == TEMPLATE_HASH for requirement in labels):
+            scope = (frozenset[str](), label_selector(namespaces)) if namespaces else (own, None)
+            found.append(PodSelector(labels, *scope))
+    return found or None
 
 
 def detaching_patch(detachment: Detachment, deployment: str) -> dict[str, Any]:

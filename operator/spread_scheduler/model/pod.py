@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from spread_scheduler.model import api
 from spread_scheduler.model.detachment import Detachment, detachment_of
-from spread_scheduler.model.protection import protection_of
+from spread_scheduler.model.protection import Protection, protection_of
 from spread_scheduler.model.requests import granted
 from spread_scheduler.model.revision import ROLLOUT_HASH, TEMPLATE_HASH
 from spread_scheduler.model.selectors import OWNER, REVISION_OF, Labels
@@ -63,7 +63,7 @@ class Pod(Struct, frozen=True, gc=False):
     group_by: str | None
     quorum: str | None
     rebalance: str | None
-    protection: str  # why it must not be moved, if it says so itself
+    protection: Protection
     detached: Detachment | None
     foreign_cost: int | None  # somebody else's deletion cost; 0 if they have removed ours
     rank: int | None  # None unless the deletion cost is the one that we wrote with it

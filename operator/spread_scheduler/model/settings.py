@@ -47,7 +47,9 @@ class Rebalance(Struct, frozen=True, rename="camel", forbid_unknown_fields=True)
     method: RebalanceMethod = "surge"
     settle_seconds: Annotated[int, Meta(ge=0, le=86400)] = 300
     ready_seconds: Annotated[int, Meta(ge=1, le=86400)] = 600
+    trial_seconds: Annotated[int, Meta(ge=0, le=1800)] = 60
     max_moves: Annotated[int, Meta(ge=1, le=1000)] = 10
+    empty_dir: bool = False
 
 
 class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -80,7 +82,8 @@ _ALLOWED = {
     "evenScaleDown": "true or false",
     "preemption": "true or false",
     "rebalance": "enabled (true or false), method (surge, evict or never), settleSeconds (0 to "
-    "86400), readySeconds (1 to 86400) and maxMoves (1 to 1000)",
+    "86400), readySeconds (1 to 86400), trialSeconds (0 to 1800), maxMoves (1 to 1000) and "
+    "emptyDir (true or false)",
     "weights": "numbers from 0 to 1000, by priority: " + ", ".join(get_args(PriorityName)),
 }
 

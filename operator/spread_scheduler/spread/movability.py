@@ -2,11 +2,14 @@
 
 from typing import Literal, NamedTuple
 
+from spread_scheduler.cache.counts import PodSet
+from spread_scheduler.model import api
 from spread_scheduler.model.controller import Controller
 from spread_scheduler.model.node import OLDER_LABELS
-from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.pod import LabelSet, Pod
 from spread_scheduler.model.protection import REBALANCE
 from spread_scheduler.model.revision import TEMPLATE_HASH
+from spread_scheduler.model.selectors import OWNER, REVISION_OF, equal_to, in_namespace
 from spread_scheduler.model.storage import Volume
 from spread_scheduler.spread.workloads import Workload
 
@@ -39,6 +42,10 @@ def deployment_of(workload: Workload) -> str:
     return workload.pod.deployment
 
 
+def template_of(workload: Workload) -> api.TemplateSpec | None:
+    return next((each.template for each in controllers_of(workload) if each), None)
+
+
 def unsettled(workload: Workload, replicas: int | None) -> str:
     """Sentences on what shows that it is in the middle of something, or nothing. `replicas` is
     how many it should have. Files may lack that, and its controllers."""
@@ -51,6 +58,8 @@ def unsettled(workload: Workload, replicas: int | None) -> str:
         return "It is being rolled out or scaled, or lacks pods; moves wait for that."
     if own and own.owner and deployment and own.owner.uid != deployment.uid:
         return "Its Deployment was replaced by another of the same name; moves wait for that."
+    if _has_other_pods(workload):
+        return "Some pods are stopping, detached or of another revision; moves wait for that."
     if not all(pod.ready for pod in workload.pods):
         return "Not all of its pods are Ready; moves wait for that."
     if workload.cluster.nodes.in_transition[workload.rows].any():
@@ -58,10 +67,20 @@ def unsettled(workload: Workload, replicas: int | None) -> str:
     return ""
 
 
+def _has_other_pods(workload: Workload) -> bool:
+    """A pod on a node that is gone or in trouble may never finish stopping."""
+    nodes, labels = workload.cluster.nodes, workload.pod.label_set.labels
+    key = REVISION_OF if REVISION_OF in labels else OWNER
+    family = in_namespace(workload.namespace, equal_to({key: labels[key]}))
+    per_node = workload.cluster.count(PodSet((family,), with_terminating=True))
+    sound = nodes.present & ~nodes.in_transition
+    return bool(per_node[sound].sum() > sound[workload.rows].sum())
+
+
 def method_for(workload: Workload) -> Method | Obstacle:
     """A Deployment that the cache lacks is taken to have the default strategy."""
     settings = workload.settings
-    own, deployment = controllers_of(workload)
+    _, deployment = controllers_of(workload)
     if not workload.has_pods_of_ours:
         return Obstacle("exempt", f"Only the pods of {settings.scheduler_name} are moved.")
     if workload.kind not in ("ReplicaSet", "StatefulSet"):
@@ -74,8 +93,6 @@ def method_for(workload: Workload) -> Method | Obstacle:
     if method not in ("surge", "evict"):
         wrong = f"The annotation {REBALANCE} cannot be {method[:64]!r}"
         return Obstacle("protected", f"{wrong}; allowed: surge, evict, never. Using never.")
-    if workload.kind == "ReplicaSet" and own and own.owner and own.owner.kind != "Deployment":
-        return Obstacle("exempt", f"Its ReplicaSet is managed by a {own.owner.kind}.")
     if deployment and deployment.paused:
         return Obstacle("unsettled", "Its Deployment is paused; moves wait for that.")
     if method == "evict":
@@ -106,18 +123,29 @@ def _cannot_surge(workload: Workload, deployment: Controller | None) -> str:
     cluster, label_set = workload.cluster, workload.pod.label_set
     if not deployment_of(workload) or TEMPLATE_HASH not in label_set.labels:
         return "it is not a Deployment"
+    if not workload.pod.deployment:
+        return f"the name of its ReplicaSet does not end with its {TEMPLATE_HASH}"
     if deployment and not deployment.can_surge:
         return "its strategy is Recreate or has maxSurge: 0"
-    selecting = {
-        "Service": cluster.services,
-        "PodDisruptionBudget": cluster.budgets,
-        "NetworkPolicy": cluster.network_policies,
-    }
-    for kind, objects in selecting.items():
-        for key, selector in objects.of(label_set).items():
-            if any(requirement.key == TEMPLATE_HASH for requirement in selector.labels):
-                return f"the {kind} {key} selects its pods by {TEMPLATE_HASH}"
+    # Detaching must change nothing about what selects the pod.
+    detached = detached_labels(label_set)
+    for kind, objects in (("Service", cluster.services), ("PodDisruptionBudget", cluster.budgets)):
+        if differing := objects.of(label_set).keys() ^ objects.of(detached).keys():
+            return f"the {kind} {min(differing)} selects its pods by {TEMPLATE_HASH}"
+    for key, selectors in cluster.network_policies.items():
+        for selector in selectors:
+            before, after = (
+                selector.selects(each.namespace, each.labels, cluster.namespaces)
+                for each in (label_set, detached)
+            )
+            if before != after:
+                return f"the NetworkPolicy {key} selects its pods by {TEMPLATE_HASH}"
     return ""
+
+
+def detached_labels(label_set: LabelSet) -> LabelSet:
+    labels = {k: v for k, v in label_set.labels.items() if k not in (TEMPLATE_HASH, OWNER)}
+    return LabelSet(label_set.namespace, labels, None)
 
 
 def obstacle_to(pod: Pod, workload: Workload, method: Method) -> Obstacle | None:
@@ -126,7 +154,7 @@ def obstacle_to(pod: Pod, workload: Workload, method: Method) -> Obstacle | None
         return Obstacle("exempt", f"Only the pods of {workload.settings.scheduler_name} are moved.")
     if (own := _own_method(pod, workload)) != method:
         return Obstacle("protected", f"Some of its pods have the rebalancing method {own!r:.64}.")
-    if why := pod.protection or _tied_by_volumes(pod, workload, method):
+    if why := _protected(pod, workload) or _tied_by_volumes(pod, workload, method):
         return Obstacle("protected", f"Its pods {why}.")
     cluster = workload.cluster
     budgets = list(cluster.budgets.of(pod.label_set))
@@ -136,6 +164,26 @@ def obstacle_to(pod: Pod, workload: Workload, method: Method) -> Obstacle | None
     if budgets and cluster.budget_status[budgets[0]].disruptions_allowed < 1:
         return Obstacle("budget", f"The PodDisruptionBudget {budgets[0]} allows no disruption.")
     return None
+
+
+def _protected(pod: Pod, workload: Workload) -> str:
+    """The end of a sentence that begins "Its pods", or nothing."""
+    protection = pod.protection
+    if protection.annotation:
+        return f"are annotated {protection.annotation}"
+    local = protection.other_volumes
+    if not workload.settings.rebalance.empty_dir:
+        local |= protection.empty_dirs
+    if local and (template := template_of(workload)):
+        # A volume that a webhook has added, such as a mesh's, holds none of the workload's data.
+        local &= {volume.name for volume in template.volumes or () if volume}
+    if not local:
+        return ""
+    return (
+        f"have local data in the volume {min(local)}; if that may be lost, annotate them with "
+        f"{REBALANCE}: surge or evict"
+        + (", or set rebalance.emptyDir" if local <= protection.empty_dirs else "")
+    )
 
 
 def is_bound_to_a_place(volume: Volume) -> bool:

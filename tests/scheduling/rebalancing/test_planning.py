@@ -127,7 +127,27 @@ PREFERS_OLD_ZONES = o.node_affinity(
 )
 SCRATCH = [{"name": "scratch", "emptyDir": {}}]
 DATA = {"volumes": o.mounts("data")}
+AUTOSCALER = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+LOGS = [{"name": "logs", "hostPath": {"path": "/var/log"}}]
+WITHOUT_HASH = o.match(None, o.expression("pod-template-hash", "DoesNotExist"))
+
+
+def policy(name, namespace="default", direction="ingress", **peer):
+    rule = {"from" if direction == "ingress" else "to": [{"ipBlock": {"cidr": "::/0"}}, peer]}
+    return o.manifest("NetworkPolicy", name, namespace, spec={direction: [{}, rule]})
+
+
 OBSTACLES = [
+    ([], {"annotations": {AUTOSCALER: "on-completion"}}, "safe-to-evict: on-completion"),
+    (
+        [],
+        {"volumes": SCRATCH + LOGS, "annotations": {f"{AUTOSCALER}-local-volumes": "scratch"}},
+        "local data in the volume logs",
+    ),
+    ([policy("in", podSelector=o.match(BY_HASH))], {}, "the NetworkPolicy default/in selects"),
+    ([policy("out", direction="egress", podSelector=WITHOUT_HASH)], {}, "default/out selects"),
+    ([policy("far", "db", podSelector=o.match(BY_HASH), namespaceSelector={})], {}, "db/far"),
+    ([budget(None, 5) | {"spec": {"selector": WITHOUT_HASH}}], {}, "default/budget selects its"),
     ([], {"annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}}, "safe-to"),
     ([], {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}, "do-not-disrupt"),
     ([], {"annotations": {"karpenter.sh/do-not-disrupt": "30m"}}, "do-not-disrupt"),
@@ -182,10 +202,62 @@ def test_it_is_left_alone_and_the_reason_is_given(objects, spec, words):
         (volume(), DATA | {"annotations": EVICT}),
         ([], {"fields": {"strategy": {"type": "Recreate"}}, "annotations": EVICT}),
         ([budget({"app": "web"}, 1)], {}),
+        (
+            [],
+            {
+                "volumes": SCRATCH + LOGS,
+                "annotations": {f"{AUTOSCALER}-local-volumes": "logs,scratch"},
+            },
+        ),
+        ([policy("elsewhere", "db", podSelector=o.match(BY_HASH))], {}),
+        ([policy("another-revision", podSelector=o.match({"pod-template-hash": "2"}))], {}),
     ],
 )
 def test_these_may_move(objects, spec):
     assert len(plan(World(NODES, objects).deploy("web", LOPSIDED, **spec)).moves) == 2
+
+
+@pytest.mark.parametrize(("volumes", "moves"), [(SCRATCH, 2), (SCRATCH + LOGS, 0)])
+def test_the_setting_empty_dir_frees_no_other_volume(volumes, moves):
+    world = World(NODES, rebalance={"emptyDir": True}).deploy("web", LOPSIDED, volumes=volumes)
+    assert len(plan(world).moves) == moves
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+@pytest.mark.parametrize(("own", "moves"), [([], 2), (SCRATCH, 0)])
+def test_a_volume_that_a_webhook_added_protects_no_pod(kind, own, moves):
+    method = "surge" if kind == "Deployment" else "evict"
+    world = World(NODES, rebalance={"method": method}).deploy("web", LOPSIDED, kind, volumes=own)
+    for pod in world.of("web"):
+        pod["spec"]["volumes"] = [*own, {"name": "istio-data", "emptyDir": {}}, *LOGS]
+        world.put(pod)
+    assert len(plan(world).moves) == moves
+
+
+@pytest.mark.parametrize(("label", "moves"), [("spread-scheduler", 2), ("other", 0), (None, 0)])
+def test_pods_that_their_namespace_gave_us_are_moved_only_while_it_still_would(label, moves):
+    labels = {"spread-scheduler/scheduler-name": label} if label else {}
+    world = World(NODES, o.namespace("default", labels)).deploy("web", LOPSIDED)
+    replica_set = world.get("ReplicaSet", "web-1")
+    replica_set["spec"]["template"]["spec"]["schedulerName"] = "default-scheduler"
+    world.apply(replica_set)
+    assert len(plan(world).moves) == moves
+
+
+def test_an_argo_rollout_is_moved_between_its_rollouts():
+    def revision(number):
+        labels = {"app": "web", "rollouts-pod-template-hash": number}
+        built = o.replica_set(f"web-{number}", 6, labels)
+        rollout = {"kind": "Rollout", "name": "web", "uid": "rollout", "controller": True}
+        built["metadata"]["ownerReferences"] = [rollout]
+        return built, labels
+
+    world = World(NODES, rebalance={"method": "evict"}).run_pods("web", LOPSIDED, *revision("1"))
+    canary, labels = revision("2")
+    world.put(o.pod("canary", labels, owner=canary, on="c1"))
+    assert world.run(3 * SETTLE).log == []
+    world.delete("canary")
+    assert world.run(2 * SETTLE).zones() == {"a": 2, "b": 2, "c": 2}
 
 
 def test_with_surge_the_replacement_must_fit_beside_the_old_pod():

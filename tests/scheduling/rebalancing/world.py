@@ -57,17 +57,23 @@ class World:
     def deploy(self, name, nodes, kind="Deployment", fields=None, namespace="default", **spec):
         """A running workload with a pod on each of the space-separated nodes."""
         hosts, labels = nodes.split(), {"app": name}
-        owner = o.workload(kind, name, len(hosts), fields=fields, namespace=namespace)
+        template = {key: spec[key] for key in ("volumes", "schedulerName") if key in spec}
+        template |= {"namespace": namespace}
+        owner = o.workload(kind, name, len(hosts), fields=fields, **template)
         if kind == "Deployment":
             self.apply(_with_status(owner))
             reference = o.pod("x", owner=owner)["metadata"]["ownerReferences"]
             labels |= {"pod-template-hash": "1"}
-            owner = o.replica_set(f"{name}-1", len(hosts), labels, namespace=namespace)
+            owner = o.replica_set(f"{name}-1", len(hosts), labels, **template)
             owner["metadata"]["ownerReferences"] = reference
             owner["spec"]["minReadySeconds"] = (fields or {}).get("minReadySeconds", 0)
+        return self.run_pods(name, nodes, owner, labels, namespace=namespace, **spec)
+
+    def run_pods(self, name, nodes, owner, labels, **spec):
+        hosts = nodes.split()
         self.apply(_with_status(owner))
         self._owners[name] = owner
-        self._specs[name] = {"labels": labels, "owner": owner, "namespace": namespace, **spec}
+        self._specs[name] = {"labels": labels, "owner": owner, **spec}
         for number, host in enumerate(hosts):
             self._create(name, f"{name}-{number}", on=host, status=IS_READY)
         self.fewest_ready[name] = len(hosts)

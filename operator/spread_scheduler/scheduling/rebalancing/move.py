@@ -114,7 +114,7 @@ class ActiveMove:
                 self.end("moved")
         elif not old.detached:
             self.end("abandoned", "somebody else reattached the pod")
-        elif old.protection or old.rebalance not in (None, "surge", "evict"):
+        elif old.protection.annotation or old.rebalance not in (None, "surge", "evict"):
             self.give_up("the pod was annotated to stay meanwhile", to_blame=False)
         elif self.phase is not Phase.UNDOING and self._judge(cluster, settings, now):
             if self.phase is Phase.REPLACING:

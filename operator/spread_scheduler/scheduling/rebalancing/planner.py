@@ -10,14 +10,20 @@ from msgspec.structs import replace
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.model.pod import LabelSet, Pod
-from spread_scheduler.model.revision import TEMPLATE_HASH
-from spread_scheduler.model.selectors import OWNER
+from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
+from spread_scheduler.scheduling.admission import NAMESPACE_LABEL
 from spread_scheduler.scheduling.algorithm import Algorithm, Failure, Placement
 from spread_scheduler.scheduling.filtering import listed
 from spread_scheduler.spread.evenness import LevelSpread
-from spread_scheduler.spread.movability import Method, Obstacle, method_for, obstacle_to
+from spread_scheduler.spread.movability import (
+    Method,
+    Obstacle,
+    detached_labels,
+    method_for,
+    obstacle_to,
+    template_of,
+)
 from spread_scheduler.spread.moves import (
     counts_at,
     kind_of_source,
@@ -63,8 +69,20 @@ def replacement_for(pod: Pod) -> Pod:
 
 
 def _as_detached(pod: Pod) -> Pod:
-    labels = {k: v for k, v in pod.label_set.labels.items() if k not in (TEMPLATE_HASH, OWNER)}
-    return replace(pod, label_set=LabelSet(pod.namespace, labels, None), rank=None)
+    return replace(pod, label_set=detached_labels(pod.label_set), rank=None)
+
+
+def _method_for(workload: Workload) -> Method | Obstacle:
+    method, template = method_for(workload), template_of(workload)
+    ours, labels = workload.settings.scheduler_name, workload.cluster.namespaces
+    given = labels.get(workload.namespace, {}).get(NAMESPACE_LABEL) == ours
+    if isinstance(method, Obstacle) or not template or template.scheduler_name == ours or given:
+        return method
+    return Obstacle(
+        "exempt",
+        f"Another scheduler would place a replacement, since its template does not name {ours} "
+        f"and its namespace is not labelled {NAMESPACE_LABEL}={ours}.",
+    )
 
 
 def plan_move(
@@ -76,7 +94,7 @@ def plan_move(
     """
     if not workload.uneven:
         return None
-    method = method_for(workload)
+    method = _method_for(workload)
     if isinstance(method, Obstacle):
         return method
     obstacles: list[Obstacle] = []
@@ -177,7 +195,7 @@ def _why_not(decision: Placement | Failure, workload: Workload, staying: Mask) -
 def still_holds(move: Move, workload: Workload, algorithm: Algorithm) -> bool:
     """Whether a move that was planned a moment ago is still allowed, possible and worth it."""
     pod, method = move.pod, move.method
-    if method_for(workload) != method or obstacle_to(pod, workload, method):
+    if _method_for(workload) != method or obstacle_to(pod, workload, method):
         return False
     nodes = algorithm.cluster.nodes
     only_the_target = nodes.mask_of([nodes.row_of[move.target]])
