@@ -10,14 +10,14 @@ import msgspec
 import uvloop
 
 from spread_scheduler.kube.client import connect, path
-from spread_scheduler.kube.limits import FLOW_SEATS
+from spread_scheduler.kube.dispatcher import Write
 
 
 async def main(kubeconfig):
     async with connect(kubeconfig) as client:
         nodes, pods = await _list(client, "nodes"), await _list(client, "pods")
         work = zip(pods, itertools.cycle(nodes))
-        await asyncio.gather(*(_place(client, work) for _ in range(FLOW_SEATS)))
+        await asyncio.gather(*(_place(client, work) for _ in range(Write.BIND.in_a_lane)))
     # What it has used is read from the running process.
     await asyncio.Future()
 

@@ -15,7 +15,8 @@ plain_run = Watch.run
 
 def relist():
     for watch in watches:
-        watch.relist()
+        watch._must_list = True
+        watch.reconnect()
 
 
 async def run(watch):

@@ -2,8 +2,8 @@
 
 import pytest
 
+from spread_scheduler.kube.dispatcher import Write
 from spread_scheduler.sandbox.rollouts import per_zone
-from spread_scheduler.service.binder import IN_FLIGHT
 from tests.cluster.observe import bound, condition_of, eventually, node_of, refused
 from tests.cluster.provisioner import give_up, provision, provisioning, selected_node
 from tests.objects import (
@@ -121,7 +121,7 @@ def test_a_pod_holds_its_room_while_it_waits_and_frees_it_when_deleted(api, sche
 
 
 def test_pods_that_wait_for_volumes_hold_up_no_other(api, scheduler):
-    names = [f"db-{index}" for index in range(IN_FLIGHT + 8)]
+    names = [f"db-{index}" for index in range(Write.VOLUME.window + 8)]
     api.create(zones(THREE_ZONES), DYNAMIC, *map(with_claim, names))
     scheduler()
     for name in names:
@@ -136,11 +136,11 @@ def test_pods_that_wait_for_volumes_hold_up_no_other(api, scheduler):
 
 
 def test_pods_whose_claims_cannot_be_written_hold_up_no_other(api, proxy, scheduler):
-    names = [f"db-{index}" for index in range(IN_FLIGHT + 8)]
+    names = [f"db-{index}" for index in range(Write.VOLUME.window + 8)]
     api.create(zones(THREE_ZONES), DYNAMIC, *map(with_claim, names))
     throttled = proxy.answer(429, "PATCH .*/persistentvolumeclaims/", times=None, retry_after=60)
     scheduler(kubeconfig=proxy.kubeconfig())
-    eventually(lambda: throttled.hits >= IN_FLIGHT)
+    eventually(lambda: throttled.hits >= Write.VOLUME.window)
 
     api.create(pod("plain"))
 

@@ -65,9 +65,10 @@ def run(
     # numpy would start a thread for each of the machine's cores, and we multiply no matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-    import uvloop
+    import asyncio
 
     from spread_scheduler.kube.client import LoginError, connect
+    from spread_scheduler.service.event_loop import EventLoop
     from spread_scheduler.service.http import CannotListen
     from spread_scheduler.service.logs import configure_logs
     from spread_scheduler.service.server import Server
@@ -81,7 +82,8 @@ def run(
 
     configure_logs(log_level)
     try:
-        ended_well = uvloop.run(operate())
+        with asyncio.Runner(loop_factory=EventLoop) as runner:
+            ended_well = runner.run(operate())
     except (LoginError, CannotListen) as error:
         raise BadInput(str(error)) from None
     if not ended_well:

@@ -1,12 +1,12 @@
 """Requests to the API server: bytes in, bytes out, and three kinds of failure.
 
-Ordinary requests wait for a seat of their own namespace (see `limits`). Watches, lists and the
-lease do not, so that a burst of binds can never cost us the lease or our view of the cluster.
+Requests are sent at once; the `dispatcher` decides when it is a write's turn. Watches, lists and
+the lease have connections of their own, so that a burst of binds can never cost us the lease or
+our view of the cluster.
 """
 
 import asyncio
 import re
-import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -19,7 +19,7 @@ import structlog
 from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
-from spread_scheduler.kube.limits import Limits, flow_of
+from spread_scheduler.kube.clock import now
 from spread_scheduler.kube.login import Credentials, Login, LoginError
 
 __all__ = ["ApiError", "Client", "LoginError", "NoReply", "NotSent", "connect", "path"]
@@ -127,7 +127,6 @@ class Client:
         self._renewal: asyncio.Task[None] | None = None
         self._next_login = 0.0
         self._forbidden_logged: dict[str, float] = {}
-        self._limits = Limits()
         self._ordinary = _session()
         self._urgent = _session()
 
@@ -142,13 +141,11 @@ class Client:
         timeout: float | None = None,
         guard: Callable[[], bool] | None = None,
         urgent: bool = False,
-        on_behalf_of: str = "",
     ) -> bytes:
         """Returns the reply's body. `body` is bytes, or anything that msgspec can encode.
 
-        `guard` is asked with the connection in hand, just before the write. The time-out starts
-        when it is the request's turn; an `urgent` one does not wait for a turn. A request for a
-        cluster-wide object takes its turn with those of the namespace `on_behalf_of`.
+        `guard` is asked with the connection in hand, just before the write. An `urgent` request
+        goes over the connections of the watches and the lease.
         """
         if body is not None and not isinstance(body, bytes):
             body = msgspec.json.encode(body)
@@ -157,9 +154,6 @@ class Client:
             payload = _Body(body or b"{}", content_type=content_type)
             payload.guard = guard
         session = self._urgent if urgent else self._ordinary
-        flow = flow_of(method, path, on_behalf_of)
-        if not urgent:
-            await self._limits.acquire(flow)
         try:
             async with asyncio.timeout(timeout or TIMEOUT_SECONDS):
                 async with await self._send(session, method, path, params, payload) as response:
@@ -168,9 +162,6 @@ class Client:
             if payload is not None and payload.withheld:
                 raise NotSent from None
             raise self._no_reply(method, error, sent=payload is None or payload.sent) from error
-        finally:
-            if not urgent:
-                self._limits.release(flow)
 
     @asynccontextmanager
     async def stream(
@@ -185,7 +176,7 @@ class Client:
 
     def credentials(self) -> Credentials:
         """The current ones. They are renewed in the background, ahead of their expiry."""
-        if time.monotonic() >= self._credentials.renew_at:
+        if now() >= self._credentials.renew_at:
             self._start_renewal()
         return self._credentials
 
@@ -239,7 +230,7 @@ class Client:
         return NoReply(f"no reply from {self.server}: {_cause(error)}", sent=sent)
 
     def _start_renewal(self) -> asyncio.Task[None] | None:
-        if self._renewal is None and time.monotonic() >= self._next_login:
+        if self._renewal is None and now() >= self._next_login:
             self._renewal = asyncio.create_task(self._renew())
         return self._renewal
 
@@ -251,7 +242,7 @@ class Client:
             log.warning("login failed", error=str(error))
             pause *= 5
         finally:
-            self._next_login = time.monotonic() + pause
+            self._next_login = now() + pause
             self._renewal = None
 
     def _log_missing_permission(self, message: str) -> None:
@@ -260,9 +251,8 @@ class Client:
         right, found, _ = rest.replace(" at the cluster", " in the ").partition(" in the ")
         if not found or 'User "' not in before:
             return
-        now = time.monotonic()
-        if now >= self._forbidden_logged.get(right, now):
-            self._forbidden_logged[right] = now + FORBIDDEN_LOG_SECONDS
+        if now() >= self._forbidden_logged.get(right, 0.0):
+            self._forbidden_logged[right] = now() + FORBIDDEN_LOG_SECONDS
             log.error("missing right", right=right, error=message)
 
 

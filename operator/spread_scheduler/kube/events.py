@@ -9,18 +9,17 @@ import asyncio
 import time
 from collections import OrderedDict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 import structlog
 
 from spread_scheduler.kube.client import ApiError, Client, NoReply, path
-from spread_scheduler.kube.retry import persist
+from spread_scheduler.kube.clock import now, until
+from spread_scheduler.kube.dispatcher import Dispatcher, Write
+from spread_scheduler.kube.retry import persist, retry
 from spread_scheduler.kube.timestamps import micro_time
-from spread_scheduler.kube.work_queues import WorkQueues
 
-IN_FLIGHT = 8  # for each namespace
 MAX_WAITING = 50_000
 MAX_PODS = 20_000
 # The pause after a pod's first, second and later writes for one reason.
@@ -62,13 +61,18 @@ class _Series:
 
 class Recorder:
     def __init__(
-        self, client: Client, controller: str, instance: str, on_drop: Callable[[], None]
+        self,
+        client: Client,
+        dispatcher: Dispatcher,
+        controller: str,
+        instance: str,
+        on_drop: Callable[[], None],
     ) -> None:
         self._client = client
+        self._dispatcher = dispatcher
         self._controller = controller[:63].rstrip(".-")
         self._instance = instance[:128]
         self._on_drop = on_drop
-        self._waiting = WorkQueues(self._post, IN_FLIGHT)
         self._series: OrderedDict[str, dict[str, _Series]] = OrderedDict()  # by uid, then reason
         self._stamp = 0
         self._next_drop_log = 0.0
@@ -85,8 +89,8 @@ class Recorder:
         about: tuple[str, str] = ("v1", "Pod"),
     ) -> None:
         """`about` has the apiVersion and the kind of the object that the event is about."""
-        self._stamp = now = max(time.time_ns(), self._stamp + 1)
-        event = _Event(namespace, name, uid, type, reason, action, note, about, now, now)
+        self._stamp = at = max(time.time_ns(), self._stamp + 1)
+        event = _Event(namespace, name, uid, type, reason, action, note, about, at, at)
         if type == "Normal":  # These say that something happened to the pod, which it does once.
             self._enqueue(event)
             return
@@ -95,7 +99,7 @@ class Recorder:
         if (series := by_reason.get(reason)) is not None:
             self._continue(series, event)
             return
-        by_reason[reason] = _Series(event, event, time.monotonic())
+        by_reason[reason] = _Series(event, event, now())
         self._enqueue(event)
         if len(self._series) > MAX_PODS:
             self.forget(next(iter(self._series)))
@@ -108,15 +112,11 @@ class Recorder:
             elif series.timer is not None:
                 series.timer.cancel()
 
-    async def run(self) -> None:
-        await self._waiting.run()
-
-    async def flush(self, timeout: float = 2.0) -> None:
-        """Gives what is waiting this long to get out, while `run` is still running."""
+    async def flush(self, timeout: float) -> None:
+        """Gives what is waiting this long to get out."""
         for uid in list(self._series):
             self.forget(uid)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._waiting.join(), timeout)
+        await until(lambda: self._dispatcher.is_done_with(Write.EVENT), timeout)
 
     def _continue(self, series: _Series, event: _Event) -> None:
         for earlier in (series.told, series.latest):
@@ -133,39 +133,34 @@ class Recorder:
                 return
             series.timer.cancel()
         series.due = due
-        wait = max(due - time.monotonic(), 0.0)
-        series.timer = asyncio.get_running_loop().call_later(wait, self._tell, series)
+        series.timer = asyncio.get_running_loop().call_at(due, self._tell, series)
 
     def _tell(self, series: _Series) -> None:
         if series.timer is not None:
             series.timer.cancel()
         series.timer = None
-        series.told, series.told_at = series.latest, time.monotonic()
+        series.told, series.told_at = series.latest, now()
         series.writes += 1
         self._enqueue(series.told)
 
     def _enqueue(self, event: _Event) -> None:
-        self._waiting.add(event.namespace, event)
-        if len(self._waiting) > MAX_WAITING:
-            self._drop(self._waiting.shed(), "too many events are waiting")
+        self._dispatcher.submit(Write.EVENT, event.namespace, partial(self._post, event))
+        if shed := self._dispatcher.shed(Write.EVENT, beyond=MAX_WAITING):
+            assert isinstance(shed, partial)
+            self._drop(shed.args[0], "too many events are waiting")
 
     def _drop(self, event: _Event, cause: str) -> None:
         self._on_drop()
-        if (now := time.monotonic()) >= self._next_drop_log:
-            self._next_drop_log = now + DROP_LOG_SECONDS
+        if now() >= self._next_drop_log:
+            self._next_drop_log = now() + DROP_LOG_SECONDS
             log.warning("event dropped", pod=f"{event.namespace}/{event.pod}", error=cause)
 
     async def _post(self, event: _Event) -> None:
         try:
-            await self._outlast_outage(event)
+            # While the server is away no other event would fare better.
+            await retry(lambda: persist(partial(self._write, event)), when=_is_outage)
         except ApiError as error:
             self._drop(event, str(error))
-
-    async def _outlast_outage(self, event: _Event) -> None:
-        # While the server is away no other event would fare better.
-        while True:
-            with suppress(NoReply):
-                return await persist(partial(self._write, event))
 
     async def _write(self, event: _Event) -> None:
         count = event.count
@@ -223,6 +218,10 @@ class Recorder:
                 raise
             return False
         return True
+
+
+def _is_outage(error: BaseException) -> bool:
+    return isinstance(error, NoReply)
 
 
 def _path(namespace: str, name: str = "") -> str:

@@ -1,8 +1,9 @@
 """Paged lists, decoded an object at a time so that a bad one stops no other."""
 
 import asyncio
-from collections.abc import Callable, Container
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Container
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Generic, Protocol, TypeVar
 
@@ -109,45 +110,70 @@ def unserved(error: BaseException) -> bool:
     return isinstance(error, ApiError) and error.status in (403, 404)
 
 
-async def list_once(
-    client: Client,
-    path: str,
-    field_selector: str,
-    on_item: Callable[[msgspec.Raw], object],
-    *,
-    on_first_page: Callable[[Names], None] = lambda metadata: None,
-    cached_since: int | None = None,
-) -> str:
-    """Returns the list's version. Raises a 410 if the server forgets the list half-way.
+@dataclass(frozen=True, slots=True)
+class Resource:
+    """The three ways to read one kind of object."""
 
-    It shows the present, or with `cached_since` the server's cache, if that is no older.
-    """
+    client: Client
+    path: str
+    field_selector: str = ""
 
-    async def fetch(params: dict[str, str]) -> _Page:
-        params = {"limit": str(PAGE_SIZE), "fieldSelector": field_selector} | params
+    async def peek(self, timeout: float) -> Names:
+        """The present version, and how many objects there are. Both come from storage."""
+        get = partial(self.client.request, "GET", self.path, urgent=True)
+        return names_of(await get(params={"limit": "1"}, timeout=timeout))
+
+    @asynccontextmanager
+    async def stream(self, version: int, seconds: int) -> AsyncIterator[AsyncIterator[bytes]]:
+        """The changes after that version, as they come. The server ends it after that long."""
+        params = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": str(version),
+            "timeoutSeconds": str(seconds),
+            "fieldSelector": self.field_selector,
+        }
+        async with self.client.stream(self.path, params) as reply:
+            yield reply.iter_any()
+
+    async def list(
+        self,
+        on_item: Callable[[msgspec.Raw], object],
+        on_first_page: Callable[[Names], None] = lambda metadata: None,
+        cached_since: int | None = None,
+    ) -> str:
+        """Returns the list's version. Raises a 410 if the server forgets the list half-way.
+
+        It shows the present, or with `cached_since` the server's cache, if that is no older.
+        """
+        start = {}
+        if cached_since is not None:  # With version 0 the server would send all in one page.
+            start = {
+                "resourceVersion": str(cached_since or 1),
+                "resourceVersionMatch": "NotOlderThan",
+            }
+        page = await outwait_throttling(partial(self._fetch, start))
+        on_first_page(page.metadata)
+        while True:
+            token = page.metadata.continue_token
+            fetch_next = partial(self._fetch, {"continue": token})
+            following = asyncio.create_task(persist(fetch_next)) if token else None
+            try:
+                for index, raw in enumerate(page.items or ()):
+                    if index % SLICE == 0:
+                        await asyncio.sleep(0)
+                    on_item(raw)
+                if following is None:
+                    return page.metadata.resource_version
+                page = await following
+            finally:
+                if following is not None and not following.cancel() and not following.cancelled():
+                    following.exception()  # Or asyncio reports it as never retrieved.
+
+    async def _fetch(self, params: dict[str, str]) -> _Page:
+        params = {"limit": str(PAGE_SIZE), "fieldSelector": self.field_selector} | params
         params = {key: value for key, value in params.items() if value}
-        return _page.decode(await client.request("GET", path, params=params, urgent=True))
-
-    start = {}
-    if cached_since is not None:  # With version 0 the server would send everything in one page.
-        start = {"resourceVersion": str(cached_since or 1), "resourceVersionMatch": "NotOlderThan"}
-    page = await outwait_throttling(partial(fetch, start))
-    on_first_page(page.metadata)
-    while True:
-        token = page.metadata.continue_token
-        fetch_next = partial(fetch, {"continue": token})
-        following = asyncio.create_task(persist(fetch_next)) if token else None
-        try:
-            for index, raw in enumerate(page.items or ()):
-                if index % SLICE == 0:
-                    await asyncio.sleep(0)
-                on_item(raw)
-            if following is None:
-                return page.metadata.resource_version
-            page = await following
-        finally:
-            if following is not None and not following.cancel() and not following.cancelled():
-                following.exception()  # Or asyncio reports it as never retrieved.
+        return _page.decode(await self.client.request("GET", self.path, params=params, urgent=True))
 
 
 async def list_all(
@@ -159,7 +185,5 @@ async def list_all(
     field_selector: str = "",
 ) -> str:
     """Returns the list's version. A list that expires starts over, so objects may repeat."""
-    read = Reader(path, wire, on_object).read
-    return await retry(
-        partial(list_once, client, path, field_selector, read), when=expired, attempts=3
-    )
+    resource, read = Resource(client, path, field_selector), Reader(path, wire, on_object).read
+    return await retry(partial(resource.list, read), when=expired, attempts=3)

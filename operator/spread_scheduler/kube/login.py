@@ -8,7 +8,6 @@ each renewal.
 import asyncio
 import os
 import ssl
-import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from kubernetes.aio.config import incluster_config
 from requests.utils import get_environ_proxies
 from yarl import URL
 
+from spread_scheduler.kube.clock import now
 from spread_scheduler.kube.exec_plugin import run_plugin
 from spread_scheduler.kube.kubeconfig import Context, Fields, impersonation_headers, read_context
 from spread_scheduler.kube.oidc import oidc_token, uses_oidc
@@ -45,7 +45,7 @@ class Credentials:
     authorization: str = field(repr=False)
     tls: ssl.SSLContext
     tls_server_name: str | None
-    renew_at: float  # on time.monotonic()
+    renew_at: float  # on the event loop's clock
     proxy: str | None = None
     impersonation: tuple[tuple[str, str], ...] = ()
 
@@ -115,7 +115,7 @@ class Login:
             authorization=settings.api_key.get("BearerToken", "").strip(),
             tls=self._tls_context(settings),
             tls_server_name=settings.tls_server_name,
-            renew_at=time.monotonic() + lifetime,
+            renew_at=now() + lifetime,
         )
 
     def _tls_context(self, settings: Configuration) -> ssl.SSLContext:

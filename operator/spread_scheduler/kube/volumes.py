@@ -40,7 +40,7 @@ async def request_volume(
         return
     patch = partial(client.request, "PATCH", content_type="application/merge-patch+json")
     try:
-        await persist(partial(patch, target, body=body, guard=guard, on_behalf_of=claim.namespace))
+        await persist(partial(patch, target, body=body, guard=guard))
     except ApiError as error:
         if error.status != 409:
             raise

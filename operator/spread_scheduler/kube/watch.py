@@ -15,7 +15,6 @@ followed from the list's first page on, and what it has shown is skipped in the 
 
 import asyncio
 import random
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Generic
@@ -23,15 +22,16 @@ from typing import Generic
 import msgspec
 import structlog
 
-from spread_scheduler.kube.client import TIMEOUT_SECONDS, ApiError, Client, NoReply, Status
+from spread_scheduler.kube.client import TIMEOUT_SECONDS, ApiError, NoReply, Status
+from spread_scheduler.kube.clock import now
 from spread_scheduler.kube.listing import (
     SLICE,
     Metadata,
     Names,
     Reader,
+    Resource,
     T,
     expired,
-    list_once,
     names_of,
     resource_of,
     unserved,
@@ -65,14 +65,12 @@ class Watch(Generic[T]):
 
     def __init__(
         self,
-        client: Client,
-        path: str,
+        resource: Resource,
         wire: type[T],
         on_change: Callable[[T], None],
         on_delete: Callable[[str], None],
         on_state: Callable[[], None],
         *,
-        field_selector: str = "",
         optional: bool = False,
         on_unreadable: Callable[[msgspec.Raw, str], None] | None = None,
     ) -> None:
@@ -84,10 +82,9 @@ class Watch(Generic[T]):
         self.last_event_version = 0
         # The cluster's own when the last list began. A list from the server's cache can be older.
         self.version_when_listed = 0
-        self._client = client
-        self._path = path
-        self._field_selector = field_selector
-        self._read = Reader(path, wire, on_change, on_unreadable).read
+        self._resource = resource
+        self._name = resource_of(resource.path)
+        self._read = Reader(resource.path, wire, on_change, on_unreadable).read
         self._on_delete = on_delete
         self._on_state = on_state
         self._uids: set[str] = set()
@@ -109,25 +106,16 @@ class Watch(Generic[T]):
             if not step.cancelled():
                 step.result()
 
-    def relist(self) -> None:
-        """The view is not fresh until a list that begins after this call is complete."""
-        self._must_list = True
-        self._interrupt()
-
     def reconnect(self) -> None:
         """Drops a stream that is suspected of silence, and catches up on a new one."""
-        if self.fresh:
-            self._interrupt()
+        if self.fresh and self._step is not None:
+            self._step.cancel()
+            self._set_state(synced=True, fresh=False)
 
     async def present_version(self) -> int:
         """The cluster's resourceVersion at some moment after this call, however long that takes."""
         present = await retry(self._peek, when=lambda error: True)
         return int(present.resource_version)
-
-    def _interrupt(self) -> None:
-        if self._step is not None:
-            self._step.cancel()
-        self._set_state(synced=self.synced, fresh=False)
 
     async def _advance(self) -> None:
         try:
@@ -150,13 +138,8 @@ class Watch(Generic[T]):
         await asyncio.sleep(ABSENT_SECONDS)
 
     async def _peek(self) -> Names:
-        """The present version, and how many objects there are. Both come from storage."""
         try:
-            return names_of(
-                await self._client.request(
-                    "GET", self._path, params={"limit": "1"}, timeout=self._patience, urgent=True
-                )
-            )
+            return await self._resource.peek(self._patience)
         except NoReply:
             self._wait_longer()
             raise
@@ -165,7 +148,7 @@ class Watch(Generic[T]):
         self._patience = min(2 * self._patience, TIMEOUT_SECONDS)
 
     async def _list(self) -> None:
-        started = time.monotonic()
+        started = now()
         present = await self._peek()
         from_cache = present.remaining_item_count >= MANY and self._may_list_from_cache
         self._may_list_from_cache = not from_cache  # in case this list fails
@@ -187,14 +170,8 @@ class Watch(Generic[T]):
             self.last_event_version = max(self.last_event_version, int(metadata.resource_version))
 
         try:
-            await list_once(
-                self._client,
-                self._path,
-                self._field_selector,
-                on_item,
-                on_first_page=on_first_page,
-                cached_since=self.last_event_version if from_cache else None,
-            )
+            cached_since = self.last_event_version if from_cache else None
+            await self._resource.list(on_item, on_first_page, cached_since)
         finally:
             self._streamed = None
             for stream in streams:
@@ -203,10 +180,9 @@ class Watch(Generic[T]):
             if index % SLICE == 0:
                 await asyncio.sleep(0)
             self._delete(uid)
-        await asyncio.sleep(0)  # Where a callback's relist() takes effect.
         self.version_when_listed = int(present.resource_version)
         self._must_list, self._may_list_from_cache = False, True
-        is_recent = not from_cache and time.monotonic() - started < SLOW_LIST_SECONDS
+        is_recent = not from_cache and now() - started < SLOW_LIST_SECONDS
         self._set_state(synced=True, fresh=is_recent)
 
     async def _stream_beside_list(self) -> None:
@@ -226,25 +202,17 @@ class Watch(Generic[T]):
 
     async def _stream(self, seconds: int) -> None:
         """Returns only if the server ended the stream when it was asked to."""
-        params = {
-            "watch": "true",
-            "allowWatchBookmarks": "true",
-            "resourceVersion": str(self.version),
-            "timeoutSeconds": str(seconds),
-            "fieldSelector": self._field_selector,
-        }
-        asked, loop = time.monotonic(), asyncio.get_running_loop()
-        answered = None
+        asked, answered = now(), None
         try:
             async with (
                 asyncio.timeout(self._patience) as deadline,
-                self._client.stream(self._path, params) as chunks,
+                self._resource.stream(self.version, seconds) as chunks,
             ):
-                answered = time.monotonic()
+                answered = now()
                 self._patience = max(GRACE_SECONDS, 2 * (answered - asked))
-                deadline.reschedule(loop.time() + seconds + GRACE_SECONDS)
+                deadline.reschedule(answered + seconds + GRACE_SECONDS)
                 unfinished = b""
-                async for chunk in chunks.iter_any():
+                async for chunk in chunks:
                     *lines, unfinished = (unfinished + chunk).split(b"\n")
                     for start in range(0, len(lines), SLICE):
                         for line in lines[start : start + SLICE]:
@@ -256,7 +224,7 @@ class Watch(Generic[T]):
             if answered is None:
                 self._wait_longer()
             raise NoReply("the watch went silent") from None
-        if time.monotonic() - asked < seconds * 0.9:
+        if now() - asked < seconds * 0.9:
             raise NoReply("the server ended the watch early")
 
     def _handle(self, event: _Event) -> None:
@@ -284,7 +252,7 @@ class Watch(Generic[T]):
         try:
             self._on_delete(uid)
         except Exception:
-            log.exception("unreadable object", resource=resource_of(self._path), object=uid)
+            log.exception("unreadable object", resource=self._name, object=uid)
 
     def _broke(self, error: BaseException) -> bool:
         # Resuming would meet the same bytes again, whereas a list goes past them.
@@ -292,14 +260,14 @@ class Watch(Generic[T]):
             self._must_list = True
         if str(error) != self._trouble:
             self._trouble = str(error)
-            log.warning("watch broken", resource=resource_of(self._path), error=self._trouble)
+            log.warning("watch broken", resource=self._name, error=self._trouble)
         self._set_state(synced=self.synced, fresh=False)
         return True
 
     def _set_state(self, *, synced: bool, fresh: bool) -> None:
         if fresh and self._trouble:
             self._trouble = ""
-            log.info("watch restored", resource=resource_of(self._path))
+            log.info("watch restored", resource=self._name)
         if (synced, fresh) != (self.synced, self.fresh):
             self.synced, self.fresh = synced, fresh
             self._on_state()

@@ -11,6 +11,7 @@ import msgspec
 import tenacity
 
 from spread_scheduler.kube.client import ApiError, NoReply
+from spread_scheduler.kube.listing import Resource
 from spread_scheduler.kube.timestamps import micro_time
 from spread_scheduler.kube.watch import Watch
 from spread_scheduler.sandbox.api import Api
@@ -65,13 +66,11 @@ class Kubelet:
 
     async def _start(self) -> None:
         watch = Watch(
-            self._api.client,
-            KINDS["Pod"].path(),
+            Resource(self._api.client, KINDS["Pod"].path(), "spec.nodeName!="),
             _Pod,
             self._on_change,
             self._on_delete,
             lambda: None,
-            field_selector="spec.nodeName!=",
         )
         self._tasks = [asyncio.create_task(self._work()) for _ in range(_WORKERS)]
         self._tasks.append(asyncio.create_task(watch.run()))

@@ -1,40 +1,31 @@
 """Takes reserved pods the rest of the way, many at a time: their volumes, then the bind."""
 
 import asyncio
-import time
-from collections import Counter
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
+from itertools import count
 
 from spread_scheduler.kube.binding import Outcome, Result, bind, rejected
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
+from spread_scheduler.kube.clock import now
+from spread_scheduler.kube.dispatcher import Dispatcher, Write
 from spread_scheduler.kube.pods import nominate
 from spread_scheduler.kube.volumes import request_volume
+from spread_scheduler.model.backoff import backoff
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.actions import Attempt, Bind
-from spread_scheduler.scheduling.algorithm import Placement
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.scheduling.volume_progress import ProvisioningFailed, VolumeFailed, is_bound
-from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.intake.offers import Intake
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.wakeup import TICK, Wakeup
-from spread_scheduler.service.window import SLOW_SECONDS, Window
 
-# Enough to keep the API server busy. Deciding further ahead would only lengthen the time in
-# which another scheduler can pick the same room.
-IN_FLIGHT = 32
-# While another scheduler is at work, fewer still. Each then counts only briefly, so that deciding
-# is never slower than IN_FLIGHT slow binds allow.
-IN_FLIGHT_RACING, RACING_TURN = 4, SLOW_SECONDS * 4 / IN_FLIGHT
-RACING_SECONDS = 0.5
 VERSIONS_TRIED = 5  # in one attempt, of a pod that others keep changing
 FIRST_POLL = 0.005
 VOLUME_PATIENCE = 600.0
-VOLUME_CHECKS_A_SECOND = 1000  # for each namespace
-
-_KEEPS_CHANGING = Outcome(Result.REFUSED, "", "the pod keeps changing while its bind is on the way")
+VOLUME_CHECKS_A_SECOND = 10_000
 
 
 class _Overtaken(Exception):
@@ -45,161 +36,149 @@ class Binder:
     def __init__(
         self,
         client: Client,
+        dispatcher: Dispatcher,
         scheduler: Scheduler,
-        informers: Informers,
         intake: Intake,
         wakeup: Wakeup,
         leadership: Leadership,
         outcomes: Outcomes,
     ) -> None:
         self._client = client
+        self._dispatcher = dispatcher
         self._scheduler = scheduler
         self._cluster = scheduler.cluster
-        self._informers = informers
         self._intake = intake
         self._wakeup = wakeup
         self._leadership = leadership
         self._outcomes = outcomes
-        self._window = Window()
-        self._awaiting_volumes: Counter[str] = Counter()  # pods, by namespace
+        self._awaiting_volumes: list[tuple[Bind, float]] = []  # each with its deadline
 
-    @property
-    def has_capacity(self) -> bool:
-        window = self._window
-        racing = time.monotonic() - self._informers.others_scheduled_at < RACING_SECONDS
-        return window.holds_fewer_than(IN_FLIGHT) and (
-            not racing or window.holds_fewer_recent_than(IN_FLIGHT_RACING, RACING_TURN)
-        )
+    def start(self, action: Bind) -> None:
+        if action.placement.volumes:
+            self._submit(Write.VOLUME, self._request_volumes, action)
+        else:
+            self._submit(Write.BIND, self._bind, action)
 
-    @property
-    def wants_more(self) -> bool:
-        """Deciding in runs, and not once for each reply, keeps the columns in the CPU's cache."""
-        return self._window.holds_fewer_than(IN_FLIGHT // 2 + 1) and self.has_capacity
+    async def await_volumes(self) -> None:
+        """For ever. Binds each pod once the cache shows its volumes bound."""
+        while True:
+            await asyncio.sleep(max(TICK, len(self._awaiting_volumes) / VOLUME_CHECKS_A_SECOND))
+            awaiting, self._awaiting_volumes = self._awaiting_volumes, []
+            for action, deadline in awaiting:
+                try:
+                    self._check_volumes(action, deadline)
+                except Exception as error:
+                    self._failed(action, error)
+                    self._wakeup.wake_if_due()
 
-    def start(self, action: Bind) -> Coroutine[None, None, None]:
-        """Counts the bind as in flight at once, and returns the work that carries it out."""
-        self._window.enter(action.attempt.pod.uid, action.attempt.pod.namespace)
-        return self._contained(action)
+    def _submit(self, kind: Write, step: Callable[[Bind], Awaitable[None]], action: Bind) -> None:
+        async def contained() -> None:
+            try:
+                await step(action)
+            except Exception as error:  # one pod must not stop the others
+                self._failed(action, error)
 
-    def _step_aside(self, uid: str) -> None:
-        self._window.leave(uid)
-        if self.wants_more:
-            self._wakeup.wake()
+        self._dispatcher.submit(kind, action.attempt.pod.namespace, contained)
 
     def _may_write(self, attempt: Attempt) -> bool:
         return self._leadership.holds(attempt.epoch) and attempt.pod.uid in self._scheduler.queue
 
-    async def _pause(self, attempt: Attempt, seconds: float = TICK) -> None:
+    def _raise_if_overtaken(self, attempt: Attempt) -> None:
         if self._leadership.is_over(attempt.epoch) or attempt.pod.uid not in self._scheduler.queue:
             raise _Overtaken
-        await asyncio.sleep(seconds)
 
-    async def _contained(self, action: Bind) -> None:
-        try:
-            await self._carry_out(action)
-        except Exception as error:  # one pod must not stop the others
-            self._scheduler.bind_in_doubt(action)
-            self._outcomes.internal_error(action.attempt, action.placement.node, error)
-        finally:
-            self._step_aside(action.attempt.pod.uid)
-            self._wakeup.wake_if_due()
-
-    async def _carry_out(self, action: Bind) -> None:
-        attempt, placement = action.attempt, action.placement
-        uid, node, blames_node = attempt.pod.uid, placement.node, True
-        try:
-            if placement.volumes:
-                await self._nominate(attempt, node)
-                await self._bind_volumes(attempt, placement)
-            outcome = await self._bind(attempt, placement)
-            blames_node = outcome is not _KEEPS_CHANGING
-        except (VolumeFailed, ApiError, NoReply) as error:
-            outcome = Outcome(Result.REFUSED, "", f"binding volumes: {error}")
-            blames_node = isinstance(error, ProvisioningFailed)
-        except (_Overtaken, NotSent):
-            shown = None if uid in self._cluster.pending else self._cluster.placed.get(uid)
-            if shown is None or shown.node_name != node:
-                self._scheduler.bind_failed(action)
-                why = "the pod is gone or bound, or another replica leads"
-                self._outcomes.abandoned(attempt, node, why)
-                return
-            outcome = Outcome(Result.BOUND, node, "")
-
-        # Only a refusal ends the reservation here. In every other case the watch ends it.
-        if outcome.result is Result.REFUSED:
-            (self._scheduler.bind_refused if blames_node else self._scheduler.bind_failed)(action)
-            self._outcomes.error(attempt, node, rejected(outcome.message))
-            return
-        if uid in self._cluster.placed:
-            self._intake.expect_change(uid)
-        if outcome.result is Result.BOUND:
-            self._outcomes.scheduled(attempt, placement)
-        else:
-            self._scheduler.bind_overtaken(action)
-            self._outcomes.abandoned(attempt, node, outcome.message)
-
-    async def _nominate(self, attempt: Attempt, node: str) -> None:
-        """Keeps autoscalers off the node while the volumes bind. The pod can do without."""
-        if attempt.pod.nominated_node != node:
+    async def _request_volumes(self, action: Bind) -> None:
+        pod, node = action.attempt.pod, action.placement.node
+        guard = partial(self._may_write, action.attempt)
+        if pod.nominated_node != node:
+            # This keeps autoscalers off the node while the volumes bind. The pod can do without.
             with suppress(ApiError, NoReply):
-                await nominate(self._client, attempt.pod, node, lambda: self._may_write(attempt))
+                await nominate(self._client, pod, node, guard)
+        for choice in action.placement.volumes:
+            await request_volume(self._client, choice, node, guard)
+        self._check_volumes(action, deadline=now() + VOLUME_PATIENCE)
 
-    async def _bind(self, attempt: Attempt, placement: Placement) -> Outcome:
-        pod, logged = attempt.pod, False
+    def _check_volumes(self, action: Bind, deadline: float) -> None:
+        self._raise_if_overtaken(action.attempt)
+        node, volumes = action.placement.node, action.placement.volumes
+        unbound = [choice for choice in volumes if not is_bound(choice, node, self._cluster)]
+        if not unbound:
+            self._submit(Write.BIND, self._bind, action)
+        elif self._leadership.stopping:  # the successor finds the node written on the claim
+            raise _Overtaken
+        elif now() >= deadline:
+            raise ProvisioningFailed(f"timed out waiting for claim {unbound[0].claim.key}")
+        else:
+            self._awaiting_volumes.append((action, deadline))
+
+    async def _bind(self, action: Bind) -> None:
+        attempt, node, retries = action.attempt, action.placement.node, count()
 
         def on_retry(error: Exception) -> None:
-            nonlocal logged
-            if not logged:
-                self._outcomes.resending(pod, placement.node, error)
-            logged = True
+            if next(retries) == 0:
+                self._outcomes.resending(attempt.pod, node, error)
 
         async def wait_for_guard() -> None:
             while not self._may_write(attempt):
-                await self._pause(attempt)
+                self._raise_if_overtaken(attempt)
+                await asyncio.sleep(TICK)
 
         for _ in range(VERSIONS_TRIED):
             await wait_for_guard()
-            pod = self._cluster.pending[pod.uid]
+            pod = self._cluster.pending[attempt.pod.uid]
             outcome = await bind(
                 self._client,
                 pod,
-                placement.node,
-                placement.annotations,
-                guard=lambda: self._may_write(attempt),
+                node,
+                action.placement.annotations,
+                guard=partial(self._may_write, attempt),
                 wait_for_guard=wait_for_guard,
                 on_retry=on_retry,
             )
             if outcome.result is not Result.CHANGED:
-                return outcome
+                return self._answered(action, outcome)
             await self._await_change(attempt, pod)
-        return _KEEPS_CHANGING
+        cause = "the pod keeps changing while its bind is on the way"
+        return self._refused(action, cause, blames_node=False)
 
     async def _await_change(self, attempt: Attempt, pod: Pod) -> None:
         """Until the watch shows a newer pod that still waits, which proves that no bind landed."""
-        seconds = FIRST_POLL
-        while (shown := self._cluster.pending.get(pod.uid)) is None or (
-            shown.resource_version == pod.resource_version
-        ):
+        for polls in count():
+            shown = self._cluster.pending.get(pod.uid)
+            if shown and shown.resource_version != pod.resource_version:
+                return
+            self._raise_if_overtaken(attempt)
             self._intake.expect_change(pod.uid)
-            await self._pause(attempt, seconds)
-            seconds = min(2 * seconds, TICK)
+            await asyncio.sleep(backoff(FIRST_POLL, polls, TICK))
 
-    async def _bind_volumes(self, attempt: Attempt, placement: Placement) -> None:
-        pod, node = attempt.pod, placement.node
-        for choice in placement.volumes:
-            await request_volume(self._client, choice, node, lambda: self._may_write(attempt))
-        self._step_aside(pod.uid)
-        deadline = time.monotonic() + VOLUME_PATIENCE
-        self._awaiting_volumes[pod.namespace] += 1
-        try:
-            while waiting := [c for c in placement.volumes if not is_bound(c, node, self._cluster)]:
-                if self._leadership.stopping:  # the successor finds the node written on the claim
-                    raise _Overtaken
-                if time.monotonic() >= deadline:
-                    raise ProvisioningFailed(f"timed out waiting for claim {waiting[0].claim.key}")
-                share = self._awaiting_volumes[pod.namespace] / VOLUME_CHECKS_A_SECOND
-                await self._pause(attempt, max(TICK, share))
-        finally:
-            self._awaiting_volumes[pod.namespace] -= 1
-            if not self._awaiting_volumes[pod.namespace]:
-                del self._awaiting_volumes[pod.namespace]
+    def _answered(self, action: Bind, outcome: Outcome) -> None:
+        """Only a refusal ends the reservation here. In every other case the watch ends it."""
+        if outcome.result is Result.REFUSED:
+            self._refused(action, outcome.message, blames_node=True)
+            return
+        if action.attempt.pod.uid in self._cluster.placed:
+            self._intake.expect_change(action.attempt.pod.uid)
+        if outcome.result is Result.BOUND:
+            self._outcomes.scheduled(action.attempt, action.placement)
+        else:
+            self._scheduler.bind_overtaken(action)
+            self._outcomes.abandoned(action.attempt, action.placement.node, outcome.message)
+
+    def _refused(self, action: Bind, cause: str, blames_node: bool) -> None:
+        (self._scheduler.bind_refused if blames_node else self._scheduler.bind_failed)(action)
+        self._outcomes.error(action.attempt, action.placement.node, rejected(cause))
+
+    def _failed(self, action: Bind, error: Exception) -> None:
+        attempt, node = action.attempt, action.placement.node
+        if isinstance(error, VolumeFailed | ApiError | NoReply):
+            blames_node = isinstance(error, ProvisioningFailed)
+            self._refused(action, f"binding volumes: {error}", blames_node)
+        elif not isinstance(error, _Overtaken | NotSent):
+            self._scheduler.bind_in_doubt(action)
+            self._outcomes.internal_error(attempt, node, error)
+        elif (shown := self._cluster.bound(attempt.pod.uid)) and shown.node_name == node:
+            self._outcomes.scheduled(attempt, action.placement)
+        else:
+            self._scheduler.bind_failed(action)
+            why = "the pod is gone or bound, or another replica leads"
+            self._outcomes.abandoned(attempt, node, why)

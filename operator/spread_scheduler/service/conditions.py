@@ -1,23 +1,24 @@
 """Keeps a waiting pod's condition and nominated node as the last decision left them."""
 
 import asyncio
+from functools import partial
 from typing import NamedTuple
 
 import structlog
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.kube.client import ApiError, Client, NoReply
+from spread_scheduler.kube.dispatcher import SLOW_SECONDS, Dispatcher, Write
 from spread_scheduler.kube.pods import mark_unscheduled
-from spread_scheduler.kube.work_queues import WorkQueues
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.leadership import Leadership
 
-IN_FLIGHT = 4  # for each namespace
 REWORDING_PAUSE = 2.0  # a message's counts can change with every attempt
 CONFLICT_PAUSE = 0.2
 ERROR_PAUSE = 5.0
-NAMESPACE_ERROR_PAUSE = 0.1  # keeps a namespace that refuses every write from using up our CPU
+# A namespace that refuses every write then counts as slow, and does not use up our CPU.
+NAMESPACE_ERROR_PAUSE = 1.25 * SLOW_SECONDS
 
 log = structlog.get_logger()
 
@@ -35,14 +36,19 @@ def _shown(pod: Pod) -> Status | None:
 
 class Conditions:
     def __init__(
-        self, client: Client, cluster: Cluster, informers: Informers, leadership: Leadership
+        self,
+        client: Client,
+        dispatcher: Dispatcher,
+        cluster: Cluster,
+        informers: Informers,
+        leadership: Leadership,
     ) -> None:
         self._client = client
+        self._dispatcher = dispatcher
         self._cluster = cluster
         self._informers = informers
         self._leadership = leadership
         self._wanted: dict[str, tuple[Status, int]] = {}  # with the epoch that wanted it
-        self._due = WorkQueues(self._write, IN_FLIGHT)
         self._coming: set[str] = set()
 
     def set(self, pod: Pod, reason: str, message: str) -> None:
@@ -51,7 +57,7 @@ class Conditions:
         self._wanted[pod.uid] = status, self._leadership.epoch
         if previous is None or previous._replace(message=message) != status:
             self._coming.add(pod.uid)
-            self._due.add(pod.namespace, pod.uid)
+            self._submit(pod)
         elif _shown(pod) != status:
             self._later(pod, REWORDING_PAUSE)
 
@@ -61,10 +67,10 @@ class Conditions:
     def _later(self, pod: Pod, seconds: float) -> None:
         if pod.uid not in self._coming:
             self._coming.add(pod.uid)
-            asyncio.get_running_loop().call_later(seconds, self._due.add, pod.namespace, pod.uid)
+            asyncio.get_running_loop().call_later(seconds, self._submit, pod)
 
-    async def run(self) -> None:
-        await self._due.run()
+    def _submit(self, pod: Pod) -> None:
+        self._dispatcher.submit(Write.CONDITION, pod.namespace, partial(self._write, pod.uid))
 
     async def _write(self, uid: str) -> None:
         self._coming.discard(uid)

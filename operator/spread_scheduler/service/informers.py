@@ -1,12 +1,14 @@
 """A watch for each kind, feeding the Scheduler, and whether what they show can be trusted."""
 
 import math
-import time
 from collections.abc import Callable
 
 import msgspec
+import structlog
 
 from spread_scheduler.kube.client import Client, path
+from spread_scheduler.kube.clock import now
+from spread_scheduler.kube.listing import Resource
 from spread_scheduler.kube.watch import Watch
 from spread_scheduler.model import api
 from spread_scheduler.model.kinds import FOR_PREEMPTION, FOR_REBALANCING, KINDS, NODES, PODS, Kind
@@ -16,6 +18,8 @@ from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.wakeup import Wakeup
 
+log = structlog.get_logger()
+
 
 def _watched(settings: Settings) -> list[Kind]:
     kinds = [kind for kind in KINDS if settings.preemption or kind not in FOR_PREEMPTION]
@@ -24,6 +28,7 @@ def _watched(settings: Settings) -> list[Kind]:
 
 class Informers:
     def __init__(self, client: Client, scheduler: Scheduler, wakeup: Wakeup) -> None:
+        self.synced = False  # whether every kind has been listed once
         self.on_settled: list[Callable[[str], None]] = []  # told of pods that wait no longer
         self.on_waiting: list[Callable[[Pod], None]] = []  # told of each change of the others
         self.unreadable: dict[str, tuple[Pod, str]] = {}  # our waiting pods' outlines, and why
@@ -33,26 +38,23 @@ class Informers:
         self._wakeup = wakeup
         self.watches = {
             kind: Watch(
-                client,
-                path(kind.api_version, kind.plural),
+                Resource(client, path(kind.api_version, kind.plural), kind.field_selector),
                 kind.wire,
                 self._changed,
                 self._deleted,
-                wakeup.wake,
-                field_selector=kind.field_selector,
+                self._on_state,
                 optional=kind.optional,
                 on_unreadable=self._unreadable_pod if kind is PODS else None,
             )
             for kind in _watched(scheduler.settings)
         }
         self.pods, self._nodes = self.watches[PODS], self.watches[NODES]
-        self._synced = False
 
-    @property
-    def synced(self) -> bool:
-        """Every kind has been listed once."""
-        self._synced = self._synced or all(watch.synced for watch in self.watches.values())
-        return self._synced
+    def _on_state(self) -> None:
+        if not self.synced and all(watch.synced for watch in self.watches.values()):
+            self.synced, cluster = True, self._scheduler.cluster
+            log.info("ready", nodes=len(cluster.nodes), pods=len(cluster.placed))
+        self._wakeup.wake()
 
     @property
     def fresh(self) -> bool:
@@ -80,8 +82,8 @@ class Informers:
         waited = self.waiting_pod(pod.uid) is not None
         self._scheduler.set_pod(pod, admit=self.admits(pod))
         self.unreadable.pop(pod.uid, None)
-        if waited != pod.schedulable and self._synced and not self._scheduler.is_ours(pod):
-            self.others_scheduled_at = time.monotonic()
+        if waited != pod.schedulable and self.synced and not self._scheduler.is_ours(pod):
+            self.others_scheduled_at = now()
         if pod.schedulable:
             for listener in self.on_waiting:
                 listener(pod)

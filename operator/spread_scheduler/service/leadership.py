@@ -9,42 +9,34 @@ that is enough. After any other, the watches catch up and the fence revokes its 
 """
 
 import asyncio
-import time
+import math
 
 import structlog
 
-from spread_scheduler.kube.client import Client
+from spread_scheduler.kube.clock import until
 from spread_scheduler.kube.lease import Lease
-from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.fence import Fence
 from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.wakeup import Wakeup
 
 # After this long, a watch that has not reached the noted version may be silent.
 HANDOVER_PATIENCE = 1.0
-HANDOVER_POLL = 0.01
 
 log = structlog.get_logger()
 
 
 class Leadership:
     def __init__(
-        self,
-        client: Client,
-        scheduler: Scheduler,
-        informers: Informers,
-        wakeup: Wakeup,
-        lease_name: str | None,
-        identity: str,
+        self, lease: Lease | None, fence: Fence, informers: Informers, wakeup: Wakeup
     ) -> None:
-        self.lease = None
-        if lease_name:
-            self.lease = Lease(client, client.namespace, lease_name, identity, self._changed)
+        self.lease = lease
+        if lease:
+            lease.on_change = self._changed
         self.epoch = 0
         self.stopping = False
         self._informers = informers
         self._wakeup = wakeup
-        self._fence = Fence(client, scheduler, informers, wakeup, lambda: self.holds(self.epoch))
+        self._fence = fence
         self._new_epoch = asyncio.Event()
         self._taken_over = 0  # the last epoch whose predecessor has been dealt with
         self._deciding = False
@@ -55,23 +47,26 @@ class Leadership:
     def holds(self, epoch: int) -> bool:
         return self.held() and not self.is_over(epoch)
 
+    def may_write(self) -> bool:
+        return self.holds(self.epoch)
+
     def is_over(self, epoch: int) -> bool:
         return self.lease is not None and (self.lease.other_leads or self.lease.epoch != epoch)
 
     @property
     def taking_over(self) -> bool:
         """A predecessor's binds may still land, so nothing is decided yet."""
-        return self._taken_over != self.epoch or self._fence.holds_back
+        return self._taken_over != self.epoch or bool(self._fence.awaited)
 
     def may_decide(self) -> bool:
-        if self.stopping or not self.holds(self.epoch) or self._taken_over != self.epoch:
+        if self.stopping or not self.may_write() or self._taken_over != self.epoch:
             return False
         if not self._informers.fresh:
             return False
         pods = self._informers.pods
         if pods.version < pods.version_when_listed:  # only a write can show that nothing is missing
             self._fence.cover(pods.version_when_listed)
-        if self._fence.holds_back:
+        if self._fence.awaited:
             return False
         if not self._deciding:
             self._deciding = True
@@ -79,17 +74,18 @@ class Leadership:
         return True
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as group:
-            group.create_task(self._fence.run())
-            if self.lease:
+        if self.lease:
+            async with asyncio.TaskGroup() as group:
                 group.create_task(self.lease.run())
                 group.create_task(self._take_over_each_epoch(self.lease))
 
     async def hand_over(self, binds_seen: bool) -> None:
         """Without a version the successor revokes our binds, as it does after a crash."""
         if self.lease:
-            trusted = binds_seen and self._taken_over == self.epoch and self._fence.is_complete
-            await self.lease.release(self._informers.pods.last_event_version if trusted else None)
+            fence, pods = self._fence, self._informers.pods
+            is_fenced = not fence.covered and pods.version >= fence.version
+            trusted = binds_seen and self._taken_over == self.epoch and is_fenced
+            await self.lease.release(pods.last_event_version if trusted else None)
 
     def _changed(self) -> None:
         assert self.lease is not None
@@ -119,9 +115,6 @@ class Leadership:
         """Whether the watch of pods gets as far as the predecessor's, and soon."""
         if version is None:
             return False
-        while not self._informers.pods.synced:
-            await asyncio.sleep(HANDOVER_POLL)
-        deadline = time.monotonic() + HANDOVER_PATIENCE
-        while self._informers.pods.version < version and time.monotonic() < deadline:
-            await asyncio.sleep(HANDOVER_POLL)
-        return self._informers.pods.version >= version
+        pods = self._informers.pods
+        await until(lambda: pods.synced, math.inf)
+        return await until(lambda: pods.version >= version, HANDOVER_PATIENCE)

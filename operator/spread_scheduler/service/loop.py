@@ -1,99 +1,91 @@
-"""The one task that steps the Scheduler, and hands each action to whoever carries it out."""
+"""The one task that steps the Scheduler, and only as fast as its writes are answered."""
 
 import asyncio
-import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 
-from spread_scheduler.scheduling.actions import (
-    Action,
-    Bind,
-    InternalError,
-    Preempt,
-    Unschedulable,
-    UpkeepError,
-)
-from spread_scheduler.scheduling.rank_repairs import Rerank
-from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
+from spread_scheduler.kube.dispatcher import SLOW_SECONDS, Dispatcher, Write
+from spread_scheduler.scheduling.actions import Action
 from spread_scheduler.scheduling.scheduler import Scheduler
-from spread_scheduler.service.binder import RACING_TURN, Binder
+from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.leadership import Leadership
-from spread_scheduler.service.mover import Mover
-from spread_scheduler.service.outcomes import Outcomes
-from spread_scheduler.service.preemptor import Preemptor
-from spread_scheduler.service.reranker import Reranker
 from spread_scheduler.service.wakeup import TICK, Wakeup
 
 LONGEST_IDLE = 1.0
 SLICE = 0.01  # after which the watches, the lease and the probes get a turn
+# A decision goes stale while its write waits, so none is made while one of these windows is full.
+DECIDED = (Write.BIND, Write.VOLUME, Write.PREEMPTION)
+# While another scheduler is active and could pick the same room, allow 4 unanswered binds per
+# 25 ms. That is no slower than a window full of slow binds.
+RACING_BINDS = 4
+RACING_TURN = SLOW_SECONDS * RACING_BINDS / Write.BIND.window
+RACING_SECONDS = 0.5
 
 
 class Loop:
     def __init__(
         self,
+        dispatcher: Dispatcher,
         scheduler: Scheduler,
+        informers: Informers,
         wakeup: Wakeup,
         leadership: Leadership,
-        binder: Binder,
-        preemptor: Preemptor,
-        reranker: Reranker,
-        mover: Mover,
-        outcomes: Outcomes,
-        spawn: Callable[[Coroutine[None, None, None]], None],
+        carry_out: Callable[[Action], None],
     ) -> None:
-        self.last_turn = time.monotonic()
+        self._now = asyncio.get_running_loop().time
+        self._last_turn = self._now()
+        self._dispatcher = dispatcher
         self._scheduler = scheduler
+        self._informers = informers
         self._wakeup = wakeup
         self._leadership = leadership
-        self._binder = binder
-        self._preemptor = preemptor
-        self._reranker = reranker
-        self._mover = mover
-        self._outcomes = outcomes
-        self._spawn = spawn
+        self._carry_out = carry_out
+        self._is_ahead = False
+        dispatcher.on_progress = self._on_progress
+
+    @property
+    def silent_for(self) -> float:
+        """The seconds since the loop last turned. Any thread may ask."""
+        return self._now() - self._last_turn
 
     async def run(self) -> None:
         while True:
-            self.last_turn = time.monotonic()
-            if self._may_step() and self._binder.wants_more:
+            self._last_turn = self._now()
+            self._is_ahead = not self._wants_more()
+            if self._may_decide() and not self._is_ahead:
                 await self._take_turn()
             else:
-                await self._wakeup.sleep(TICK if self._binder.has_capacity else RACING_TURN)
+                await self._wakeup.sleep(RACING_TURN if self._is_ahead else TICK)
 
-    def _may_step(self) -> bool:
+    def _may_decide(self) -> bool:
         if not self._leadership.may_decide():
             self._scheduler.interrupt()
             return False
         if self._scheduler.epoch != self._leadership.epoch:
             self._scheduler.start_leading(self._leadership.epoch)
-        return self._binder.has_capacity and self._preemptor.has_capacity
+        return True
+
+    def _has_room(self) -> bool:
+        dispatcher, now = self._dispatcher, self._now()
+        racing = now - self._informers.others_scheduled_at < RACING_SECONDS
+        if racing and dispatcher.started_since(Write.BIND, now - RACING_TURN) >= RACING_BINDS:
+            return False
+        return all(dispatcher.in_window(kind) < kind.window for kind in DECIDED)
+
+    def _wants_more(self) -> bool:
+        """Deciding in runs, and not once for each reply, keeps the columns in the CPU's cache."""
+        return self._dispatcher.in_window(Write.BIND) <= Write.BIND.window / 2 and self._has_room()
+
+    def _on_progress(self) -> None:
+        if self._is_ahead and self._wants_more():
+            self._wakeup.wake()
+        self._wakeup.wake_if_due()
 
     async def _take_turn(self) -> None:
         """Steps the Scheduler for one slice, or sleeps once it has nothing to do."""
-        while time.monotonic() < self.last_turn + SLICE and self._may_step():
+        while self.silent_for < SLICE and self._may_decide() and self._has_room():
             if action := self._scheduler.step():
-                self._start(action)
-            elif (idle := self._scheduler.next_due() - time.monotonic()) > 0:
+                self._carry_out(action)
+            elif (idle := self._scheduler.next_due() - self._now()) > 0:
                 await self._wakeup.idle(min(idle, LONGEST_IDLE))
                 return
         await asyncio.sleep(0)
-
-    def _start(self, action: Action) -> None:
-        match action:
-            case Bind():
-                self._outcomes.reserved(action.attempt)
-                self._spawn(self._binder.start(action))
-            case Preempt():
-                self._outcomes.unschedulable(action)
-                self._spawn(self._preemptor.start(action))
-            case Unschedulable():
-                self._outcomes.unschedulable(action)
-            case Rerank():
-                self._spawn(self._reranker.carry_out(action))
-            case MoveWrite():
-                self._spawn(self._mover.carry_out(action))
-            case MoveEnded():
-                self._mover.ended(action)
-            case UpkeepError():
-                self._outcomes.upkeep_error(action.error)
-            case InternalError():
-                self._outcomes.internal_error(action.attempt, None, action.error)

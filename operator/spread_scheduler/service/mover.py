@@ -6,6 +6,7 @@ import structlog
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
+from spread_scheduler.kube.dispatcher import Dispatcher, Write
 from spread_scheduler.kube.events import Recorder
 from spread_scheduler.kube.moves import evict, patch_pod
 from spread_scheduler.scheduling.rebalancing.executor import Outcome
@@ -14,7 +15,6 @@ from spread_scheduler.scheduling.rebalancing.phases import Phase
 from spread_scheduler.scheduling.rebalancing.planner import Move
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.leadership import Leadership
-from spread_scheduler.service.wakeup import Wakeup
 
 # The type and the reason of each result's event, and what its note says of the move.
 _EVENTS: dict[Result, tuple[str, str, str]] = {
@@ -32,16 +32,16 @@ class Mover:
     def __init__(
         self,
         client: Client,
+        dispatcher: Dispatcher,
         scheduler: Scheduler,
-        wakeup: Wakeup,
         leadership: Leadership,
         recorder: Recorder,
         registry: CollectorRegistry,
     ) -> None:
         self._client = client
+        self._dispatcher = dispatcher
         self._scheduler = scheduler
         self._executor = scheduler.upkeep.rebalancer.executor
-        self._wakeup = wakeup
         self._leadership = leadership
         self._recorder = recorder
         moves = Counter(
@@ -52,8 +52,12 @@ class Mover:
             "spread_scheduler_moves_in_progress", "Moves that have yet to end.", registry=registry
         ).set_function(lambda: len(self._executor.moves) if leadership.held() else 0)
 
-    async def carry_out(self, action: MoveWrite) -> None:
-        pod, guard = action.plan.pod, partial(self._leadership.holds, self._scheduler.epoch)
+    def start(self, action: MoveWrite) -> None:
+        write = partial(self._write, action, self._scheduler.epoch)
+        self._dispatcher.submit(Write.MOVE, action.namespace, write)
+
+    async def _write(self, action: MoveWrite, epoch: int) -> None:
+        pod, guard = action.plan.pod, partial(self._leadership.holds, epoch)
         try:
             if action.patch:
                 await patch_pod(self._client, pod, action.patch, guard)
@@ -70,8 +74,6 @@ class Mover:
                 note = f"Moving {_described(action.plan)}, by {action.plan.method}"
                 self._event(action, "Normal", "Rebalancing", note)
                 log.info("moving", **_fields(action))
-        finally:
-            self._wakeup.wake_if_due()
 
     def ended(self, action: MoveEnded) -> None:
         kind, reason, verb = _EVENTS[action.result]

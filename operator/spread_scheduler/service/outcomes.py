@@ -1,9 +1,8 @@
 """Makes the end of each attempt known: a log line, events, the pod's condition and metrics."""
 
-import time
-
 import structlog
 
+from spread_scheduler.kube.clock import now
 from spread_scheduler.kube.events import Recorder
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.actions import Attempt, Unschedulable
@@ -38,7 +37,7 @@ class Outcomes:
 
     def _ended(self, attempt: Attempt, result: str, node: str | None) -> dict[str, object]:
         """Counts the attempt, and gives the fields that every decision's log line has."""
-        duration = time.monotonic() - attempt.started
+        duration = now() - attempt.started
         self._metrics.attempt_ended(result, duration)
         return {
             "pod": attempt.pod.key,
@@ -64,7 +63,7 @@ class Outcomes:
         note = f"Successfully assigned {pod.key} to {placement.node}"
         self._event(pod, "Normal", "Scheduled", "Binding", note)
         self._warn(pod, placement.warnings)
-        self._metrics.pod_scheduled(entry.attempts, time.monotonic() - entry.queued_at)
+        self._metrics.pod_scheduled(entry.attempts, now() - entry.queued_at)
         self._log.info(
             "scheduled",
             **self._ended(attempt, "scheduled", placement.node),

@@ -5,29 +5,44 @@ import gc
 import signal
 import socket
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from uuid import uuid4
 
 import structlog
 
 from spread_scheduler.kube.client import Client
+from spread_scheduler.kube.clock import until
+from spread_scheduler.kube.dispatcher import Dispatcher, Write
 from spread_scheduler.kube.events import Recorder
+from spread_scheduler.kube.lease import Lease, LeaseStore
 from spread_scheduler.kube.version import warn_once_if_newer
 from spread_scheduler.model.settings import Settings
+from spread_scheduler.scheduling.actions import (
+    Action,
+    Bind,
+    InternalError,
+    Preempt,
+    Unschedulable,
+    UpkeepError,
+)
+from spread_scheduler.scheduling.rank_repairs import Rerank
+from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service import http
 from spread_scheduler.service.binder import Binder
 from spread_scheduler.service.conditions import Conditions
+from spread_scheduler.service.fence import Fence
 from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.intake.offers import Intake
 from spread_scheduler.service.leadership import Leadership
-from spread_scheduler.service.loop import Loop
+from spread_scheduler.service.loop import DECIDED, Loop
 from spread_scheduler.service.metrics import Metrics
 from spread_scheduler.service.mover import Mover
 from spread_scheduler.service.outcomes import Outcomes
-from spread_scheduler.service.preemptor import Preemptor
 from spread_scheduler.service.reranker import Reranker
-from spread_scheduler.service.unreadable import Unreadable
+from spread_scheduler.service.revoker import Revoker
+from spread_scheduler.service.unreadable import tell_unreadable
+from spread_scheduler.service.victim_deleter import VictimDeleter
 from spread_scheduler.service.wakeup import Wakeup
 from spread_scheduler.service.webhook.availability import Availability
 from spread_scheduler.service.webhook.listener import Webhook, WebhookOptions
@@ -35,6 +50,7 @@ from spread_scheduler.service.webhook.listener import Webhook, WebhookOptions
 STUCK_AFTER = 30.0
 # Nothing is decided meanwhile, and the successor can revoke the binds that take longer.
 DRAIN_SECONDS = 2.0
+DRAINED = (*DECIDED, Write.MOVE, Write.RANK)
 FLUSH_SECONDS = 5.0
 
 log = structlog.get_logger()
@@ -47,37 +63,31 @@ class Server:
         name, host = settings.scheduler_name, socket.gethostname()
         self._client = client
         self._name = name
-        self._scheduler = scheduler = Scheduler(settings, time.monotonic, date=time.time)
-        self._wakeup = wakeup = Wakeup(scheduler)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._dispatcher = dispatcher = Dispatcher(self._spawn)
+        clock = asyncio.get_running_loop().time
+        self._scheduler = scheduler = Scheduler(settings, clock, date=time.time)
+        wakeup = Wakeup(scheduler)
         self._informers = informers = Informers(client, scheduler, wakeup)
         self._intake = intake = Intake(client, scheduler, informers, wakeup)
+        lease = Lease(LeaseStore(client, client.namespace, name), f"{host}_{uuid4()}")
+        fence = Fence(scheduler, wakeup.wake)
         self._leadership = leadership = Leadership(
-            client,
-            scheduler,
-            informers,
-            wakeup,
-            name if elect else None,
-            identity=f"{host}_{uuid4()}",
+            lease if elect else None, fence, informers, wakeup
         )
+        self._revoker = Revoker(client, dispatcher, fence, leadership.may_write)
         self._metrics = metrics = Metrics(scheduler, informers, leadership.held)
-        self._recorder = Recorder(client, name, f"{name}-{host}", metrics.events_dropped.inc)
-        self._conditions = Conditions(client, scheduler.cluster, informers, leadership)
-        informers.on_settled += [self._recorder.forget, self._conditions.forget]
-        outcomes = Outcomes(scheduler, self._recorder, self._conditions, metrics)
-        self._unreadable = Unreadable(informers, leadership, outcomes)
-        self._services: set[asyncio.Task[None]] = set()
-        self._background_tasks: set[asyncio.Task[None]] = set()  # binds and preemptions
-        self._loop = Loop(
-            scheduler,
-            wakeup,
-            leadership,
-            Binder(client, scheduler, informers, intake, wakeup, leadership, outcomes),
-            Preemptor(client, scheduler, wakeup, leadership, outcomes),
-            Reranker(client, scheduler, wakeup, leadership, metrics),
-            Mover(client, scheduler, wakeup, leadership, self._recorder, metrics.registry),
-            outcomes,
-            spawn=lambda task: self._spawn(task, self._background_tasks),
-        )
+        dropped = metrics.events_dropped.inc
+        self._recorder = recorder = Recorder(client, dispatcher, name, f"{name}-{host}", dropped)
+        conditions = Conditions(client, dispatcher, scheduler.cluster, informers, leadership)
+        informers.on_waiting.append(fence.on_waiting)
+        informers.on_settled += [fence.on_changed, recorder.forget, conditions.forget]
+        self._outcomes = outcomes = Outcomes(scheduler, recorder, conditions, metrics)
+        self._binder = Binder(client, dispatcher, scheduler, intake, wakeup, leadership, outcomes)
+        self._deleter = VictimDeleter(client, dispatcher, scheduler, leadership, outcomes)
+        self._reranker = Reranker(client, dispatcher, scheduler, leadership, metrics)
+        self._mover = Mover(client, dispatcher, scheduler, leadership, recorder, metrics.registry)
+        self._loop = Loop(dispatcher, scheduler, informers, wakeup, leadership, self._carry_out)
         self._webhook = None
         if webhook:
             availability = Availability(client, informers, leadership, self._loop)
@@ -88,7 +98,7 @@ class Server:
 
     def health(self) -> str:
         """An absent API server is no trouble here: a restart would not bring it back."""
-        stuck = time.monotonic() - self._loop.last_turn > STUCK_AFTER
+        stuck = self._loop.silent_for > STUCK_AFTER
         return self._death or ("the scheduling loop is stuck" if stuck else "")
 
     def readiness(self) -> str:
@@ -99,17 +109,39 @@ class Server:
         ]
         return f"not yet listed: {', '.join(missing)}" if missing else ""
 
-    def _spawn(self, work: Coroutine[None, None, None], tasks: set[asyncio.Task[None]]) -> None:
+    def _carry_out(self, action: Action) -> None:
+        match action:
+            case Bind():
+                self._outcomes.reserved(action.attempt)
+                self._binder.start(action)
+            case Preempt():
+                self._outcomes.unschedulable(action)
+                self._deleter.start(action)
+            case Unschedulable():
+                self._outcomes.unschedulable(action)
+            case Rerank():
+                self._reranker.start(action)
+            case MoveWrite():
+                self._mover.start(action)
+            case MoveEnded():
+                self._mover.ended(action)
+            case UpkeepError():
+                self._outcomes.upkeep_error(action.error)
+            case InternalError():
+                self._outcomes.internal_error(action.attempt, None, action.error)
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         def ended(task: asyncio.Task[None]) -> None:
-            tasks.discard(task)
+            self._tasks.discard(task)
             if not task.cancelled() and (error := task.exception()):
                 self._death = f"a task has died: {error!r}"
                 log.error("task died", exc_info=error)
                 self._stop.set()
 
         task = asyncio.create_task(work)
-        tasks.add(task)
+        self._tasks.add(task)
         task.add_done_callback(ended)
+        return task
 
     async def run(self, http_address: tuple[str, int] | None) -> bool:
         """Until SIGTERM or SIGINT. False if it ended because a task died."""
@@ -129,13 +161,13 @@ class Server:
             *(watch.run() for watch in self._informers.watches.values()),
             self._intake.cross_check(),
             self._intake.run_kopf(),
-            self._schedule(),
-            self._recorder.run(),
-            self._conditions.run(),
+            self._loop.run(),
+            self._binder.await_volumes(),
+            self._revoker.give_up_on_what_hangs(),
             self._metrics.skew.run(),
-            self._unreadable.run(),
+            tell_unreadable(self._informers, self._leadership, self._outcomes),
         ):
-            self._spawn(service, self._services)
+            self._spawn(service)
 
         await self._stop.wait()
         await self._wind_down()
@@ -143,29 +175,13 @@ class Server:
             await server.cleanup()
         return not self._death
 
-    async def _schedule(self) -> None:
-        while not self._informers.synced:
-            self._loop.last_turn = time.monotonic()
-            await self._wakeup.sleep(1)
-        cluster = self._scheduler.cluster
-        log.info("ready", nodes=len(cluster.nodes), pods=len(cluster.placed))
-        await self._loop.run()
-
     async def _wind_down(self) -> None:
         log.info("stopping")
         self._leadership.stopping = True
-        cluster = self._scheduler.cluster
-        await _until(lambda: not self._background_tasks and not cluster.reserved(), DRAIN_SECONDS)
-        await self._leadership.hand_over(binds_seen=not cluster.reserved())
+        reserved, dispatcher = self._scheduler.cluster.reserved, self._dispatcher
+        await until(lambda: dispatcher.is_done_with(*DRAINED) and not reserved(), DRAIN_SECONDS)
+        await self._leadership.hand_over(binds_seen=not reserved())
         await self._recorder.flush(FLUSH_SECONDS)
-        tasks = [*self._background_tasks, *self._services]
-        for task in tasks:
+        for task in self._tasks:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-
-
-async def _until(done: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not done() and time.monotonic() < deadline:
-        await asyncio.sleep(0.02)
-    return done()
+        await asyncio.gather(*self._tasks, return_exceptions=True)

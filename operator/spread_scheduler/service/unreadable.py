@@ -9,20 +9,14 @@ from spread_scheduler.service.outcomes import Outcomes
 INTERVAL = 0.5
 
 
-class Unreadable:
-    def __init__(self, informers: Informers, leadership: Leadership, outcomes: Outcomes) -> None:
-        self._informers = informers
-        self._leadership = leadership
-        self._outcomes = outcomes
-
-    async def run(self) -> None:
-        told: dict[str, tuple[str, int]] = {}  # the cause and the epoch, by uid
-        while True:
-            await asyncio.sleep(INTERVAL)
-            if not self._leadership.may_decide():
-                continue
-            earlier, told = told, {}
-            for uid, (pod, cause) in self._informers.unreadable.items():
-                told[uid] = cause, self._leadership.epoch
-                if told[uid] != earlier.get(uid):
-                    self._outcomes.unreadable(pod, cause)
+async def tell_unreadable(informers: Informers, leadership: Leadership, outcomes: Outcomes) -> None:
+    told: dict[str, tuple[str, int]] = {}  # the cause and the epoch, by uid
+    while True:
+        await asyncio.sleep(INTERVAL)
+        if not leadership.may_decide():
+            continue
+        earlier, told = told, {}
+        for uid, (pod, cause) in informers.unreadable.items():
+            told[uid] = cause, leadership.epoch
+            if told[uid] != earlier.get(uid):
+                outcomes.unreadable(pod, cause)

@@ -2,9 +2,9 @@
 
 import asyncio
 import math
-import time
 from contextlib import suppress
 
+from spread_scheduler.kube.clock import now
 from spread_scheduler.scheduling.scheduler import Scheduler
 
 TICK = 0.1  # how often anything that is polled is looked at
@@ -33,7 +33,7 @@ class Wakeup:
 
     async def idle(self, seconds: float) -> None:
         """As `sleep`, but also until the Scheduler has work."""
-        self._idle_until = time.monotonic() + seconds
+        self._idle_until = now() + seconds
         try:
             await self.sleep(seconds)
         finally:

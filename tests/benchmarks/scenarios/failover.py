@@ -12,7 +12,7 @@ import signal
 import time
 from itertools import pairwise
 
-from spread_scheduler.kube.lease import Lease
+from spread_scheduler.kube.lease import Lease, LeaseStore
 from spread_scheduler.sandbox.manifests import SCHEDULER_NAME
 from spread_scheduler.sandbox.waiting import wait_for
 from tests.benchmarks import populations
@@ -57,7 +57,7 @@ def measure(case, contender, scale):
 
 def _crash_of_a_stand_in(contender, scale):
     with largest_plane(scale) as plane, observe_binds(plane.api) as binds:
-        lease = Lease(plane.api.client, *LEASES[contender], "stand-in", lambda: None)
+        lease = plane.api.run(_stand_in(plane.api.client, *LEASES[contender]))
         with in_background(plane.api, lease.run()):
             wait_for("the stand-in to lead", lease.held)
             standby = _replica(plane, contender)
@@ -67,6 +67,10 @@ def _crash_of_a_stand_in(contender, scale):
         with _arrivals(plane, count=60 * A_SECOND):
             binds.wait(1, standby)
     return {"pause s": min(binds.times.values()) - crashed}
+
+
+async def _stand_in(client, namespace, name):
+    return Lease(LeaseStore(client, namespace, name), "stand-in")
 
 
 def _await_renewal(api, namespace, name):

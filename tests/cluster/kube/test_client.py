@@ -1,14 +1,13 @@
+import asyncio
 import json
 
 import pytest
 
 from spread_scheduler.kube.client import ApiError, NoReply, NotSent, path
-from spread_scheduler.kube.limits import FLOW_SEATS
 from spread_scheduler.kube.retry import persist
 from spread_scheduler.sandbox.manifests import pod
 from spread_scheduler.sandbox.ports import reserved_port
 from tests.cluster.kube.kubeconfigs import kubeconfig
-from tests.cluster.observe import eventually
 
 PODS = path("v1", "pods", "default")
 
@@ -57,21 +56,18 @@ def test_a_missing_right_is_named_once(loop, tester, logged):
 
 
 def test_the_guard_is_asked_after_the_wait_for_a_connection(loop, client, proxy):
-    held = proxy.hold("dryRun", times=None)
-    for _ in range(FLOW_SEATS):
-        loop.start(client.request("POST", PODS, params={"dryRun": "All"}, body=pod("dry")))
-    eventually(lambda: held.hits == FLOW_SEATS)
-    leading = True
-    create = loop.start(client.request("POST", PODS, body=pod("web"), guard=lambda: leading))
-    loop.run(client.request("POST", PODS, body=pod("urgent"), urgent=True))
-
-    leading = False
-    held.end()
+    async def lose_the_lease_while_connecting():
+        leading = True
+        request = client.request("POST", PODS, body=pod("web"), guard=lambda: leading)
+        create = asyncio.create_task(request)
+        await asyncio.sleep(0)
+        leading = False
+        await create
 
     with pytest.raises(NotSent):
-        create.result(timeout=60)
-    sent = proxy.seen("POST [^?]*$")
-    assert [json.loads(request.body)["metadata"]["name"] for request in sent] == ["urgent"]
+        loop.run(lose_the_lease_while_connecting())
+    loop.run(client.request("POST", PODS, body=pod("later")))
+    assert [json.loads(request.body)["metadata"]["name"] for request in proxy.requests] == ["later"]
 
 
 def test_persist_waits_as_long_as_it_is_told_to(loop, client, proxy):

@@ -1,19 +1,23 @@
+import asyncio
+
 import pytest
 
 from spread_scheduler.kube import events
+from spread_scheduler.kube.dispatcher import Dispatcher, Write
 from spread_scheduler.kube.events import Recorder
 from tests.cluster.kube.rights import grant
 from tests.cluster.observe import events_of, eventually
 
 WRITES = "(POST|PATCH) .*/events"
+IN_FLIGHT = Write.EVENT.in_a_lane
 
 
 class Reporter:
     def __init__(self, loop, client):
         self.loop = loop
         self.dropped = []
-        self.recorder = Recorder(client, "spread-scheduler", "x" * 200, self._drop)
-        loop.start(self.recorder.run())
+        dispatcher = Dispatcher(asyncio.create_task)
+        self.recorder = Recorder(client, dispatcher, "spread-scheduler", "x" * 200, self._drop)
 
     def fail(self, *notes, name="web", namespace="default"):
         def record():
@@ -116,11 +120,11 @@ def test_a_lost_reply_and_a_long_outage_give_one_event(api, reporter, proxy):
 
 
 def test_a_refused_event_is_counted_and_stops_no_other(api, reporter, proxy):
-    proxy.answer(403, WRITES, times=events.IN_FLIGHT)
-    for number in range(events.IN_FLIGHT + 1):
+    proxy.answer(403, WRITES, times=IN_FLIGHT)
+    for number in range(IN_FLIGHT + 1):
         reporter.fail("no room", name=f"web-{number}")
     reporter.flush()
-    assert (len(notes(api)), len(reporter.dropped)) == (1, events.IN_FLIGHT)
+    assert (len(notes(api)), len(reporter.dropped)) == (1, IN_FLIGHT)
 
 
 def test_of_too_many_events_those_of_the_namespace_that_hangs_are_dropped(
@@ -129,14 +133,14 @@ def test_of_too_many_events_those_of_the_namespace_that_hangs_are_dropped(
     monkeypatch.setattr(events, "MAX_WAITING", 5)
     hanging = proxy.hold("/default/events", times=None)
     reporter = Reporter(loop, client)
-    for number in range(events.IN_FLIGHT + 5 + 7):
+    for number in range(IN_FLIGHT + 5 + 7):
         reporter.fail("no room", name=f"web-{number}")
-        eventually(lambda number=number: hanging.hits == min(number + 1, events.IN_FLIGHT))
+        eventually(lambda number=number: hanging.hits == min(number + 1, IN_FLIGHT))
     reporter.fail("no room", name="bystander", namespace="kube-public")
     eventually(lambda: events_of(api, "bystander", namespace="kube-public"))
     hanging.end()
     reporter.flush()
-    assert (len(notes(api)), len(reporter.dropped)) == (events.IN_FLIGHT + 4, 8)
+    assert (len(notes(api)), len(reporter.dropped)) == (IN_FLIGHT + 4, 8)
 
 
 def test_only_so_many_pods_are_remembered(api, reporter, monkeypatch):

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from spread_scheduler.kube.lease import HANDOVER_ANNOTATION, Lease
+from spread_scheduler.kube.lease import HANDOVER_ANNOTATION, Lease, LeaseStore
 from tests.cluster.kube.rights import grant
 from tests.cluster.observe import eventually
 
@@ -12,14 +12,15 @@ NAME = "spread-scheduler"
 
 
 @pytest.fixture
-def replica(loop):
+def replica(loop, monkeypatch):
+    timing = {"DURATION": DURATION, "DEADLINE": DEADLINE, "RENEW_EVERY": 0.2, "POLL_EVERY": 0.1}
+    for name, seconds in timing.items():
+        monkeypatch.setattr(f"spread_scheduler.kube.lease.{name}", seconds)
+
     def start(client, identity):
-        timing = {"duration": DURATION, "deadline": DEADLINE, "renew_every": 0.2, "poll_every": 0.1}
-        told = []
-        lease = Lease(
-            client, "default", NAME, identity, lambda: told.append(lease.held()), **timing
-        )
-        lease.told = told
+        lease = loop.call(Lease, LeaseStore(client, "default", NAME), identity)
+        lease.told = []
+        lease.on_change = lambda: lease.told.append(lease.held())
         lease.running = loop.start(lease.run())
         return lease
 

@@ -3,7 +3,7 @@ import pytest
 
 from spread_scheduler.kube import listing, watch
 from spread_scheduler.kube.client import ApiError, path
-from spread_scheduler.kube.listing import list_all
+from spread_scheduler.kube.listing import Resource, list_all
 from spread_scheduler.kube.watch import Watch
 from spread_scheduler.model.api import Object
 from spread_scheduler.sandbox.manifests import pod
@@ -26,11 +26,12 @@ class Pod(Object):
 class View:
     """The pods' names as a watch shows them, and what it showed each time it became fresh."""
 
-    def __init__(self, loop, client, **options):
+    def __init__(self, loop, client, field_selector=""):
         self._names = {}
         self.states = []
         self.when_fresh = []
-        self.watch = Watch(client, PODS, Pod, self._change, self._delete, self._state, **options)
+        pods = Resource(client, PODS, field_selector)
+        self.watch = Watch(pods, Pod, self._change, self._delete, self._state)
         loop.start(self.watch.run())
 
     @property
@@ -194,20 +195,6 @@ def test_a_cluster_restored_to_an_older_version_is_listed_again(loop, view, prox
     view.shows("a", "b")
     assert len(proxy.seen(LISTS)) == 2
     assert view.watch.version < 1_000_000
-
-
-def test_relist_does_not_trust_a_list_that_began_before_it(api, loop, view, proxy):
-    api.create(pod("c"))
-    view.shows("a", "b", "c")
-    second_page = proxy.hold("continue=")
-    loop.call(view.watch.relist)
-    assert (view.watch.synced, view.watch.fresh) == (True, False)
-    eventually(lambda: second_page.hits)
-    api.delete("Pod", "a")
-    loop.call(view.watch.relist)
-    second_page.end()
-    view.shows("b", "c")
-    assert view.when_fresh == [["a", "b"], ["b", "c"]]
 
 
 def test_a_slow_list_is_not_fresh_until_the_watch_has_caught_up(

@@ -9,9 +9,9 @@ watch then fills the queue alone, and is checked by the binds that it has yet to
 """
 
 import asyncio
-import time
 
 from spread_scheduler.kube.client import Client
+from spread_scheduler.kube.clock import now
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.informers import Informers
@@ -52,7 +52,7 @@ class Intake:
         is_new = pod.schedulable and scheduler.is_ours(pod) and pod.uid not in scheduler.queue
         # What a list finds is queued whole, so that its order holds.
         if is_new and not offered and self._kopf_runs and self._pods.fresh:
-            self._unoffered.setdefault(pod.uid, time.monotonic())
+            self._unoffered.setdefault(pod.uid, now())
             return False
         self._unoffered.pop(pod.uid, None)
         return True
@@ -99,14 +99,13 @@ class Intake:
         version, heard = 0, 0.0
         while True:
             await asyncio.sleep(TICK)
-            now = time.monotonic()
             for uid, since in list(self._unoffered.items()):
-                if now - since >= OFFER_PATIENCE:
+                if now() - since >= OFFER_PATIENCE:
                     self._admit(uid)
             self._offered = {u: v for u, v in self._offered.items() if v > self._pods.version}
             if version != self._pods.version or not (self._offered or self._acknowledged):
-                version, heard = self._pods.version, now
-            elif now - heard >= SILENCE_PATIENCE:
+                version, heard = self._pods.version, now()
+            elif now() - heard >= SILENCE_PATIENCE:
                 self._offered.clear()
                 self._acknowledged.clear()
                 self._pods.reconnect()

@@ -5,7 +5,6 @@ goes by that note, and by how lately it has seen a renewal.
 """
 
 import asyncio
-import time
 from contextlib import suppress
 
 import msgspec
@@ -47,7 +46,7 @@ class Availability:
     def _own_trouble(self) -> str:
         if self._leadership.stopping:
             return "the leader is stopping"
-        if time.monotonic() - self._loop.last_turn > SILENT_AFTER:
+        if self._loop.silent_for > SILENT_AFTER:
             return "the leader is stuck"
         if not self._informers.fresh:
             return "the leader's cache is not up to date"

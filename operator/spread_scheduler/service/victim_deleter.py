@@ -1,45 +1,36 @@
 """Deletes a preemptor's victims, after checking that their going is still needed."""
 
 import asyncio
-from collections.abc import Coroutine
+from functools import partial
 
 from spread_scheduler.kube.client import Client, NotSent
+from spread_scheduler.kube.dispatcher import Dispatcher, Write
 from spread_scheduler.kube.pods import delete_victim, still_waits
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.actions import Preempt
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.outcomes import Outcomes
-from spread_scheduler.service.wakeup import Wakeup
-from spread_scheduler.service.window import Window
-
-IN_FLIGHT = 16
 
 
-class Preemptor:
+class VictimDeleter:
     def __init__(
         self,
         client: Client,
+        dispatcher: Dispatcher,
         scheduler: Scheduler,
-        wakeup: Wakeup,
         leadership: Leadership,
         outcomes: Outcomes,
     ) -> None:
         self._client = client
+        self._dispatcher = dispatcher
         self._scheduler = scheduler
-        self._wakeup = wakeup
         self._leadership = leadership
         self._outcomes = outcomes
-        self._window = Window()
 
-    @property
-    def has_capacity(self) -> bool:
-        return self._window.holds_fewer_than(IN_FLIGHT)
-
-    def start(self, action: Preempt) -> Coroutine[None, None, None]:
-        """Counts the preemption as in flight at once, and returns the work that carries it out."""
-        self._window.enter(action.attempt.pod.uid, action.attempt.pod.namespace)
-        return self._carry_out(action)
+    def start(self, action: Preempt) -> None:
+        namespace = action.attempt.pod.namespace
+        self._dispatcher.submit(Write.PREEMPTION, namespace, partial(self._carry_out, action))
 
     async def _carry_out(self, action: Preempt) -> None:
         attempt, scheduler, node = action.attempt, self._scheduler, action.preemption.node
@@ -50,7 +41,9 @@ class Preemptor:
                 leading = self._leadership.holds(attempt.epoch)
                 return leading and scheduler.may_delete(action, victim)
 
-            if await delete_victim(self._client, victim, scheduler.settings.scheduler_name, guard):
+            name = scheduler.settings.scheduler_name
+            deletion = partial(delete_victim, self._client, victim, name, guard)
+            if await self._dispatcher.call(Write.DELETION, victim.namespace, deletion):
                 self._outcomes.preempted(victim, attempt.pod)
             not_deleted.remove(victim.uid)
 
@@ -62,9 +55,6 @@ class Preemptor:
                 errors = [end for end in ends if end and not isinstance(end, NotSent)]
         except Exception as error:  # one pod, or one odd reply, must not stop the others
             errors = [error]
-        finally:
-            self._window.leave(attempt.pod.uid)
-            self._wakeup.wake()
 
         scheduler.preemption_ended(action, not_deleted)
         if errors:

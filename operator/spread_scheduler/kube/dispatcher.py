@@ -1,0 +1,177 @@
+"""Makes the scheduler's writes, so that no namespace and no kind of write holds up another.
+
+An admission webhook picks requests by namespace and resource, so the writes of one kind in one
+namespace queue in a *lane* of their own. A write starts when three rules allow it:
+
+- Each kind has a *window* of writes in flight, for which its lanes take turns. A write leaves the
+  window once it is slow. Until its lane has no slow write left, the lane's others stay outside too.
+- A lane has only so many in flight, slow or not.
+- A lane can always have one. For more it borrows from seats that all kinds share. A freed seat goes
+  to the most important kind, and the least important ones leave half of them alone.
+"""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TypeVar
+
+from spread_scheduler.kube.clock import now
+
+T = TypeVar("T")
+Task = asyncio.Task[None]
+Work = Callable[[], Awaitable[None]]
+
+SLOW_SECONDS = 0.2
+SHARED_SEATS = 192  # below the 245 that the API server gives service accounts by default
+
+
+class Write(Enum):
+    """The kinds, the most important first: a name, the window, a lane's limit, the shared seats."""
+
+    REVOCATION = "revocation", 64, 32, SHARED_SEATS
+    BIND = "bind", 32, 64, SHARED_SEATS
+    VOLUME = "volume", 32, 64, SHARED_SEATS
+    PREEMPTION = "preemption", 16, 64, SHARED_SEATS
+    DELETION = "deletion", 64, 64, SHARED_SEATS
+    MOVE = "move", 32, 16, SHARED_SEATS
+    RANK = "rank", 16, 8, SHARED_SEATS // 2
+    CONDITION = "condition", 8, 4, SHARED_SEATS // 2
+    EVENT = "event", 16, 8, SHARED_SEATS // 2
+
+    def __init__(self, _name: str, window: int, in_a_lane: int, shared_seats: int) -> None:
+        self.window = window
+        self.in_a_lane = in_a_lane
+        self.shared_seats = shared_seats
+
+
+@dataclass(slots=True)
+class _Lane:
+    namespace: str
+    waiting: deque[Work] = field(default_factory=deque)
+    in_flight: int = 0
+    slow: int = 0
+
+
+@dataclass(slots=True)
+class _Queue:
+    """The writes of one kind."""
+
+    kind: Write
+    lanes: dict[str, _Lane] = field(default_factory=dict)
+    turns: dict[str, _Lane] = field(default_factory=dict)  # the lanes that wait, the next first
+    window: dict[Task, float] = field(default_factory=dict)  # with when each started
+    waiting: int = 0
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.window) < self.kind.window
+
+    def tidy(self, lane: _Lane) -> None:
+        if not lane.waiting:
+            self.turns.pop(lane.namespace, None)
+            if not lane.in_flight:
+                del self.lanes[lane.namespace]
+
+
+class Dispatcher:
+    def __init__(self, spawn: Callable[[Coroutine[None, None, None]], Task]) -> None:
+        """Each write runs in a task from `spawn`, whose owner hears of errors and may cancel it."""
+        self.on_progress: Callable[[], None] = lambda: None  # a write has ended, or become slow
+        self._spawn = spawn
+        self._queues = {kind: _Queue(kind) for kind in Write}
+        self._borrowed = 0
+
+    def submit(self, kind: Write, namespace: str, work: Work) -> None:
+        """`work` is called when its turn has come, so it can write what is true by then."""
+        queue = self._queues[kind]
+        if namespace not in queue.lanes:
+            queue.lanes[namespace] = _Lane(namespace)
+        lane = queue.turns[namespace] = queue.lanes[namespace]
+        lane.waiting.append(work)
+        queue.waiting += 1
+        self._start_next(queue, lane)
+
+    async def call(self, kind: Write, namespace: str, work: Callable[[], Awaitable[T]]) -> T:
+        """As `submit`, but the result or the exception is the caller's."""
+        started: asyncio.Future[asyncio.Future[T]] = asyncio.Future()
+
+        async def start() -> None:
+            if not started.cancelled():
+                started.set_result(asyncio.ensure_future(work()))
+                await asyncio.wait([started.result()])
+
+        self.submit(kind, namespace, start)
+        return await (await started)
+
+    def shed(self, kind: Write, beyond: int) -> Work | None:
+        """If more writes than that wait, removes the newest of the longest lane."""
+        queue = self._queues[kind]
+        if queue.waiting <= beyond:
+            return None
+        lane = max(queue.turns.values(), key=lambda lane: len(lane.waiting))
+        work = lane.waiting.pop()
+        queue.waiting -= 1
+        queue.tidy(lane)
+        return work
+
+    def is_done_with(self, *kinds: Write) -> bool:
+        return not any(self._queues[kind].lanes for kind in kinds)
+
+    def in_window(self, kind: Write) -> int:
+        return len(self._queues[kind].window)
+
+    def started_since(self, kind: Write, moment: float) -> int:
+        """Of the writes in the window."""
+        return sum(started > moment for started in self._queues[kind].window.values())
+
+    def _start_what_may(self) -> None:
+        for queue in self._queues.values():
+            while queue.turns and queue.has_room:
+                if not any(self._start_next(queue, lane) for lane in queue.turns.values()):
+                    break
+
+    def _start_next(self, queue: _Queue, lane: _Lane) -> bool:
+        may_borrow = self._borrowed < queue.kind.shared_seats
+        seats = queue.kind.in_a_lane if may_borrow else 1
+        if lane.in_flight >= seats or not queue.has_room:
+            return False
+        task = self._spawn(self._make(queue, lane, lane.waiting.popleft()))
+        queue.waiting -= 1
+        del queue.turns[lane.namespace]
+        if lane.waiting:
+            queue.turns[lane.namespace] = lane
+        self._borrowed += lane.in_flight > 0
+        lane.in_flight += 1
+        if lane.slow:
+            lane.slow += 1
+        else:
+            queue.window[task] = now()
+        return True
+
+    async def _make(self, queue: _Queue, lane: _Lane, work: Work) -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        timer = task.get_loop().call_later(SLOW_SECONDS, self._leave_window, queue, lane, task)
+        try:
+            await work()
+        finally:
+            timer.cancel()
+            if not task.cancelling():  # which it is only when the process stops
+                self._end(queue, lane, task)
+
+    def _end(self, queue: _Queue, lane: _Lane, task: Task) -> None:
+        if queue.window.pop(task, None) is None:
+            lane.slow -= 1
+        lane.in_flight -= 1
+        self._borrowed -= lane.in_flight > 0
+        queue.tidy(lane)
+        self._start_what_may()
+        self.on_progress()
+
+    def _leave_window(self, queue: _Queue, lane: _Lane, task: Task) -> None:
+        if queue.window.pop(task, None) is not None:
+            lane.slow += 1
+            self._start_what_may()
+            self.on_progress()
