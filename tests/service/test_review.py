@@ -5,8 +5,16 @@ import json
 import pytest
 
 from spread_scheduler.cache.device_classes import DeviceClasses
-from spread_scheduler.service.webhook.review import Choice, choose, read_request
+from spread_scheduler.service.webhook.review import (
+    MARK,
+    MAX_ANNOTATION_BYTES,
+    Choice,
+    choose,
+    read_request,
+)
+from tests.counting import counting_bytes, counting_lines
 from tests.objects import pod
+from tests.scheduling import large_pods
 
 
 def chosen(obj, trouble="", **request):
@@ -41,3 +49,53 @@ def test_only_a_new_pod_is_taken(request_fields):
 @pytest.mark.parametrize("fields", [{"cpu": "-1"}, {"topologySpreadConstraints": [{}]}])
 def test_an_invalid_pod_is_left_to_the_api_servers_validation(fields):
     assert chosen(pod("p", schedulerName="default-scheduler", **fields)) == Choice("ignored")
+
+
+def admitted(obj, trouble=""):
+    """The pod as the answer leaves it, and the result that was counted, if any."""
+    choice = chosen(obj, trouble)
+    name = choice.scheduler_name or obj["spec"]["schedulerName"]
+    annotations = choice.annotations or obj["metadata"].get("annotations")
+    changed = {"metadata": obj["metadata"] | {"annotations": annotations}}
+    changed["spec"] = obj["spec"] | {"schedulerName": name}
+    return obj | changed, choice.is_counted and choice.result
+
+
+@pytest.mark.parametrize(
+    ("fields", "trouble", "result", "mark"),
+    [
+        ({"schedulerName": "default-scheduler"}, "", "assigned", "assigned"),
+        ({"schedulerName": "default-scheduler"}, "stuck", "unavailable", "unavailable"),
+        ({"resourceClaims": [{}]}, "", "unsupported", "unsupported"),
+        ({}, "", "ignored", "named"),
+    ],
+)
+def test_a_pod_that_comes_again_is_counted_once(fields, trouble, result, mark):
+    once, counted = admitted(pod("p", **fields), trouble)
+    assert (counted, once["metadata"]["annotations"][MARK]) == (result, mark)
+    assert admitted(once, trouble) == (once, False)
+
+
+def test_a_dry_run_is_not_counted():
+    assert chosen(pod("p")).is_counted
+    assert not chosen(pod("p"), dryRun=True).is_counted
+
+
+@pytest.mark.parametrize("name", ["spread-scheduler", "default-scheduler"])
+def test_the_mark_never_makes_a_pod_too_large(name):
+    full = pod("p", schedulerName=name, annotations={"a": "x" * (MAX_ANNOTATION_BYTES - 1)})
+    assert admitted(full)[0] == full
+
+
+@pytest.mark.parametrize("builder", large_pods.BUILDERS, ids=lambda builder: builder.__name__)
+def test_work_and_memory_grow_in_step_with_the_review(builder):
+    def cost(size):
+        fields = {key: value for key, value in builder(size).items() if key != "with"}
+        built = pod("p", schedulerName="default-scheduler", **fields)
+        with counting_lines() as work, counting_bytes() as memory:
+            assert chosen(built).result == "assigned"
+        return work.lines, memory.peak
+
+    (lines, peak), (more_lines, higher_peak) = cost(100), cost(400)
+    assert more_lines <= 1.1 * 4 * lines
+    assert higher_peak <= 1.5 * 4 * peak

@@ -2,6 +2,7 @@
 
 from spread_scheduler.sandbox.manifests import SCHEDULER_NAME as OURS
 from spread_scheduler.sandbox.resources import KINDS
+from spread_scheduler.service.webhook.review import MARK
 from tests.objects import manifest, pod, replica_set
 
 LABEL = "spread-scheduler/scheduler-name"
@@ -40,7 +41,8 @@ def scheduler_given(api, manifest):
 
 def assert_only_taken_pods_get_kubernetes_rule_for_terms(api):
     def annotations(built):
-        return dry_run(api, built)["metadata"].get("annotations")
+        given = dry_run(api, built)["metadata"].get("annotations", {})
+        return {key: text for key, text in given.items() if key != MARK} or None
 
     assert annotations(ordinary()) == {TERMS: "any"}
     assert annotations(ordinary(annotations={"a/b": "ü"})) == {"a/b": "ü", TERMS: "any"}

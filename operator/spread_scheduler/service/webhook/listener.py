@@ -99,7 +99,8 @@ class Webhook:
         except ValueError as error:
             raise web.HTTPBadRequest(text=f"not an AdmissionReview: {error}\n") from None
         choice = choose(request, self._name, self._device_classes, self._availability.trouble())
-        self._reviews[choice.result].inc()
+        if choice.is_counted:
+            self._reviews[choice.result].inc()
         return web.Response(body=response_to(request, choice), content_type="application/json")
 
 

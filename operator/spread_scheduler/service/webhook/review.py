@@ -1,4 +1,8 @@
-"""Reads an AdmissionReview and chooses its pod's scheduler. No pod is ever denied."""
+"""Reads an AdmissionReview and chooses its pod's scheduler. No pod is ever denied.
+
+The API server asks again if a later webhook changes the pod, perhaps of another replica. So the
+first answer marks the pod, and a pod that comes with the mark has been counted already.
+"""
 
 from base64 import b64encode
 from typing import Any, Literal, NamedTuple
@@ -16,6 +20,7 @@ from spread_scheduler.scheduling.admission import (
 )
 
 Result = Literal["assigned", "unavailable", "unsupported", "ignored"]
+MARK = "spread-scheduler/admission"
 MAX_ANNOTATION_BYTES = 256 * 2**10  # the API server refuses a pod that has more
 
 
@@ -29,6 +34,7 @@ class Request(api.Wire):
     operation: str = "CREATE"
     resource: _Resource = _Resource()
     sub_resource: str = ""
+    dry_run: bool = False
     object: msgspec.Raw = msgspec.Raw(b"null")
 
 
@@ -40,7 +46,7 @@ class _Metadata(api.Wire):
     annotations: dict[str, str] | None = None
 
 
-class _Annotated(api.Wire):
+class Annotated(api.Wire):
     metadata: _Metadata = _Metadata()
 
 
@@ -49,12 +55,13 @@ class Choice(NamedTuple):
     scheduler_name: str = ""  # empty leaves the pod as it is
     warning: str = ""
     annotations: dict[str, str] | None = None  # all that the pod is to have
+    is_counted: bool = False
 
 
 _IGNORED = Choice("ignored")
 _decode_review = msgspec.json.Decoder(_Review).decode
 _decode_pod = msgspec.json.Decoder(api.Pod).decode
-_decode_annotated = msgspec.json.Decoder(_Annotated).decode
+_decode_annotated = msgspec.json.Decoder(Annotated).decode
 
 
 def read_request(body: bytes) -> Request:
@@ -73,16 +80,33 @@ def choose(request: Request, our_name: str, classes: DeviceClasses, trouble: str
         pod = _decode_pod(request.object)
         own_annotations = _decode_annotated(request.object).metadata.annotations or {}
         template = template_of(pod.metadata.namespace, pod.metadata.labels, pod.spec, {}, False)
-    except (msgspec.DecodeError, ValueError):  # validation comes later, and will word the error
-        return _IGNORED
+    except (msgspec.DecodeError, ValueError, RecursionError):
+        return _IGNORED  # validation comes later, and will word the error
     names_us = pod.spec.scheduler_name == our_name
     owner_kinds = [owner.kind for owner in pod.metadata.owner_references]
     is_free = may_take(pod.spec.scheduler_name, pod.metadata.labels, owner_kinds)
     if pod.spec.node_name or not (names_us or is_free):
         return _IGNORED
 
-    if reason := why_unsupported(template, classes):
-        warning = f"{reason}, so this pod goes to the default scheduler"
+    unsupported = why_unsupported(template, classes)
+    taken = DEFAULT_ANNOTATIONS | own_annotations | {MARK: "assigned"}
+    if not (names_us or unsupported or _have_room(taken)):
+        unsupported = "there is no room for another annotation"
+    choice = _choice(our_name, names_us, unsupported, trouble)
+
+    annotations = taken if choice.result == "assigned" else own_annotations
+    mark = own_annotations.get(MARK, "named") if choice.result == "ignored" else choice.result
+    annotations = annotations | {MARK: mark}
+    is_changed = annotations != own_annotations and _have_room(annotations)
+    return choice._replace(
+        annotations=annotations if is_changed else None,
+        is_counted=MARK not in own_annotations and not request.dry_run,
+    )
+
+
+def _choice(our_name: str, names_us: bool, unsupported: str, trouble: str) -> Choice:
+    if unsupported:
+        warning = f"{unsupported}, so this pod goes to the default scheduler"
         return Choice("unsupported", DEFAULT_SCHEDULER if names_us else "", warning)
     if names_us:
         warning = f"{our_name} cannot schedule now ({trouble}), so this pod waits for it"
@@ -90,26 +114,22 @@ def choose(request: Request, our_name: str, classes: DeviceClasses, trouble: str
     if trouble:
         warning = f"{our_name} cannot schedule now ({trouble}), so the default scheduler will"
         return Choice("unavailable", warning=warning)
-    annotations = DEFAULT_ANNOTATIONS | own_annotations
-    if (
-        sum(len(f"{key}{text}".encode()) for key, text in annotations.items())
-        > MAX_ANNOTATION_BYTES
-    ):
-        warning = (
-            "there is no room for another annotation, so this pod goes to the default scheduler"
-        )
-        return Choice("unsupported", warning=warning)
-    return Choice("assigned", our_name, annotations=annotations)
+    return Choice("assigned", our_name)
+
+
+def _have_room(annotations: dict[str, str]) -> bool:
+    size = sum(len(f"{key}{text}".encode()) for key, text in annotations.items())
+    return size <= MAX_ANNOTATION_BYTES
 
 
 def response_to(request: Request, choice: Choice) -> bytes:
     response: dict[str, Any] = {"uid": request.uid, "allowed": True}
-    if choice.scheduler_name:
-        fields = {
-            "/spec/schedulerName": choice.scheduler_name,
-            "/metadata/annotations": choice.annotations,
-        }
-        patch = [{"op": "add", "path": at, "value": value} for at, value in fields.items() if value]
+    fields = {
+        "/spec/schedulerName": choice.scheduler_name,
+        "/metadata/annotations": choice.annotations,
+    }
+    patch = [{"op": "add", "path": at, "value": value} for at, value in fields.items() if value]
+    if patch:
         response["patchType"] = "JSONPatch"
         response["patch"] = b64encode(msgspec.json.encode(patch)).decode()
     if choice.warning:
