@@ -47,12 +47,16 @@ class Image:
 THIS_CHECKOUT = Image(Path("/"), {"PATH": str(Path(sys.executable).parent)})
 
 
+def pod_address():
+    """The port is the chart's, so replicas and concurrent test runs differ by address."""
+    return "127." + ".".join(str(random.SystemRandom().randrange(1, 255)) for _ in "xyz")
+
+
 class Replica(Scheduler):
-    def __init__(self, plane, pod, image=THIS_CHECKOUT):
+    def __init__(self, plane, pod, image=THIS_CHECKOUT, ip=None):
         self.name = pod["metadata"]["name"]
         [self.container] = pod["spec"]["containers"]
-        # The port is the chart's, so replicas and concurrent test runs differ by address.
-        self.ip = "127." + ".".join(str(random.SystemRandom().randrange(1, 255)) for _ in "xyz")
+        self.ip = ip or pod_address()
         files = plane.folder / self.name
         _write_files(files, _service_account(plane, pod) | _config_maps(plane.api, pod))
 
