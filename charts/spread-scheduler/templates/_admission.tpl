@@ -29,7 +29,7 @@ objectSelector:
 These give "true" or nothing. With --reuse-values, a value that an older chart lacked is absent.
 
 Helm can neither upgrade nor uninstall a release that holds an API version which is no longer
-served. So the policy is made only as v1, and where it is still beta the webhook does its work.
+served. So the policy is made only as v1, and until that is served the webhook does its work.
 */}}
 {{- define "spread-scheduler.usesPolicy" -}}
 {{ if and .Values.admissionPolicy.enabled (.Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy") }}true{{ end }}

@@ -5,11 +5,17 @@ import pytest
 from tests.cluster.conftest import LOG_LINES_SHOWN
 from tests.cluster.install.audit import Audit
 from tests.cluster.install.replica import THIS_CHECKOUT, Replica
+from tests.cluster.install.tunnel import Tunnel
 
 
 @pytest.fixture
 def audit(tmp_path):
     return Audit(tmp_path)
+
+
+@pytest.fixture
+def tunnel(tmp_path_factory):
+    return Tunnel(tmp_path_factory.mktemp("tunnel"))  # a socket's path must be short
 
 
 @pytest.fixture

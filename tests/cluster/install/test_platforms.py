@@ -15,18 +15,12 @@ from tests.cluster.install import platforms
 from tests.cluster.install.release import Release
 from tests.cluster.install.replica import Replica, pod_address
 from tests.cluster.install.test_lifecycle import LINUX, settled_pods
-from tests.cluster.install.tunnel import Tunnel
 from tests.cluster.observe import eventually
 from tests.objects import deployment, namespace, node, pod, zones
 
 CRITICAL = "['exempt', 'system', 'node-high', 'leader-election']"
 CILIUM = Kind("cilium.io/v2", "ciliumnetworkpolicies", True)
 KUBELET_PORT = 10250
-
-
-@pytest.fixture
-def tunnel(tmp_path_factory):
-    return Tunnel(tmp_path_factory.mktemp("tunnel"))  # a socket's path must be short
 
 
 @pytest.fixture
