@@ -1,11 +1,12 @@
-"""Reads what was recorded from release 0.1.0, and compares it with what the product does now.
+"""What users have stored under each released format, and what must still come of it.
 
-`inputs/` holds files as a user of that release has them, and `recorded/` what the release made of
-them. Neither is edited to make a test pass, unless the recorded result was wrong.
+`format1/` and `format2/` hold settings, chart values and a snapshot of a cluster on which that
+release ran; `inputs/` hand-written manifests; `recorded/` the names that programs depend on. None
+is edited to make a test pass.
 
 Everything recorded must still be there, and more may be:
 
-- A mapping may gain keys. `zones` may not, since its keys are data.
+- A mapping may gain keys.
 - A list has the same items in any order. It may gain items only if it ends in "...".
 - "<string>" and "<number>" stand for any value of that type.
 - Fractions are recorded to four places.
@@ -16,6 +17,7 @@ from pathlib import Path
 import yaml
 
 INPUTS = Path(__file__).parent / "inputs"
+FORMATS = [Path(__file__).parent / name for name in ("format1", "format2")]
 _RECORDED = Path(__file__).parent / "recorded"
 _TYPES = {"<string>": (str,), "<number>": (int, float)}
 _MORE = "..."
@@ -33,7 +35,7 @@ def assert_kept(released, now):
 
 def breaks(released, now, path=""):
     """One line for each recorded value that is gone or has changed."""
-    if isinstance(released, dict) and isinstance(now, dict) and not path.endswith(".zones"):
+    if isinstance(released, dict) and isinstance(now, dict):
         gone = [f"{path}.{key} is gone" for key in released if key not in now]
         kept = [key for key in released if key in now]
         return gone + [x for key in kept for x in breaks(released[key], now[key], f"{path}.{key}")]

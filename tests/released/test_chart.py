@@ -7,19 +7,23 @@ import yaml
 
 from tests.chart.rendering import CHART, REPOSITORY, rights, tool
 from tests.cli.commands import answer
-from tests.released.recording import INPUTS, assert_kept, recorded
+from tests.released.recording import FORMATS, INPUTS, assert_kept, recorded
 
 POLICY_API = "admissionregistration.k8s.io/v1/MutatingAdmissionPolicy"
-EVERY_VALUE = f"--values={INPUTS / 'values.yaml'}"
 DELETE_PODS = ("", "pods", "delete")
 
 
+@pytest.fixture(params=FORMATS, ids=lambda folder: folder.name)
+def stored(request):
+    return request.param
+
+
 @pytest.fixture(params=["upgrade", "upgrade --reuse-values"])
-def chart(request, tmp_path):
+def chart(request, stored, tmp_path):
     """With --reuse-values, Helm puts the old chart's defaults in place of the new chart's."""
     copy = shutil.copytree(CHART, tmp_path / "chart")
     if "--reuse-values" in request.param:
-        shutil.copy(INPUTS / "default-values.yaml", copy / "values.yaml")
+        shutil.copy(stored / "default-values.yaml", copy / "values.yaml")
     return copy
 
 
@@ -28,14 +32,19 @@ def render(chart, *flags):
     flags = ("--namespace=ops", f"--api-versions={POLICY_API}", *flags)
     text = tool("helm", "template", "spread-scheduler", chart, *flags)
     objects = {f"{o['kind']}/{o['metadata']['name']}": o for o in yaml.safe_load_all(text) if o}
-    files = objects["ConfigMap/spread-scheduler"]["data"]
-    files["config.yaml"] = yaml.safe_load(files["config.yaml"])
+    for files in (o["data"] for o in objects.values() if "config.yaml" in o.get("data", ())):
+        files["config.yaml"] = yaml.safe_load(files["config.yaml"])
     return objects
 
 
+def settings_in(objects):
+    files = [o.get("data", {}) for o in objects.values()]
+    [settings] = [each["config.yaml"] for each in files if "config.yaml" in each]
+    return settings
+
+
 def assert_settings_load(objects, folder):
-    settings = objects["ConfigMap/spread-scheduler"]["data"]["config.yaml"]
-    (folder / "config.yaml").write_text(yaml.safe_dump(settings))
+    (folder / "config.yaml").write_text(yaml.safe_dump(settings_in(objects)))
     assert answer("report", "-f", INPUTS / "cluster", "--config", folder / "config.yaml")["items"]
 
 
@@ -56,22 +65,31 @@ def test_the_defaults(chart, tmp_path):
     }
 
 
-def test_every_value(chart, tmp_path):
-    objects = render(chart, EVERY_VALUE)
+def test_every_value(chart, stored, tmp_path):
+    objects = render(chart, f"--values={stored}/values.yaml")
 
-    assert_kept(recorded("chart")["every value"], objects)
-    given = yaml.safe_load((INPUTS / "values.yaml").read_text())["config"]
-    assert_kept(given, objects["ConfigMap/spread-scheduler"]["data"]["config.yaml"])
+    assert_kept(recorded("chart")[stored.name], objects)
+    given = yaml.safe_load((stored / "values.yaml").read_text())["config"]
+    assert_kept(given, settings_in(objects))
     assert_settings_load(objects, tmp_path)
-    assert DELETE_PODS not in rights(objects.values())
+    assert DELETE_PODS not in rights(objects.values()) or given["rebalance"]["enabled"]
     assert [name for name in objects if name.startswith("PriorityClass/")] == []
 
 
-def test_the_values_that_the_stored_file_cannot_hold_as_well(chart):
+def test_the_values_that_the_stored_file_cannot_hold_as_well(chart, stored):
     others = "image.digest=,image.pullPolicy=Never,config.spreadSelectors=none,replicas=0"
+    name = "spread-scheduler"
+    if stored.name == "format2":
+        others += ",fullnameOverride=,serviceAccount.create=false,podDisruptionBudget.enabled=false"
+        others += ",admissionWebhook.enabled=false,admissionPolicy.enabled=true"
+        name = "spread-scheduler-spreader"
 
-    spec = render(chart, EVERY_VALUE, f"--set={others}")["Deployment/spread-scheduler"]["spec"]
+    objects = render(chart, f"--values={stored}/values.yaml", f"--set={others}")
 
     container = {"image": "registry.example.com/platform/scheduler:build-7"}
     container |= {"imagePullPolicy": "Never"}
+    spec = objects[f"Deployment/{name}"]["spec"]
     assert_kept({"replicas": 0, "template": {"spec": {"containers": [container]}}}, spec)
+    assert "MutatingAdmissionPolicy/spread-scheduler.even" in objects
+    kinds = {each["kind"] for each in objects.values()}
+    assert kinds.isdisjoint(["ServiceAccount", "PodDisruptionBudget"]) == (stored.name == "format2")

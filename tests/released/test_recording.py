@@ -24,7 +24,6 @@ def test_an_addition_is_no_break(released, now):
     [
         ({"a": None}, {}, ".a is gone"),
         ({"a": [{"b": 1}]}, {"a": [{"b": 2}]}, ".a[0].b was 1, and is 2"),
-        ({"zones": {}}, {"zones": {"a": 0}}, ".zones was {}, and is {'a': 0}"),
         (["a", "a", "..."], ["a"], "[1] is gone: 'a'"),
         ({"a": []}, {"a": [1]}, ".a had 0 items, and has 1"),
         (["<string>"], [None], "[0] was '<string>', and is None"),

@@ -18,9 +18,11 @@ from tests.objects import (
     taint,
     term,
 )
-from tests.released.recording import INPUTS, assert_kept
+from tests.released.recording import FORMATS, INPUTS, assert_kept
 
-STORED = yaml.safe_load((INPUTS / "settings.yaml").read_text())
+SETTINGS = FORMATS[0] / "settings.yaml"
+STORED = yaml.safe_load(SETTINGS.read_text())
+each_format = pytest.mark.parametrize("stored", FORMATS, ids=lambda folder: folder.name)
 PREFERENCES = yaml.safe_load((INPUTS / "preferences.yaml").read_text())["items"]
 TERMS, SELECTORS = "spread-scheduler/anti-affinity-terms", "spread-scheduler/spread-selectors"
 
@@ -47,13 +49,19 @@ def fitting(item):
     return [one["name"] for one in item["nodes"] if one["fits"]]
 
 
-def test_a_stored_file_with_every_key_loads():
-    files = ("-f", INPUTS / "preferences.yaml", "--config", INPUTS / "settings.yaml")
-    assert fitting(answer("explain", *files)["items"][0]) == ["a1", "b1"]
+@each_format
+def test_a_stored_file_with_every_key_loads_whole(stored):
+    file = stored / "settings.yaml"
+    found = answer("explain", "-f", INPUTS / "preferences.yaml", "--config", file)
+    assert fitting(found["items"][0]) == ["a1", "b1"]
+    given, used = yaml.safe_load(file.read_text()), found["settings"]["values"]
+    assert given.pop("weights") == used["weights"]
+    assert_kept(given, used)
 
 
-def test_the_defaults(explain):
-    released = yaml.safe_load((INPUTS / "default-values.yaml").read_text())["config"]
+@each_format
+def test_the_defaults(explain, stored):
+    released = yaml.safe_load((stored / "default-values.yaml").read_text())["config"]
     assert explain(**released) == explain()
 
 
@@ -85,7 +93,7 @@ def test_even_scale_down_can_be_turned_off(explain):
 
 def test_preemption_can_be_turned_off():
     files = ("-f", INPUTS / "cluster", "-f", INPUTS / "urgent.yaml")
-    [item] = answer("explain", "shop/urgent", *files, "--config", INPUTS / "settings.yaml")["items"]
+    [item] = answer("explain", "shop/urgent", *files, "--config", SETTINGS)["items"]
     assert (item["nominated"], item["victims"]) == (None, [])
 
 

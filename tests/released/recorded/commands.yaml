@@ -52,7 +52,7 @@ exit statuses:
   report --kubeconfig absent: 2
   explain -f cluster reindex: 0 # although it fits nowhere
   explain -f cluster absent: 2
-  explain -f cluster --config values.yaml: 2
+  explain -f cluster --config ../format1/values.yaml: 2
   simulate -f cluster --lose-zone zone-a: 0 # although a pod is left Pending
   simulate -f cluster --drain absent: 2
-  run --config values.yaml --kubeconfig absent: 2
+  run --config ../format1/values.yaml --kubeconfig absent: 2

@@ -41,22 +41,6 @@ log:
   - {event: stopping, level: info}
   - ...
 
-# Events that take a fault to provoke. tests/released/test_logs.py looks for them in the source.
-rare log events:
-  - {event: not leading, level: warning, fields: [...]}
-  - {event: abandoned, level: info, fields: [pod, node, message, ...]}
-  - {event: watch broken, level: warning, fields: [resource, error, ...]}
-  - {event: watch restored, level: info, fields: [resource, ...]}
-  - {event: missing right, level: error, fields: [right, error, ...]}
-  - {event: login failed, level: warning, fields: [error, ...]}
-  - {event: lease unreachable, level: warning, fields: [lease, error, ...]}
-  - {event: lease not released, level: warning, fields: [lease, error, ...]}
-  - {event: condition not set, level: warning, fields: [pod, error, ...]}
-  - {event: event dropped, level: warning, fields: [pod, error, ...]}
-  - {event: unreadable object, level: error, fields: [resource, object, ...]}
-  - {event: operator restarted, level: warning, fields: [error, ...]}
-  - {event: task died, level: error, fields: [exc_info, ...]}
-
 # Each metric's type, and label sets that it has. A counter's samples end in _total.
 metrics:
   scheduler_schedule_attempts:

@@ -1,1 +1,0 @@
-serviceAntiAffinityLabel: rack
