@@ -13,7 +13,7 @@ from structlog.typing import EventDict
 
 from spread_scheduler.cli.text import warn
 from spread_scheduler.kube.client import ApiError, Client, LoginError, NoReply, connect, path
-from spread_scheduler.kube.listing import list_all, unserved
+from spread_scheduler.kube.listing import list_all, names_of, unserved
 from spread_scheduler.kube.retry import retry, transient
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Snapshot
@@ -60,9 +60,21 @@ class LiveCluster:
             if seen % _PROGRESS_EVERY == 0:
                 progress(f"Listing {kind.plural}: {seen:,}")
 
+        def leave_out(raw: msgspec.Raw, error: str) -> None:
+            names = names_of(raw)
+            key = f"{names.namespace}/{names.name}".removeprefix("/")
+            warn(f"Warning: left out {kind.plural} {key}: {error}")
+
         progress(f"Listing {kind.plural}")
         where = path(kind.api_version, kind.plural, namespace)
-        listing = list_all(self._client, where, kind.wire, add, field_selector=kind.field_selector)
+        listing = list_all(
+            self._client,
+            where,
+            kind.wire,
+            add,
+            field_selector=kind.field_selector,
+            on_unreadable=leave_out,
+        )
         try:
             self._runner.run(listing)
         except ApiError as error:
@@ -100,11 +112,9 @@ class LiveCluster:
         return [msgspec.json.decode(item, type=wire) for item in found.items or ()]
 
 
-def _as_warning(_logger: object, _level: str, fields: EventDict) -> EventDict:
-    """A refusal becomes the command's error, so the client's log of it would be a repeat."""
-    if fields["event"] == "unreadable object":
-        warn(f"Warning: left out {fields['resource']} {fields['object']}: {fields['error']}")
-    elif fields["event"] != "missing right":
+def _as_warning(_logger: object, level: str, fields: EventDict) -> EventDict:
+    """What is logged as an error also reaches the caller, who words it."""
+    if level == "warning":
         warn(f"Warning: {fields['event']} {fields.get('error', '')}".strip())
     raise structlog.DropEvent
 

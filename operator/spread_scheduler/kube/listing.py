@@ -183,7 +183,9 @@ async def list_all(
     on_object: Callable[[T], None],
     *,
     field_selector: str = "",
+    on_unreadable: Callable[[msgspec.Raw, str], None] | None = None,
 ) -> str:
     """Returns the list's version. A list that expires starts over, so objects may repeat."""
-    resource, read = Resource(client, path, field_selector), Reader(path, wire, on_object).read
+    resource = Resource(client, path, field_selector)
+    read = Reader(path, wire, on_object, on_unreadable).read
     return await retry(partial(resource.list, read), when=expired, attempts=3)
