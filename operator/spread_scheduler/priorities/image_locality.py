@@ -11,7 +11,9 @@ _MOST_PER_CONTAINER = 1000 * 2**20
 
 def image_locality(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     images = state.template.images
-    found = (sizes for sizes in map(cluster.nodes.image_bytes, images) if sizes is not None)
+    found = (
+        sizes for sizes in map(cluster.nodes.images.weighted_bytes, images) if sizes is not None
+    )
     first = next(found, None)
     if first is None:
         return 0.0

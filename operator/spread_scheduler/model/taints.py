@@ -1,0 +1,37 @@
+"""What a taint means for a pod, and whether it is there to stay."""
+
+from spread_scheduler.model import api
+from spread_scheduler.model.node import tolerated
+
+_FILTERING = ("NoSchedule", "NoExecute")
+# Kubernetes and the autoscalers put these on a node that is starting, in trouble or leaving.
+_PASSING = {
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+    "node.kubernetes.io/unschedulable",
+    "node.kubernetes.io/memory-pressure",
+    "node.kubernetes.io/disk-pressure",
+    "node.kubernetes.io/pid-pressure",
+    "node.kubernetes.io/network-unavailable",
+    "node.kubernetes.io/out-of-service",
+    "node.cloudprovider.kubernetes.io/uninitialized",
+    "node.cloudprovider.kubernetes.io/shutdown",
+    "ToBeDeletedByClusterAutoscaler",
+    "karpenter.sh/disrupted",
+    "karpenter.sh/disruption",
+    "karpenter.sh/unregistered",
+}
+# The cluster autoscaler's soft taint on a node that it finds underused.
+UNNEEDED = "DeletionCandidateOfClusterAutoscaler"
+
+
+def is_passing(taint: api.Taint) -> bool:
+    return taint.key in _PASSING
+
+
+def keeps_off(taint: api.Taint, tolerations: tuple[api.Toleration, ...]) -> bool:
+    return taint.effect in _FILTERING and not tolerated(taint, tolerations)
+
+
+def discourages(taint: api.Taint, tolerations: tuple[api.Toleration, ...]) -> bool:
+    return taint.effect == "PreferNoSchedule" and not tolerated(taint, tolerations)
