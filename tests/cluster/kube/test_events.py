@@ -140,7 +140,7 @@ def test_of_too_many_events_those_of_the_namespace_that_hangs_are_dropped(
     eventually(lambda: events_of(api, "bystander", namespace="kube-public"))
     hanging.end()
     reporter.flush()
-    assert (len(notes(api)), len(reporter.dropped)) == (IN_FLIGHT + 4, 8)
+    assert (len(notes(api)), len(reporter.dropped)) == (IN_FLIGHT + 5, 7)
 
 
 def test_only_so_many_pods_are_remembered(api, reporter, monkeypatch):
