@@ -20,13 +20,20 @@ _PASSING = {
     "karpenter.sh/disrupted",
     "karpenter.sh/disruption",
     "karpenter.sh/unregistered",
+    "cloud.google.com/impending-node-termination",
 }
+_PASSING_PREFIXES = (
+    "readiness.k8s.io/",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+)
 # The cluster autoscaler's soft taint on a node that it finds underused.
 UNNEEDED = "DeletionCandidateOfClusterAutoscaler"
 
 
 def is_passing(taint: api.Taint) -> bool:
-    return taint.key in _PASSING
+    return taint.key in _PASSING or taint.key.startswith(_PASSING_PREFIXES)
 
 
 def keeps_off(taint: api.Taint, tolerations: tuple[api.Toleration, ...]) -> bool:
