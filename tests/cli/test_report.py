@@ -29,6 +29,7 @@ def test_workloads_come_worst_first_with_what_a_loss_would_take():
         ],
         "remarks": [],
         "rebalancing": {"mends": True, "moves": 1, "whyNot": ""},
+        "command": "kubectl rollout restart -n default deployment/web",
         "cure": "Run: kubectl rollout restart -n default deployment/web",
     }
     assert (best["name"], best["cure"]) == ("api", "")

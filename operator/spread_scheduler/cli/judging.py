@@ -4,11 +4,12 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from spread_scheduler.cli.levels import unknown_keys
+from spread_scheduler.cli.levels import chosen_key, unknown_keys
 from spread_scheduler.cli.selection import Selection
 from spread_scheduler.cli.source import Source
 from spread_scheduler.cli.text import counted, some
 from spread_scheduler.manifests import workload_api
+from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.targets import short_name
 from spread_scheduler.model.node import ZONE_LABEL
 from spread_scheduler.model.settings import Settings
@@ -31,6 +32,7 @@ class Judging:
     ) -> None:
         self._source, self._settings = source, settings
         snapshot, nodes = source.snapshot, source.snapshot.cluster.nodes
+        self.key = key = key and chosen_key(key, nodes)
         found = [each for revisions in selection.revisions.values() for each in revisions]
         levels = levels_of((key,) if key else joined_keys(settings, (), nodes), nodes)
         level = next((each for each in levels if each.width > 1), levels[-1])
@@ -39,7 +41,7 @@ class Judging:
             level = _with_own_levels(level, found, self._remarks)
         self._remarks += _outside_every_domain(level, found)
         [zones] = levels_of((ZONE_LABEL,), nodes)
-        self.in_one_zone = zones.width == 1 and not zones.divides and not level.is_zone
+        in_one_zone = zones.width == 1 and not zones.divides and not level.is_zone
         self.domains = FailureDomains(level, nodes)
         groups = list(selection.revisions)
         self.judgements = judge(groups, selection.everyone, snapshot, settings, self.domains)
@@ -48,7 +50,7 @@ class Judging:
             for each in self.judgements
             if each.quorum and (complaint := each.quorum.complaint)
         ]
-        if self.in_one_zone:
+        if in_one_zone:
             source.remarks.append(
                 "Warning: every node is in one zone, whose loss would take every workload down."
             )
@@ -56,6 +58,10 @@ class Judging:
     def with_outages(self) -> list[Judgement]:
         """The worst first. Uses the snapshot up."""
         source, snapshot = self._source, self._source.snapshot
+        if not (self.judgements and self.domains.nodes):
+            raise BadInput(
+                "no workload is selected" if self.domains.nodes else "there are no nodes"
+            )
         source.remarks += [each for each in self._remarks if each not in source.remarks]
         if stranded := [pod.key for pod in pods_on_down_nodes(snapshot.cluster)]:
             source.remarks.append(

@@ -74,7 +74,6 @@ _FLAGS = (
     click.option(
         "--config", type=_PATH, help="A settings file, in place of the running scheduler's."
     ),
-    click.option("-o", "--output", type=_Format(["json"]), help="Write for a program."),
 )
 
 
@@ -82,7 +81,9 @@ def level_option(help_text: str) -> Callable[[Callable[..., None]], Callable[...
     return click.option("--level", metavar="KEY", help=f"{help_text} Also: zone, host.")
 
 
-def with_options(command: Callable[..., None]) -> Callable[..., None]:
+def with_options(
+    command: Callable[..., None], formats: tuple[str, ...] = ("json",)
+) -> Callable[..., None]:
     """Passes the shared flags as one argument, and keeps the status 1 for a gate that failed."""
 
     def answer(given: dict[str, Any]) -> None:
@@ -112,6 +113,7 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
             raise SystemExit(BadInput.exit_code) from None
 
     decorated: Callable[..., None] = call
-    for flag in reversed(_FLAGS):
+    output = click.option("-o", "--output", type=_Format(formats), help="In place of a table.")
+    for flag in reversed((*_FLAGS, output)):
         decorated = flag(decorated)
     return decorated

@@ -37,6 +37,7 @@ class Row:
     is_fragile: bool  # it has several replicas, and yet one loss would end it
     remarks: list[str]
     advice: str = ""
+    command: str = ""  # the part of the advice that a shell can run
     forecast: Forecast | None = None
 
     @property
@@ -143,7 +144,7 @@ def advise(rows: list[Row], source: Source, settings: Settings) -> None:
                 not (pod.node_name or pod.terminating) for pod in row.judgement.group.pods
             )
             row.forecast = forecaster.forecast(row.workload.pods, row.spread.key)
-            row.advice = advice.advise(row.workload.pods, row.spread.key, pending)
+            row.advice, row.command = advice.advise(row.workload.pods, row.spread.key, pending)
 
 
 def read_the_rest(source: Source) -> None:
@@ -168,6 +169,7 @@ def row_json(row: Row) -> dict[str, Any]:
         "hottestPod": hottest and hottest._asdict(),
         "remarks": row.remarks,
         "cure": row.advice,
+        "command": row.command,
         "rebalancing": row.forecast
         and dict(zip(("mends", "moves", "whyNot"), row.forecast, strict=True)),
     }

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from spread_scheduler.cli.bars import Bars
 from spread_scheduler.cli.gates import Gates
 from spread_scheduler.cli.judging import Judging, read_wishes
-from spread_scheduler.cli.levels import chosen_key, heading_of, unknown_keys
+from spread_scheduler.cli.levels import heading_of, unknown_keys
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.report_rows import Row, advise, forecast_words, row_json, rows_of
-from spread_scheduler.cli.selection import select
+from spread_scheduler.cli.selection import Selection, select
 from spread_scheduler.cli.source import opened
 from spread_scheduler.cli.text import (
     Line,
@@ -40,13 +40,9 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
         snapshot, nodes = source.snapshot, source.snapshot.cluster.nodes
         settings = source.settings(p for p in snapshot.pods() if source.scope in ("", p.namespace))
         selection = select(source, names, selector, settings)
-        key = key and chosen_key(key, nodes)
         judging = Judging(source, selection, settings, key)
-        rows = rows_of(selection, judging.judgements, key)
-        not_running = sorted(
-            (group for group, revisions in selection.revisions.items() if not revisions),
-            key=lambda group: group.name,
-        )
+        rows = rows_of(selection, judging.judgements, judging.key)
+        not_running = selection.not_running
         source.remarks += unknown_keys(key for row in rows for key in row.workload.unknown_keys)
         levels = {each.key: each.level for row in rows for each in row.spreads}
         down = list(down_domains(nodes, levels.values()))
@@ -75,10 +71,10 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
             warn(f"No workload with bound pods{where}.")
         show(_detached_lines(detached))
     if max_skew is not None:
-        _gate(rows, not_running, max_skew)
+        gate_skew(rows, selection, max_skew)
 
 
-def _gate(rows: list[Row], not_running: list[ReplicaGroup], limit: int) -> None:
+def gate_skew(rows: list[Row], selection: Selection, limit: int) -> None:
     gates = Gates()
     skews = [
         (row.name, max(row.spread.skew, row.health.skew_of_the_rest))
@@ -88,7 +84,7 @@ def _gate(rows: list[Row], not_running: list[ReplicaGroup], limit: int) -> None:
     if any(row.spread.skew <= limit < row.health.skew_of_the_rest for row in rows):
         warn("--max-skew also judges each workload without its pods on nodes that are down.")
     unjudged = [row.name for row in rows if not row.spread.has_two_domains]
-    unjudged += [group.name for group in not_running]
+    unjudged += [group.name for group in selection.not_running]
     if skews and unjudged:
         named = some([f"{name.namespace}/{name.name}" for name in unjudged])
         warn(

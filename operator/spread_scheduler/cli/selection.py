@@ -21,6 +21,11 @@ class Selection(NamedTuple):
     revisions: dict[ReplicaGroup, list[Workload]]  # of each, those that have bound pods
     everyone: list[ReplicaGroup]  # selected or not
 
+    @property
+    def not_running(self) -> list[ReplicaGroup]:
+        groups = (group for group, revisions in self.revisions.items() if not revisions)
+        return sorted(groups, key=lambda group: group.name)
+
 
 def select(
     source: Source, names: tuple[str, ...], selector: Selector, settings: Settings

@@ -1,5 +1,6 @@
 """The answer of `survive` as data, for its JSON and for the page."""
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -9,11 +10,15 @@ from spread_scheduler.reporting.verdicts import Judgement, Outcome, Verdict, tal
 
 
 def domains_json(judgements: list[Judgement], domains: FailureDomains) -> list[dict[str, Any]]:
+    lost = Counter[str]()
+    for each in judgements:
+        lost.update(each.by_domain)
     return [
         {
             "domain": domain,
             "nodes": len(domains.nodes[domain]),
             "isDown": domain not in domains.up,
+            "lost": lost[domain],
             "verdicts": {verdict.words: counts[verdict] for verdict in Verdict},
         }
         for domain, counts in tally(judgements, domains).items()
@@ -39,6 +44,7 @@ def item_json(judgement: Judgement) -> dict[str, Any]:
         "ready": len(group.ready),
         "quorum": quorum and {"needed": quorum.needed, "members": quorum.members},
         "verdict": worst.verdict.words,
+        "domain": worst.domain or None,
         "atRisk": worst.verdict != Verdict.SURVIVES,
         "noPlacementHelps": judgement.out_of_reach(worst) is not None,
         "now": _outcome_json(judgement, judgement.now),
@@ -59,6 +65,7 @@ def _outcome_json(judgement: Judgement, outcome: Outcome) -> dict[str, Any]:
         "noRoom": len(outcome.stranded.no_room),
         "notReplaced": outcome.stranded.not_replaced,
         "hottestPod": outcome.hottest and outcome.hottest._asdict(),
+        "hasCaveat": verdict_words.has_caveat(judgement, outcome),
         "cost": verdict_words.cost(judgement, outcome),
         "remedy": verdict_words.remedy(judgement, outcome),
     }

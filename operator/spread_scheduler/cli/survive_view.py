@@ -7,7 +7,7 @@ from spread_scheduler.cli import verdict_words
 from spread_scheduler.cli.bars import domain_headings
 from spread_scheduler.cli.gates import Gates
 from spread_scheduler.cli.judging import Judging, read_wishes
-from spread_scheduler.cli.levels import chosen_key, heading_of
+from spread_scheduler.cli.levels import heading_of
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.selection import select
 from spread_scheduler.cli.source import opened
@@ -24,7 +24,6 @@ from spread_scheduler.cli.text import (
     wrapped,
 )
 from spread_scheduler.manifests import workload_api
-from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.targets import parse_selector, short_name
 from spread_scheduler.model.pod import QUORUM
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN, FailureDomains
@@ -41,9 +40,6 @@ def answer(options: Options, names: tuple[str, ...], key: str | None, fail_on: s
         snapshot = source.snapshot
         settings = source.settings(snapshot.pods())
         selection = select(source, names, selector, settings)
-        if not (selection.revisions and snapshot.cluster.nodes):
-            raise BadInput("no workload with pods is selected")
-        key = key and chosen_key(key, snapshot.cluster.nodes)
         judging = Judging(source, selection, settings, key)
         judgements, domains = judging.with_outages(), judging.domains
     if options.output:
@@ -123,8 +119,7 @@ def _cell(outcome: Outcome) -> Span:
 def _details(judgement: Judgement) -> Iterator[Line]:
     worst = judgement.worst
     survives = worst.verdict == Verdict.SURVIVES
-    in_doubt = verdict_words.lacks_an_unknown_majority(judgement, worst)
-    if survives and not (in_doubt or worst.hottest or worst.stranded.not_replaced):
+    if survives and not verdict_words.has_caveat(judgement, worst):
         return
     colour = "dim" if survives else _COLOURS[worst.verdict]
     noun = judgement.domains.level.noun

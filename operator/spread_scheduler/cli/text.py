@@ -111,6 +111,12 @@ def show_json(document: dict[str, Any]) -> None:
         sys.stdout.flush()
 
 
+def show_document(text: str) -> None:
+    """In UTF-8, whatever the terminal's encoding."""
+    with _to_a_pipe():
+        click.echo(text.encode(), nl=False)
+
+
 @contextmanager
 def _to_a_pipe() -> Iterator[None]:
     try:

@@ -54,6 +54,12 @@ def lacks_an_unknown_majority(judgement: Judgement, outcome: Outcome) -> bool:
     return is_minority and not judgement.quorum and group.keeps_identities
 
 
+def has_caveat(judgement: Judgement, outcome: Outcome) -> bool:
+    """Whether its cost is worth reading even if the workload survives."""
+    in_doubt = lacks_an_unknown_majority(judgement, outcome)
+    return bool(in_doubt or outcome.hottest or outcome.stranded.not_replaced)
+
+
 def hottest_words(hottest: HottestPod) -> str:
     return (
         f"The Service {hottest.service} keeps traffic in its zone, and its hottest pod carries "

@@ -10,7 +10,7 @@ from spread_scheduler.manifests.snapshot import Snapshot
 from spread_scheduler.manifests.targets import short_name
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.reporting.remedies import Remedies
+from spread_scheduler.reporting.remedies import Remedies, Remedy
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.filtering import listed
 from spread_scheduler.simulation.changes import finish_deletions
@@ -27,12 +27,15 @@ class Adviser:
         self._snapshot, self._settings = snapshot, settings
         self._remedies = Remedies(snapshot, settings, decisions)
 
-    def advise(self, pods: list[Pod], key: str, pending: int) -> str:
-        """For one controller's pods that are uneven over a level. Ask about the worst first."""
+    def advise(self, pods: list[Pod], key: str, pending: int) -> tuple[str, str]:
+        """Sentences, and the command among them, for a workload that is uneven over a level. Ask
+        about the worst first."""
         workload = Workload(pods, self._snapshot.cluster, self._settings)
-        return " ".join(self._sentences(workload, key, pending))
+        parts = list(self._sentences(workload, key, pending))
+        words = " ".join(part.words if isinstance(part, Remedy) else part for part in parts)
+        return words, next((part.command for part in parts if isinstance(part, Remedy)), "")
 
-    def _sentences(self, workload: Workload, key: str, pending: int) -> Iterator[str]:
+    def _sentences(self, workload: Workload, key: str, pending: int) -> Iterator[str | Remedy]:
         snapshot, pod = self._snapshot, workload.pod
         name = snapshot.workload_of(pod)
         family = [each for each in snapshot.pods_of(name) if not each.detached]
@@ -59,7 +62,7 @@ class Adviser:
         if pending:
             yield f"{pending} more {'is' if pending == 1 else 'are'} Pending; `explain` says why."
         if remedy:
-            yield remedy.words
+            yield remedy
         elif (tied := _tied_by_volumes(pod, snapshot)) is not False:
             yield (
                 "Its volumes tie each pod to its place, so a pod moves only if its claim is "

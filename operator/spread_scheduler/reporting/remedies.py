@@ -35,6 +35,7 @@ _CORDON = "node.kubernetes.io/unschedulable"
 
 class Remedy(NamedTuple):
     words: str
+    command: str  # among the words, if they have one
     changes_nodes: bool
 
 
@@ -76,7 +77,7 @@ class Remedies:
             )
             if worked:
                 steps = filter(None, (nodes.words, template.words, words))
-                return Remedy(" ".join(steps), changes_nodes=bool(nodes.nodes))
+                return Remedy(" ".join(steps), trial.command, changes_nodes=bool(nodes.nodes))
         return None
 
 
@@ -182,6 +183,7 @@ class _Trial:
         self._key, self._change = key, change
         self._name = snapshot.workload_of(pod)
         self.controllers = Controllers(snapshot, settings)
+        self.command = ""
         self._waiting_anyway = {pod.key for pod in snapshot.cluster.pending.values()}
         controller = snapshot.controllers.get(self._name)
         self._spec = controller.spec if controller else workload_api.ControllerSpec()
@@ -224,8 +226,12 @@ class _Trial:
             return "Then delete its pods, one at a time."
         else:
             return None
-        command = _kubectl("rollout restart", name.namespace, f"{name.kind.lower()}/{name.name}")
-        return "" if self._change.words else f"Run: {command}"
+        if self._change.words:
+            return ""
+        self.command = _kubectl(
+            "rollout restart", name.namespace, f"{name.kind.lower()}/{name.name}"
+        )
+        return f"Run: {self.command}"
 
     def delete_surplus(self) -> str | None:
         """One pod at a time from the fullest domain, for as long as that helps."""
@@ -253,7 +259,7 @@ class _Trial:
                 f"each from the fullest {noun}."
             )
         first, *rest = (pod.name for pod in pods)
-        command = f"Run: {_kubectl('delete pod', self._name.namespace, first)}"
+        self.command = _kubectl("delete pod", self._name.namespace, first)
         others = ", ".join(map(shlex.quote, rest))
         then = f" and, each time that all are Ready again, the same for {others}"
-        return command + then * bool(rest)
+        return f"Run: {self.command}{then * bool(rest)}"

@@ -1,0 +1,1 @@
+"""`report -o html`: one file that needs no network."""
