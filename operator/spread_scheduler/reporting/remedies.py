@@ -6,7 +6,6 @@ preempts nobody.
 """
 
 import shlex
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import product
@@ -24,7 +23,7 @@ from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.admission import admitted, is_given_by_its_namespace
 from spread_scheduler.simulation.api_server import DOWN_TAINTS, is_down
 from spread_scheduler.simulation.controllers import Controllers
-from spread_scheduler.spread.evenness import LevelSpread
+from spread_scheduler.spread.moves import surplus
 from spread_scheduler.spread.workloads import Workload
 
 MAX_DELETIONS = 20
@@ -162,17 +161,6 @@ def _another(node: Node, allocatable: dict[str, int], index: int) -> Node:
     return replace(_in_service(node), name=name, labels=labels, allocatable=allocatable)
 
 
-def _most_surplus(workload: Workload, spread: LevelSpread) -> Pod:
-    """From the domain that is furthest ahead, the node with the most, and the highest rank."""
-    level, beside = spread.level, Counter(workload.rows)
-
-    def surplus(pair: tuple[Pod, int]) -> tuple[float, int, bool, int]:
-        pod, row = pair
-        return spread.lead(level.domains.item(row)), beside[row], not pod.ready, pod.rank or 0
-
-    return max(zip(workload.pods, workload.rows, strict=True), key=surplus)[0]
-
-
 class _Trial:
     """Each way returns the words for what it did, or None if it does not apply."""
 
@@ -247,7 +235,7 @@ class _Trial:
             before, imbalance = imbalance, spread.excess.total()
             if before is not None and imbalance >= before:
                 break
-            deleted.append(_most_surplus(workload, spread))
+            deleted.append(surplus(workload, [spread])[0])
             self.controllers.evict(deleted[-1], "Updated")
             self.controllers.settle()
         return None

@@ -26,9 +26,11 @@ def _gain(spread: LevelSpread, source: int, target: int) -> float:
     return 0 if before == after else spread.taken(before) - spread.due(after)
 
 
-def surplus(workload: Workload) -> list[Pod]:
-    """The pods in domains that are ahead, in the order in which to move them."""
-    uneven = workload.uneven
+def surplus(workload: Workload, uneven: list[LevelSpread]) -> list[Pod]:
+    """The pods in domains that are ahead on these levels, in the order in which to move them."""
+    spreads = workload.spreads
+    if uneven and all(spread.level is not uneven[0].level for spread in spreads):
+        spreads = [uneven[0], *spreads]  # a label that it is not spread over
     ahead = [
         (pod, row)
         for pod, row in zip(workload.pods, workload.rows, strict=True)
@@ -38,7 +40,7 @@ def surplus(workload: Workload) -> list[Pod]:
 
     def order(pair: tuple[Pod, int]) -> tuple[object, ...]:
         pod, row = pair
-        domains = [(spread, spread.level.domains.item(row)) for spread in workload.spreads]
+        domains = [(spread, spread.level.domains.item(row)) for spread in spreads]
         first, *rest = (-spread.taken(domain) for spread, domain in domains)
         disorder = _disorder_if_moved(pod, workload, uneven[0]) if by_ordinal else 0
         # Of equals, the pod that a scale-down would remove first leaves no gap in the order.

@@ -102,7 +102,7 @@ def plan_move(
     # Where a replacement fits can depend on which pod goes, if the pods have rules about pods.
     template = workload.pod.template
     by_node = template.affinity or template.anti_affinity or template.hard_spread
-    for pod in surplus(workload):
+    for pod in surplus(workload, workload.uneven):
         row = workload.cluster.nodes.row_of[pod.node_name]
         source = (row,) if by_node else kind_of_source(workload, row)
         if source in tried:
