@@ -3,7 +3,10 @@
 `run`, `report` and `simulate` all plan here. Whether a workload has settled is not asked.
 """
 
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import chain, islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -34,6 +37,7 @@ from spread_scheduler.spread.moves import (
 from spread_scheduler.spread.workloads import Workload
 
 _SOURCES_TRIED = 6  # pods, for one move
+_PODS_PER_MOVE_IN_A_ROUND = 25
 
 
 class Move(NamedTuple):
@@ -221,9 +225,46 @@ def plan_moves(workload: Workload, algorithm: Algorithm) -> Plan:
     cluster, moves = algorithm.cluster, list[Move]()
     with ExitStack() as undo:
         while isinstance(result := plan_move(workload, algorithm), Move):
-            moves.append(result)
-            new = replacement_for(result.pod).on(result.target)
-            undo.enter_context(cluster.supposing(gone=[result.pod], added=[new]))
-            pods = [new if pod is result.pod else pod for pod in workload.pods]
-            workload = Workload(pods, cluster, workload.settings)
+            pods = {pod.uid: pod for pod in workload.pods}
+            for move in _round(result, workload, algorithm):
+                moves.append(move)
+                pods[move.pod.uid] = new = replacement_for(move.pod).on(move.target)
+                undo.enter_context(cluster.supposing(gone=[move.pod], added=[new]))
+            workload = Workload(list(pods.values()), cluster, workload.settings)
     return Plan(moves, workload, result)
+
+
+def _round(first: Move, workload: Workload, algorithm: Algorithm) -> Iterator[Move]:
+    """This move and, in a large workload, more for the same level. Make each before the next.
+
+    Ranking the pods anew for every move would take time in step with their square. So a round
+    ranks them once, takes from their nodes in turn, and keeps only the counts current.
+    """
+    size = len(workload.pods) // _PODS_PER_MOVE_IN_A_ROUND
+    if size < 2:
+        yield first
+        return
+    workload = Workload(workload.pods, workload.cluster, workload.settings)
+    row_of = workload.cluster.nodes.row_of
+    spread = next(each for each in workload.spreads if each.key == first.level)
+    wanted, by_node = spread.wanted, defaultdict(list)
+    for pod in surplus(workload, [spread]):
+        if pod is not first.pod:
+            by_node[pod.node_name].append(pod)
+
+    def is_spare(pod: Pod) -> bool:
+        domain = spread.level.domains.item(row_of[pod.node_name])
+        is_over = spread.held[domain] > wanted[domain]
+        return is_over and not obstacle_to(pod, workload, first.method)
+
+    # A node's pods line up from the back, so that the fullest nodes give first.
+    queue = [(n - len(own), pod) for own in by_node.values() for n, pod in enumerate(own)]
+    spare = filter(is_spare, (pod for _, pod in sorted(queue, key=lambda pair: pair[0])))
+    later = (_move(pod, workload, first.method, algorithm, None) for pod in spare)
+    for move in islice(chain([first], later), size):
+        if not isinstance(move, Move):
+            return
+        yield move
+        for each in workload.spreads:
+            each.held[each.level.domains.item(row_of[move.pod.node_name])] -= 1
+            each.held[each.level.domains.item(row_of[move.target])] += 1
