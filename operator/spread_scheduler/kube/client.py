@@ -9,6 +9,8 @@ import asyncio
 import re
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from datetime import datetime
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -122,6 +124,7 @@ class Client:
         self.server = credentials.server
         self.namespace = credentials.namespace
         self.on_reply: Callable[[str, str], None] = lambda method, code: None
+        self._date = ""
         self._login = login
         self._credentials = credentials
         self._renewal: asyncio.Task[None] | None = None
@@ -129,6 +132,14 @@ class Client:
         self._forbidden_logged: dict[str, float] = {}
         self._ordinary = _session()
         self._urgent = _session()
+
+    @property
+    def server_time(self) -> datetime | None:
+        """By the API server's clock, when it last answered a request."""
+        try:
+            return parsedate_to_datetime(self._date)
+        except ValueError:
+            return None
 
     async def request(
         self,
@@ -214,6 +225,7 @@ class Client:
             )
             self.on_reply(method, str(response.status))
             if 200 <= response.status < 300:
+                self._date = response.headers.get("Date", "")
                 return response
             async with response:
                 error = _api_error(response, await response.read())

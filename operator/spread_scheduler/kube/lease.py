@@ -25,6 +25,7 @@ from spread_scheduler.kube.timestamps import micro_time
 
 HANDOVER_ANNOTATION = "spread-scheduler/handover-version"
 TROUBLE_ANNOTATION = "spread-scheduler/unable-to-schedule"
+WEBHOOK_ANNOTATION = "spread-scheduler/webhook-unreachable"
 
 DURATION, DEADLINE = 15.0, 10.0
 RENEW_EVERY, POLL_EVERY = 2.0, 0.5
@@ -100,8 +101,11 @@ class Lease:
         self.other_leads = False
         # The resourceVersion that this epoch's predecessor noted; None after a crash.
         self.handover: int | None = None
-        # Noted on the Lease with each renewal, for the standbys' webhooks.
-        self.own_trouble: Callable[[], str] = lambda: ""
+        # Written with each renewal, unless empty: for the standbys' webhooks, and for `report`.
+        self.notes: dict[str, Callable[[], str]] = {
+            TROUBLE_ANNOTATION: lambda: "",
+            WEBHOOK_ANNOTATION: lambda: "",
+        }
         self._others_trouble = ""
         self._other_renewed_after = -math.inf
         self.has_predecessor = False
@@ -246,9 +250,10 @@ class Lease:
     async def _put(self, record: Record, spec: Spec, *, handover: int | None) -> Record:
         annotations = record.annotations
         annotations.pop(HANDOVER_ANNOTATION, None)
-        annotations.pop(TROUBLE_ANNOTATION, None)
-        if spec.holder_identity and (trouble := self.own_trouble()):
-            annotations[TROUBLE_ANNOTATION] = trouble
+        for key, note in self.notes.items():
+            annotations.pop(key, None)
+            if spec.holder_identity and (text := note()):
+                annotations[key] = text
         if handover is not None:
             annotations[HANDOVER_ANNOTATION] = str(handover)
         return await self._store.write(Record(record.metadata | {"annotations": annotations}, spec))

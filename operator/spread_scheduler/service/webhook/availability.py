@@ -10,6 +10,7 @@ from contextlib import suppress
 import msgspec
 
 from spread_scheduler.kube.client import ApiError, Client, NoReply, path
+from spread_scheduler.kube.lease import TROUBLE_ANNOTATION
 from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.loop import Loop
@@ -32,7 +33,7 @@ class Availability:
         self._loop = loop
         self._may_bind = True
         if leadership.lease:
-            leadership.lease.own_trouble = self._own_trouble
+            leadership.lease.notes[TROUBLE_ANNOTATION] = self._own_trouble
 
     def trouble(self) -> str:
         """Why no leader can schedule, or nothing. It only reads, so any thread may ask."""
