@@ -7,7 +7,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
-from spread_scheduler.service.skew_metrics import NAMED_WORKLOADS
 from tests.cluster.observe import (
     bound,
     condition_of,
@@ -16,7 +15,7 @@ from tests.cluster.observe import (
     eventually_passes,
     refused,
 )
-from tests.objects import ZONE, node, pod, priority_class, replica_set, zones
+from tests.objects import node, pod, priority_class
 
 PATIENCE, LEASE_POLLS_A_SECOND = 2, 2
 IMPATIENT = f"""
@@ -244,24 +243,3 @@ def test_metrics_count_what_happened(api, serving, port):
     assert metric(port, "spread_scheduler_events_dropped_total") == 0
     assert metric(port, "process_resident_memory_bytes") > 0
     assert not any(name in get(port, "/metrics")[1] for name in ("urgent", "too-large"))
-
-
-def test_all_our_uneven_workloads_are_counted_and_only_the_worst_named(api, serving, port):
-    slightly = [replica_set(f"web-{index}", 2, on="a1") for index in range(NAMED_WORKLOADS + 2)]
-    api.create(
-        zones({"a": 1, "b": 1}),
-        slightly,
-        replica_set("worst", 5, on="a1"),
-        replica_set("even-enough", 1, on="a1"),
-        replica_set("not-ours", 6, on="b1", schedulerName="default-scheduler"),
-    )
-    eventually(lambda: len(api.list("Pod")) == 2 * len(slightly) + 12)
-    serving()
-
-    uneven = "spread_scheduler_level_uneven_workloads"
-    eventually(lambda: metric(port, uneven, "level").get(ZONE) == len(slightly) + 1)
-
-    named = metric(port, "spread_scheduler_workload_skew", "workload")
-    assert len(named) == NAMED_WORKLOADS
-    assert named.pop("default/ReplicaSet/worst") == 5
-    assert set(named.values()) == {2}

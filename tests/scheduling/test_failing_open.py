@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from spread_scheduler.scheduling.rank_repairs import Rerank
-from spread_scheduler.service.skew_metrics import SkewMetrics
+from spread_scheduler.service.workload_metrics import WorkloadMetrics
 from tests import objects as o
 from tests.scheduling.driver import Driver
 from tests.scheduling.rebalancing.world import World
@@ -47,8 +47,8 @@ def test_its_pods_get_their_place_in_the_order(while_leading):
 
 def test_its_pods_count_in_the_metrics():
     def zone_skew(*pods):
-        metrics = SkewMetrics(Driver(NODES, WEB, *pods).scheduler, None, lambda: True)
-        return list(asyncio.run(metrics._measure()).skew.values())
+        metrics = WorkloadMetrics(Driver(NODES, WEB, *pods).scheduler, lambda: True)
+        return list(asyncio.run(metrics.measure()).skew.values())
 
     assert zone_skew(ours("bc"), theirs("a1", "a2")) == []
     assert zone_skew(ours("bc"), theirs("b3")) == [3]

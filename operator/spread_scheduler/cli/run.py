@@ -8,11 +8,22 @@ import click
 from spread_scheduler.cli.config import BadInput, load_settings
 
 
-def _address(flag: str, text: str) -> tuple[str, int]:
+def _address(flag: str, text: str | None) -> tuple[str, int] | None:
+    if text is None:
+        return None
     host, colon, port = text.rpartition(":")
     if not colon or not port.isdecimal() or int(port) > 65535:
         raise BadInput(f"{flag} cannot be {text!r}; allowed: HOST:PORT, [IPV6]:PORT")
     return host.removeprefix("[").removesuffix("]"), int(port)
+
+
+def _tls_address(use: str, text: str | None, certs: Path | None) -> tuple[str, int] | None:
+    address = _address(f"--{use}-address", text)
+    if certs and not address:
+        raise BadInput(f"--{use}-certs needs --{use}-address")
+    if address and not certs and not hasattr(os, "memfd_create"):
+        raise BadInput(f"--{use}-address needs --{use}-certs on systems other than Linux")
+    return address
 
 
 @click.command(
@@ -25,7 +36,22 @@ Examples:
 @click.option("--context", help="The kubeconfig's context to use.")
 @click.option("--config", type=click.Path(path_type=Path), help="A settings file.")
 @click.option("--no-leader-elect", is_flag=True, help="Take no Lease. Safe with one replica only.")
-@click.option("--http-address", metavar="HOST:PORT", help="Serve /healthz, /readyz and /metrics.")
+@click.option(
+    "--http-address",
+    metavar="HOST:PORT",
+    help="Serve /healthz, /readyz, and /metrics without the series that name workloads.",
+)
+@click.option(
+    "--metrics-address",
+    metavar="HOST:PORT",
+    help="Serve all of /metrics over TLS, to callers whom the API server authorises.",
+)
+@click.option(
+    "--metrics-certs",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The folder with that port's tls.crt and tls.key. Default: make a pair.",
+)
 @click.option("--webhook-address", metavar="HOST:PORT", help="Serve the admission webhook.")
 @click.option(
     "--webhook-certs",
@@ -45,6 +71,8 @@ def run(
     config: Path | None,
     no_leader_elect: bool,
     http_address: str | None,
+    metrics_address: str | None,
+    metrics_certs: Path | None,
     webhook_address: str | None,
     webhook_certs: Path | None,
     log_level: str,
@@ -57,10 +85,9 @@ def run(
             f"{config}: schedulerName cannot be {settings.scheduler_name}: kube-scheduler uses "
             "that name for its pods or its Lease"
         )
-    address = None if http_address is None else _address("--http-address", http_address)
-    listen = None if webhook_address is None else _address("--webhook-address", webhook_address)
-    if webhook_certs and not listen:
-        raise BadInput("--webhook-certs needs --webhook-address")
+    health_at = _address("--http-address", http_address)
+    metrics_at = _tls_address("metrics", metrics_address, metrics_certs)
+    webhook_at = _tls_address("webhook", webhook_address, webhook_certs)
 
     # numpy would start a thread for each of the machine's cores, and we multiply no matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -68,17 +95,20 @@ def run(
     import asyncio
 
     from spread_scheduler.kube.client import LoginError, connect
+    from spread_scheduler.service.certificates import TlsOptions
     from spread_scheduler.service.event_loop import EventLoop
-    from spread_scheduler.service.http import CannotListen
+    from spread_scheduler.service.http_server import Address, CannotListen
     from spread_scheduler.service.logs import configure_logs
     from spread_scheduler.service.server import Server
-    from spread_scheduler.service.webhook.listener import WebhookOptions
 
-    webhook = WebhookOptions(*listen, webhook_certs) if listen else None
+    address = Address(*health_at) if health_at else None
+    metrics = TlsOptions(Address(*metrics_at), metrics_certs) if metrics_at else None
+    webhook = TlsOptions(Address(*webhook_at), webhook_certs) if webhook_at else None
 
     async def operate() -> bool:
         async with connect(kubeconfig, context) as client:
-            return await Server(client, settings, not no_leader_elect, webhook).run(address)
+            server = Server(client, settings, not no_leader_elect, webhook, metrics)
+            return await server.run(address)
 
     configure_logs(log_level)
     try:

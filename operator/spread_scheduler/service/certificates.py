@@ -1,17 +1,23 @@
-"""The certificate that the webhook serves, which can be replaced while it listens."""
+"""The certificate of a TLS port, which can be replaced while it listens."""
 
 import asyncio
 import ssl
 from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import NamedTuple
 
 import structlog
 
-from spread_scheduler.service.http import CannotListen
+from spread_scheduler.service.http_server import Address, CannotListen
 
 REREAD_SECONDS = 2.0
 
 log = structlog.get_logger()
+
+
+class TlsOptions(NamedTuple):
+    address: Address
+    certificates: Path | None  # without it, the replica makes its own
 
 
 class Certificate(ABC):
@@ -39,11 +45,13 @@ class Certificate(ABC):
 class CertificateFiles(Certificate):
     """tls.crt and tls.key in a folder, such as a Secret's volume that cert-manager fills."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, use: str) -> None:
+        """The folder may still be empty: scheduling does not wait for a certificate."""
         super().__init__()
+        self._use = use
         self._folder = folder
         self._loaded: list[bytes] = []
-        if trouble := self._reload():
+        if (trouble := self._reload()) and not folder.is_dir():
             raise CannotListen(trouble)
 
     def _reload(self) -> str:
@@ -53,7 +61,7 @@ class CertificateFiles(Certificate):
             if contents != self._loaded:
                 self.load(*files)
                 self._loaded = contents
-                log.info("webhook certificate loaded", folder=str(self._folder))
+                log.info(f"{self._use} certificate loaded", folder=str(self._folder))
         except ssl.SSLError as error:
             return f"{self._folder}: tls.crt and tls.key are no matching pair in PEM: {error}"
         except OSError as error:
@@ -66,5 +74,5 @@ class CertificateFiles(Certificate):
             await asyncio.sleep(REREAD_SECONDS)
             trouble = self._reload()
             if trouble and trouble != reported:
-                log.warning("webhook certificate not renewed", error=trouble)
+                log.warning(f"{self._use} certificate not renewed", error=trouble)
             reported = trouble

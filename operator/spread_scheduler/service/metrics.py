@@ -1,4 +1,8 @@
-"""Prometheus metrics, under kube-scheduler's names where it has them. Every label is bounded."""
+"""Prometheus metrics, under kube-scheduler's names where it has them. Every label is bounded.
+
+Anyone may read `registry`, so no label there names a workload or a namespace. Such series go in
+`named`.
+"""
 
 from collections.abc import Callable, Iterator
 
@@ -14,7 +18,7 @@ from prometheus_client.registry import Collector
 
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.informers import Informers
-from spread_scheduler.service.skew_metrics import SkewMetrics
+from spread_scheduler.service.workload_metrics import WorkloadMetrics
 
 _RESULTS = ("scheduled", "unschedulable", "error")
 _MANY_ATTEMPTS = 15
@@ -42,8 +46,10 @@ class Metrics(Collector):
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         registry.register(self)
-        self.skew = SkewMetrics(scheduler, informers, leads)
-        registry.register(self.skew)
+        self.workloads = WorkloadMetrics(scheduler, lambda: leads() and informers.synced)
+        registry.register(self.workloads.totals)
+        self.named = CollectorRegistry()
+        self.named.register(self.workloads.named)
         ProcessCollector(registry=registry)
 
         def counter(name: str, about: str, *labels: str) -> Counter:
@@ -87,6 +93,9 @@ class Metrics(Collector):
         )
         self._requests = counter("rest_client_requests", "API requests.", "code", "method")
         self.ranks_repaired = counter("spread_scheduler_ranks_repaired", "Pods given a new rank.")
+        self.anti_affinity_relaxed = counter(
+            "spread_scheduler_anti_affinity_relaxed", "Pods bound against a required term."
+        )
         self.events_dropped = counter("spread_scheduler_events_dropped", "Events not posted.")
 
     def attempt_ended(self, result: str, duration: float) -> None:

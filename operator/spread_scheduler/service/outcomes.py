@@ -63,6 +63,8 @@ class Outcomes:
         note = f"Successfully assigned {pod.key} to {placement.node}"
         self._event(pod, "Normal", "Scheduled", "Binding", note)
         self._warn(pod, placement.warnings)
+        if placement.relaxes_anti_affinity:
+            self._metrics.anti_affinity_relaxed.inc()
         self._metrics.pod_scheduled(entry.attempts, now() - entry.queued_at)
         self._log.info(
             "scheduled",

@@ -5,7 +5,7 @@ import gc
 import signal
 import socket
 import time
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from uuid import uuid4
 
 import structlog
@@ -14,7 +14,7 @@ from spread_scheduler.kube.client import Client
 from spread_scheduler.kube.clock import until
 from spread_scheduler.kube.dispatcher import Dispatcher, Write
 from spread_scheduler.kube.events import Recorder
-from spread_scheduler.kube.lease import Lease, LeaseStore
+from spread_scheduler.kube.lease import WEBHOOK_ANNOTATION, Lease, LeaseStore
 from spread_scheduler.kube.version import warn_once_if_newer
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.actions import (
@@ -30,14 +30,17 @@ from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service import http
 from spread_scheduler.service.binder import Binder
+from spread_scheduler.service.certificates import TlsOptions
 from spread_scheduler.service.conditions import Conditions
 from spread_scheduler.service.fence import Fence
+from spread_scheduler.service.http_server import Address, keep_running
 from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.intake.offers import Intake
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.loop import DECIDED, Loop
 from spread_scheduler.service.metrics import Metrics
 from spread_scheduler.service.mover import Mover
+from spread_scheduler.service.named_metrics import NamedMetrics
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.reranker import Reranker
 from spread_scheduler.service.revoker import Revoker
@@ -45,7 +48,8 @@ from spread_scheduler.service.unreadable import tell_unreadable
 from spread_scheduler.service.victim_deleter import VictimDeleter
 from spread_scheduler.service.wakeup import Wakeup
 from spread_scheduler.service.webhook.availability import Availability
-from spread_scheduler.service.webhook.listener import Webhook, WebhookOptions
+from spread_scheduler.service.webhook.listener import Webhook
+from spread_scheduler.service.webhook.probe import Probe
 
 STUCK_AFTER = 30.0
 # Nothing is decided meanwhile, and the successor can revoke the binds that take longer.
@@ -58,7 +62,12 @@ log = structlog.get_logger()
 
 class Server:
     def __init__(
-        self, client: Client, settings: Settings, elect: bool, webhook: WebhookOptions | None = None
+        self,
+        client: Client,
+        settings: Settings,
+        elect: bool,
+        webhook: TlsOptions | None = None,
+        named_metrics: TlsOptions | None = None,
     ) -> None:
         name, host = settings.scheduler_name, socket.gethostname()
         self._client = client
@@ -88,10 +97,31 @@ class Server:
         self._reranker = Reranker(client, dispatcher, scheduler, leadership, metrics)
         self._mover = Mover(client, dispatcher, scheduler, leadership, recorder, metrics.registry)
         self._loop = Loop(dispatcher, scheduler, informers, wakeup, leadership, self._carry_out)
+        # Scheduling goes on without these. One that fails is started again.
+        self._parts: dict[str, Callable[[], Awaitable[None]]] = {
+            "workload metrics": metrics.workloads.run
+        }
+        if named_metrics:
+            port = NamedMetrics(named_metrics, client, metrics.registry, metrics.named)
+            self._parts |= {
+                "metrics": port.serve,
+                "metrics certificate": port.certificate.keep_current,
+            }
         self._webhook = None
         if webhook:
             availability = Availability(client, informers, leadership, self._loop)
-            self._webhook = Webhook(webhook, client, scheduler, availability, metrics.registry)
+            self._webhook = Webhook(
+                webhook, client, scheduler, availability.trouble, metrics.registry
+            )
+            probe = Probe(client, name, lambda: leadership.held() and informers.synced)
+            metrics.registry.register(probe)
+            lease.notes[WEBHOOK_ANNOTATION] = lambda: probe.trouble
+            self._parts |= {
+                "webhook": self._webhook.serve,
+                "webhook certificate": self._webhook.certificate.keep_current,
+                "webhook probe": probe.run,
+                "access review": availability.review_access,
+            }
         self._stop = asyncio.Event()
         self._death = ""
         client.on_reply = metrics.replied
@@ -103,7 +133,7 @@ class Server:
 
     def readiness(self) -> str:
         if self._webhook and not self._webhook.certificate.ready:
-            return "the webhook's certificate is not yet published"
+            return "the webhook's certificate is not yet there"
         missing = [
             kind.plural for kind, watch in self._informers.watches.items() if not watch.synced
         ]
@@ -143,19 +173,18 @@ class Server:
         task.add_done_callback(ended)
         return task
 
-    async def run(self, http_address: tuple[str, int] | None) -> bool:
+    async def run(self, http_address: Address | None) -> bool:
         """Until SIGTERM or SIGINT. False if it ended because a task died."""
         # The cache holds no cycles, and looking for them after every few events is wasted.
         gc.set_threshold(20_000, 20, 20)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
-        server = None
-        if http_address:
-            registry = self._metrics.registry
-            server = await http.serve(*http_address, self.health, self.readiness, registry)
+        if http_address:  # without its probes, the kubelet would end this process anyway
+            health = http.health_server(self.health, self.readiness, self._metrics.registry)
+            self._spawn(health.serve(http_address.listen()))
         log.info("starting", schedulerName=self._name, server=self._client.server)
         for service in (
-            *([self._webhook.run()] if self._webhook else []),
+            *(keep_running(*part) for part in self._parts.items()),
             warn_once_if_newer(self._client),
             self._leadership.run(),
             *(watch.run() for watch in self._informers.watches.values()),
@@ -164,15 +193,12 @@ class Server:
             self._loop.run(),
             self._binder.await_volumes(),
             self._revoker.give_up_on_what_hangs(),
-            self._metrics.skew.run(),
             tell_unreadable(self._informers, self._leadership, self._outcomes),
         ):
             self._spawn(service)
 
         await self._stop.wait()
         await self._wind_down()
-        if server:
-            await server.cleanup()
         return not self._death
 
     async def _wind_down(self) -> None:

@@ -1,16 +1,19 @@
-"""POST /assign over HTTPS, on a thread of its own.
+"""POST /assign and /probe over HTTPS, on a thread of its own.
 
 On the scheduler's loop a review would wait behind decisions and binds. The intake's kopf operator
 is stopped during a backlog, and a second one for admission leaves no margin under a p99 of 20 ms.
+
+Reviews still share the interpreter with scheduling, so they get only a share of its time. Large
+ones are read and answered one at a time, on one more thread and from a share of their own, so that
+they neither fill the memory nor hold up the ordinary ones.
 """
 
 import asyncio
-import os
-import socket
 import threading
-from concurrent.futures import Future
-from pathlib import Path
-from typing import NamedTuple, get_args
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import get_args
 
 import uvloop
 from aiohttp import web
@@ -18,105 +21,131 @@ from prometheus_client import CollectorRegistry, Counter
 
 from spread_scheduler.kube.client import Client
 from spread_scheduler.scheduling.scheduler import Scheduler
-from spread_scheduler.service.certificates import Certificate, CertificateFiles
-from spread_scheduler.service.http import CannotListen
-from spread_scheduler.service.webhook.availability import Availability
-from spread_scheduler.service.webhook.review import Result, choose, read_request, response_to
+from spread_scheduler.service.certificates import Certificate, CertificateFiles, TlsOptions
+from spread_scheduler.service.http_server import HttpServer
+from spread_scheduler.service.pace import Pace
+from spread_scheduler.service.webhook.probe import answer_probe
+from spread_scheduler.service.webhook.review import (
+    Request,
+    Result,
+    choose,
+    read_request,
+    response_to,
+)
 
 # The API server takes no request above 3 MiB.
 MAX_REVIEW_BYTES = 4 * 2**20
+MAX_REVIEW_VALUES = 100_000  # each takes far more memory and time than the bytes that spell it
+LARGE_BYTES = 64 * 2**10
+ORDINARY_SHARE, LARGE_SHARE = 0.3, 0.1  # of one core
 READ_SECONDS = 5.0
+# The API server opens a connection for each review of a burst, and each needs time for TLS.
+GRACE_SECONDS = 0.5
+
+Answer = Callable[[Request], bytes]
 
 
-class WebhookOptions(NamedTuple):
-    host: str
-    port: int
-    certificates: Path | None  # without it, the replica makes its own
+class Reviews:
+    """Reads requests, and gives each its turn to be answered."""
+
+    def __init__(self) -> None:
+        self._ordinary, self._large = Pace(ORDINARY_SHARE), Pace(LARGE_SHARE)
+        self._thread = ThreadPoolExecutor(1, "large-reviews")
+
+    async def handle(self, answer: Answer, incoming: web.BaseRequest) -> web.Response:
+        length = incoming.content_length
+        if length is not None and length <= LARGE_BYTES:
+            work = partial(_answered, answer, await _read(incoming))
+            async with self._ordinary.turn():
+                return self._ordinary.run(work)
+        if length is not None and length > MAX_REVIEW_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MAX_REVIEW_BYTES, length)
+        async with self._large.turn():
+            work = partial(_answered, answer, await _read(incoming))
+            return await asyncio.wrap_future(self._thread.submit(self._large.run, work))
+
+
+async def _read(incoming: web.BaseRequest) -> bytes:
+    try:
+        async with asyncio.timeout(READ_SECONDS):
+            return await incoming.clone(client_max_size=MAX_REVIEW_BYTES).read()
+    except (OSError, web.RequestPayloadError):
+        raise web.HTTPRequestTimeout from None
+
+
+def _answered(answer: Answer, body: bytes) -> web.Response:
+    if body.count(b",") + body.count(b"{") > MAX_REVIEW_VALUES:
+        return web.Response(status=413, text=f"more than {MAX_REVIEW_VALUES:,} values\n")
+    try:
+        request = read_request(body)
+    except ValueError as error:
+        return web.Response(status=400, text=f"not an AdmissionReview: {error}\n")
+    return web.Response(body=answer(request), content_type="application/json")
 
 
 class Webhook:
     def __init__(
         self,
-        options: WebhookOptions,
+        options: TlsOptions,
         client: Client,
         scheduler: Scheduler,
-        availability: Availability,
+        trouble: Callable[[], str],
         registry: CollectorRegistry,
     ) -> None:
-        """Raises CannotListen."""
+        """`trouble` says why no leader can schedule. Raises CannotListen."""
         self._name = scheduler.settings.scheduler_name
         self._device_classes = scheduler.cluster.device_classes
-        self._availability = availability
-        self.certificate = _certificate(options.certificates, client, self._name)
-        self._socket = _listen(options.host, options.port)
+        self._trouble = trouble
+        self._address = options.address
+        self.certificate: Certificate
+        if options.certificates:
+            self.certificate = CertificateFiles(options.certificates, "webhook")
+        else:
+            from spread_scheduler.service.webhook.self_signed import SelfSigned  # a large import
+
+            self.certificate = SelfSigned(client, self._name)
         reviews = Counter(
             "spread_scheduler_admission_reviews",
-            "Pods that the webhook was asked about, by what it did.",
+            "New pods for this scheduler, by what the webhook first did with each.",
             ["result"],
             registry=registry,
         )
         self._reviews = {result: reviews.labels(result) for result in get_args(Result)}
 
-    async def run(self) -> None:
+    async def serve(self) -> None:
+        """Raises CannotListen."""
         stop: Future[None] = Future()
         ended: Future[None] = Future()
 
-        def serve() -> None:
+        def run() -> None:
             try:
                 ended.set_result(uvloop.run(self._serve(stop)))
             except Exception as error:
                 ended.set_exception(error)
 
-        threading.Thread(target=serve, name="webhook", daemon=True).start()
+        threading.Thread(target=run, name="webhook", daemon=True).start()
         try:
-            async with asyncio.TaskGroup() as group:
-                group.create_task(self.certificate.keep_current())
-                group.create_task(self._availability.review_access())
-                await asyncio.shield(asyncio.wrap_future(ended))
+            await asyncio.shield(asyncio.wrap_future(ended))
         finally:
-            stop.set_result(None)
-            await asyncio.wait([asyncio.wrap_future(ended)], timeout=2)
+            if not ended.done():
+                stop.set_result(None)
+                await asyncio.wait([asyncio.wrap_future(ended)], timeout=2)
 
     async def _serve(self, stop: Future[None]) -> None:
-        app = web.Application(client_max_size=MAX_REVIEW_BYTES)
-        app.router.add_post("/assign", self._assign)
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=1, auto_decompress=False)
-        await runner.setup()
-        try:
-            await web.SockSite(runner, self._socket, ssl_context=self.certificate.tls).start()
-            await asyncio.wrap_future(stop)
-        finally:
-            await runner.cleanup()
+        reviews = Reviews()
+        routes = {
+            "POST /assign": partial(reviews.handle, self._assign),
+            "POST /probe": partial(reviews.handle, answer_probe),
+        }
+        server = HttpServer(routes, self.certificate.tls, GRACE_SECONDS)
+        listening = self._address.listen()
+        async with asyncio.TaskGroup() as group:
+            serving = group.create_task(server.serve(listening))
+            await asyncio.shield(asyncio.wrap_future(stop))
+            serving.cancel()
 
-    async def _assign(self, incoming: web.Request) -> web.Response:
-        if (length := incoming.content_length or 0) > MAX_REVIEW_BYTES:
-            raise web.HTTPRequestEntityTooLarge(MAX_REVIEW_BYTES, length)
-        try:
-            async with asyncio.timeout(READ_SECONDS):
-                request = read_request(await incoming.read())
-        except (TimeoutError, ConnectionError):
-            raise web.HTTPRequestTimeout from None
-        except ValueError as error:
-            raise web.HTTPBadRequest(text=f"not an AdmissionReview: {error}\n") from None
-        choice = choose(request, self._name, self._device_classes, self._availability.trouble())
+    def _assign(self, request: Request) -> bytes:
+        choice = choose(request, self._name, self._device_classes, self._trouble())
         if choice.is_counted:
             self._reviews[choice.result].inc()
-        return web.Response(body=response_to(request, choice), content_type="application/json")
-
-
-def _certificate(folder: Path | None, client: Client, scheduler_name: str) -> Certificate:
-    if folder:
-        return CertificateFiles(folder)
-    if not hasattr(os, "memfd_create"):
-        raise CannotListen("--webhook-address needs --webhook-certs on systems other than Linux")
-    from spread_scheduler.service.webhook.self_signed import SelfSigned  # a large import
-
-    return SelfSigned(client, scheduler_name)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise CannotListen(f"cannot listen on {host}:{port}: {error.strerror}") from None
+        return response_to(request, choice)
