@@ -3,7 +3,7 @@
 import pytest
 
 from tests import objects as o
-from tests.cli.commands import answer, text
+from tests.cli.commands import answer, replicas, text
 
 BROKER, ZOOKEEPER = {"app": "broker"}, {"app": "zookeeper"}
 APART = o.anti_affinity(o.term(BROKER), o.term(ZOOKEEPER))
@@ -13,12 +13,13 @@ CLUSTER = [
     o.pod("zookeeper", ZOOKEEPER, on="a1"),
 ]
 
+GKE = "gke.io/optimize-utilization-scheduler"
+
 
 @pytest.mark.parametrize(
     ("scheduler_name", "annotations", "node"),
     [
         ("default-scheduler", {}, None),
-        ("gke.io/optimize-utilization-scheduler", {}, None),
         ("default-scheduler", {"spread-scheduler/anti-affinity-terms": "all"}, "a1"),
         ("spread-scheduler", {}, "a1"),
     ],
@@ -39,3 +40,10 @@ def test_a_pod_that_exists_keeps_its_scheduler():
     cluster = [*CLUSTER, o.pod("broker", BROKER, affinity=APART, schedulerName="default-scheduler")]
     assert answer("explain", on=cluster)["items"][0]["chosen"] is None
     assert "Its scheduler is default-scheduler" in text("explain", on=cluster)
+
+
+@pytest.mark.parametrize(("written", "is_taken"), [("default-scheduler", True), (GKE, False)])
+def test_gkes_scheduler_is_the_default_unless_the_template_names_it(written, is_taken):
+    web = o.deployment("web", 1, schedulerName=written), replicas("web", "a1", schedulerName=GKE)
+    notes = answer("simulate", "--scale", "deploy/web=2", on=[*CLUSTER, *web])["notes"]
+    assert any(f"Pods of {GKE}" in note for note in notes) != is_taken

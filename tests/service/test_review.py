@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from spread_scheduler.cache.device_classes import DeviceClasses
+from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.service.webhook.review import (
     MARK,
     MAX_ANNOTATION_BYTES,
@@ -19,7 +19,7 @@ from tests.scheduling import large_pods
 
 def chosen(obj, trouble="", **request):
     review = json.dumps({"request": {"uid": "1", "object": obj, **request}}).encode()
-    return choose(read_request(review), "spread-scheduler", DeviceClasses(), trouble)
+    return choose(read_request(review), "spread-scheduler", Cluster(), trouble)
 
 
 @pytest.mark.parametrize("field", ["schedulingGroup", "workloadRef"])

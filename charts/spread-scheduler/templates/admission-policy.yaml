@@ -15,7 +15,7 @@ spec:
     {{- include "spread-scheduler.optedIn" . | nindent 4 }}
   matchConditions:
     - name: asks-for-no-other-scheduler
-      expression: object.spec.schedulerName in ["default-scheduler", "gke.io/optimize-utilization-scheduler"]
+      expression: object.spec.schedulerName == "default-scheduler"
     # This leaves out mirror pods too, which are created on their node.
     - name: has-no-node
       expression: object.spec.?nodeName.orValue("") == ""

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.device_classes import DeviceClasses
+from spread_scheduler.model import api
 from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS, Pod
 from spread_scheduler.model.selectors import Labels
 from spread_scheduler.model.settings import Settings
@@ -22,13 +23,23 @@ NAMESPACE_LABEL = "spread-scheduler/scheduler-name"
 DEFAULT_ANNOTATIONS = {ANTI_AFFINITY_TERMS: "any"}
 
 
-def may_take(scheduler_name: str, labels: Labels, owner_kinds: Iterable[str]) -> bool:
-    """The same conditions as in the chart's admission policy."""
+def may_take(scheduler_name: str, labels: Labels, owner_kinds: Iterable[str], written: str) -> bool:
+    """`written` is the scheduler in the pod's template: whoever names GKE's there has chosen it.
+
+    The chart's admission policy, which comes before GKE's webhook, has the same conditions.
+    """
+    is_renamed = scheduler_name in DEFAULT_SCHEDULERS and scheduler_name != written
     return (
-        scheduler_name in ("", *DEFAULT_SCHEDULERS)
+        (scheduler_name in ("", DEFAULT_SCHEDULER) or is_renamed)
         and labels.get("app.kubernetes.io/name") != "spread-scheduler"
         and "DaemonSet" not in owner_kinds
     )
+
+
+def written_scheduler(cluster: Cluster, namespace: str, owner: api.OwnerReference | None) -> str:
+    """Empty unless the cache has the owner's template."""
+    controller = cluster.workloads.get((owner.kind, namespace, owner.name)) if owner else None
+    return (controller and controller.template and controller.template.scheduler_name) or ""
 
 
 def why_unsupported(template: Template, classes: DeviceClasses) -> str:
@@ -40,9 +51,13 @@ def is_given_by_its_namespace(pod: Pod, cluster: Cluster, settings: Settings) ->
     """Whether a new pod like this one would be changed to name this scheduler."""
     label_set, template = pod.label_set, pod.template
     owner_kinds = [label_set.owner.kind] if label_set.owner else []
+    # A simulated pod's ReplicaSet may not exist.
+    owner = api.OwnerReference(kind="Deployment", name=pod.deployment)
+    written = written_scheduler(cluster, pod.namespace, label_set.owner)
+    written = written or written_scheduler(cluster, pod.namespace, owner)
     return (
         cluster.namespaces.get(pod.namespace, {}).get(NAMESPACE_LABEL) == settings.scheduler_name
-        and may_take(template.scheduler_name, label_set.labels, owner_kinds)
+        and may_take(template.scheduler_name, label_set.labels, owner_kinds, written)
         and not why_unsupported(template, cluster.device_classes)
     )
 

@@ -58,7 +58,6 @@ def assert_takes_only_the_pods_that_it_should(api):
     cases = {
         "of a ReplicaSet": (ordinary(owner=replica_set("web"), labels={"app": "web"}), OURS),
         "names the default": (pod("web", namespace="shop", schedulerName=DEFAULT), OURS),
-        "names the default of GKE": (pod("web", namespace="shop", schedulerName=GKE), OURS),
         "names us": (pod("web", namespace="shop"), OURS),
         "names another": (pod("web", namespace="shop", schedulerName="volcano"), "volcano"),
         "in a namespace with no label": (ordinary("default"), DEFAULT),

@@ -16,7 +16,7 @@ from tests.cluster.install.release import Release
 from tests.cluster.install.replica import Replica, pod_address
 from tests.cluster.install.test_lifecycle import LINUX, settled_pods
 from tests.cluster.observe import eventually
-from tests.objects import deployment, namespace, node, pod, zones
+from tests.objects import deployment, namespace, node, pod, replica_set, zones
 
 CRITICAL = "['exempt', 'system', 'node-high', 'leader-election']"
 CILIUM = Kind("cilium.io/v2", "ciliumnetworkpolicies", True)
@@ -57,6 +57,9 @@ def test_the_defaults_install_take_pods_and_upgrade(plane, api, kubelet, beside_
         assert settle(api, "web", "shop") == {"a": 1, "b": 1}
         chosen = pod("web", namespace="shop", schedulerName="gke.io/topology-aware-auto")
         assert scheduler_given(api, chosen) == "gke.io/topology-aware-auto"
+        [packed] = api.create(replica_set("packed", namespace="shop", schedulerName=GKE))
+        member = pod("packed", namespace="shop", owner=packed, schedulerName=GKE)
+        eventually(lambda: scheduler_given(api, member) == GKE)
 
         api.create(ordinary("default"))
         [waiting] = answer("explain", "--kubeconfig", plane.kubeconfig, "web")["items"]

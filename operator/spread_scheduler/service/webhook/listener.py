@@ -94,7 +94,7 @@ class Webhook:
     ) -> None:
         """`trouble` says why no leader can schedule. Raises CannotListen."""
         self._name = scheduler.settings.scheduler_name
-        self._device_classes = scheduler.cluster.device_classes
+        self._cluster = scheduler.cluster
         self._trouble = trouble
         self._address = options.address
         self.certificate: Certificate
@@ -145,7 +145,7 @@ class Webhook:
             serving.cancel()
 
     def _assign(self, request: Request) -> bytes:
-        choice = choose(request, self._name, self._device_classes, self._trouble())
+        choice = choose(request, self._name, self._cluster, self._trouble())
         if choice.is_counted:
             self._reviews[choice.result].inc()
         return response_to(request, choice)

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from spread_scheduler.cache.device_classes import DeviceClasses
+from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.model import api
 from spread_scheduler.model.template import template_of
 from spread_scheduler.scheduling.admission import (
@@ -17,6 +17,7 @@ from spread_scheduler.scheduling.admission import (
     DEFAULT_SCHEDULER,
     may_take,
     why_unsupported,
+    written_scheduler,
 )
 
 Result = Literal["assigned", "unavailable", "unsupported", "ignored"]
@@ -31,6 +32,7 @@ class _Resource(api.Wire):
 
 class Request(api.Wire):
     uid: str
+    namespace: str = ""
     operation: str = "CREATE"
     resource: _Resource = _Resource()
     sub_resource: str = ""
@@ -72,7 +74,7 @@ def read_request(body: bytes) -> Request:
         raise ValueError(str(error)) from None
 
 
-def choose(request: Request, our_name: str, classes: DeviceClasses, trouble: str) -> Choice:
+def choose(request: Request, our_name: str, cluster: Cluster, trouble: str) -> Choice:
     """`trouble` says why no leader is able to schedule, and is empty if one is."""
     if (request.operation, request.resource, request.sub_resource) != ("CREATE", _Resource(), ""):
         return _IGNORED
@@ -84,11 +86,12 @@ def choose(request: Request, our_name: str, classes: DeviceClasses, trouble: str
         return _IGNORED  # validation comes later, and will word the error
     names_us = pod.spec.scheduler_name == our_name
     owner_kinds = [owner.kind for owner in pod.metadata.owner_references]
-    is_free = may_take(pod.spec.scheduler_name, pod.metadata.labels, owner_kinds)
+    written = written_scheduler(cluster, request.namespace, pod.metadata.controller)
+    is_free = may_take(pod.spec.scheduler_name, pod.metadata.labels, owner_kinds, written)
     if pod.spec.node_name or not (names_us or is_free):
         return _IGNORED
 
-    unsupported = why_unsupported(template, classes)
+    unsupported = why_unsupported(template, cluster.device_classes)
     taken = DEFAULT_ANNOTATIONS | own_annotations | {MARK: "assigned"}
     if not (names_us or unsupported or _have_room(taken)):
         unsupported = "there is no room for another annotation"
