@@ -104,7 +104,7 @@ def test_the_moves_are_foretold_and_a_detached_pod_is_put_back(plane, api, sched
     assert live(plane, "report")["detached"] == []
 
     before = {each["metadata"]["name"] for each in api.list("Pod")}
-    scheduler(rebalance={"enabled": True, "settleSeconds": 1})
+    scheduler(rebalance={"enabled": True, "settleSeconds": 1, "trialSeconds": 1})
     eventually(lambda: rollouts.per_zone(api, api.list("Pod")) == zones["web"])
     moved = before - {each["metadata"]["name"] for each in api.list("Pod")}
     assert {f"default/{name}" for name in moved} == {each["pod"] for each in outcome["removed"]}

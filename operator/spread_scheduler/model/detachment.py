@@ -1,39 +1,46 @@
 """A *detached* pod has been taken out of its ReplicaSet, so that a replacement starts beside it.
 
-It has no `pod-template-hash`, its Deployment is its controller, and an annotation holds all that is
-needed to put it back. Every later release must be able to read that annotation.
+It has no `pod-template-hash`, and its Deployment is its controller. An annotation, the *mark*,
+says where it came from, and every later release must be able to read it. Anybody can write or
+remove a mark, so it counts only where it agrees with the pod's controller and generated name.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from spread_scheduler.model import api
 from spread_scheduler.model.revision import TEMPLATE_HASH
 from spread_scheduler.model.selectors import PodSelector, label_selector
 
 DETACHED_FROM = "spread-scheduler/detached-from"
+_RANDOM_SUFFIX = 5  # of a generated name
 
 
 class Detachment(Struct, frozen=True, gc=False, rename="camel"):
     replica_set: str
-    uid: str  # the ReplicaSet's
+    uid: str  # the ReplicaSet's; empty if the mark is missing or false
     pod_template_hash: str
     deployment_uid: str
 
 
 def detachment_of(metadata: api.Metadata) -> Detachment | None:
     """None for a pod that is not detached, whatever annotation it has been given."""
-    text = metadata.annotations.detached_from
-    if text is None:
-        return None
-    try:
-        detachment = msgspec.json.decode(text, type=Detachment)
-    except msgspec.DecodeError:
-        return None
     owner = metadata.controller
-    return detachment if owner and owner.uid == detachment.deployment_uid else None
+    if owner is None or owner.kind != "Deployment":
+        return None
+    replica_set = (metadata.generate_name or metadata.name[:-_RANDOM_SUFFIX]).removesuffix("-")
+    deployment, _, template_hash = replica_set.rpartition("-")
+    unmarked = Detachment(replica_set, "", template_hash, owner.uid)
+    with suppress(msgspec.DecodeError, RecursionError):
+        text = metadata.annotations.detached_from or ""
+        mark = msgspec.json.decode(text, type=Detachment)
+        if replace(mark, uid="") == unmarked:
+            return mark
+    return unmarked if deployment == owner.name else None
 
 
 def selectors_by_hash(policy: api.NetworkPolicy) -> list[PodSelector] | None:

@@ -225,8 +225,10 @@ class Scheduler:
                 ahead = self._more_important_for(decision.node, entry)
                 if ahead is None:
                     return self._reserve(attempt(), decision)
-            elif self.upkeep.rebalancer.executor.refuses_to_wait(pod, decision.message):
-                return self._fail(attempt(), decision, Preemption(decision.message))
+            elif self.upkeep.rebalancer.executor.forbids_preemption(pod, decision.message):
+                self._on_event(self.cluster.nominate(pod.uid, ""))
+                self.queue.back_off(entry, started)  # no event tells when it may preempt
+                return Unschedulable(attempt(), decision, Preemption(decision.message))
             elif preemption := without_search(pod, decision, algorithm):
                 return self._fail(attempt(), decision, preemption)
         except Exception as error:  # one pod must not stop the others

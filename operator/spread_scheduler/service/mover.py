@@ -59,9 +59,9 @@ class Mover:
     async def _write(self, action: MoveWrite, epoch: int) -> None:
         pod, guard = action.plan.pod, partial(self._leadership.holds, epoch)
         try:
-            if action.patch:
-                await patch_pod(self._client, pod, action.patch, guard)
-            else:
+            for patched, patch in action.patches:
+                await patch_pod(self._client, patched, patch, guard)
+            if not action.patches:
                 await evict(self._client, pod, guard, dry_run=action.write == "ask")
         except Exception as error:  # one workload, or one odd reply, must not stop the others
             if self._executor.written(action, _outcome_of(error), str(error)):

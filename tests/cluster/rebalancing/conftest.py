@@ -44,7 +44,7 @@ def rebalancer(plane, api, proxy, scheduler, kubelet, tmp_path):
     )
 
     def start(*flags, **rebalance):
-        rebalance = {"enabled": True, "settleSeconds": 1} | rebalance
+        rebalance = {"enabled": True, "settleSeconds": 1, "trialSeconds": 1} | rebalance
         return scheduler(*flags, kubeconfig=proxy.kubeconfig(like=account), rebalance=rebalance)
 
     return start

@@ -76,7 +76,7 @@ def being_deleted(world):
 
 def unready(world):
     world.starts = lambda pod: False
-    world.put({key: part for key, part in world.pods["web-3"].items() if key != "status"})
+    world.make_unready("web-3")
 
 
 def drained(world):
@@ -247,7 +247,7 @@ def test_scarce_room_goes_to_the_workload_that_would_lose_most():
 
 
 def test_one_namespace_takes_at_most_half_of_the_moves():
-    world = World(NODES, rebalance={"maxMoves": 4})
+    world = World(NODES, rebalance={"maxMoves": 4, "trialSeconds": 0})
     for number in range(6):
         world.deploy(f"stuck{number}", "a1 a2", namespace="stuck")
     world.deploy("web", LOPSIDED).starts = lambda pod: pod["metadata"]["namespace"] != "stuck"
@@ -258,7 +258,7 @@ def test_one_namespace_takes_at_most_half_of_the_moves():
 
 
 def test_a_namespace_with_many_pods_that_cannot_be_put_back_leaves_moves_to_the_others():
-    world = World(NODES, rebalance={"maxMoves": 8})
+    world = World(NODES, rebalance={"maxMoves": 8, "trialSeconds": 0})
     for number in range(4):
         world.deploy(f"stuck{number}", "a1 a2", namespace="stuck")
     world.starts = lambda pod: pod["metadata"]["namespace"] != "stuck"

@@ -1,5 +1,6 @@
 """Deployments and StatefulSets under the pure Scheduler, with the rest of the cluster by hand."""
 
+import math
 from collections import Counter
 from copy import deepcopy
 from itertools import count
@@ -20,6 +21,11 @@ def _with_status(controller):
     return controller | {"status": {"replicas": replicas, "updatedReplicas": replicas}}
 
 
+def _removal_order(pod):
+    cost = int(pod["metadata"].get("annotations", {}).get(COST, 0))
+    return "nodeName" in pod["spec"], "status" in pod, cost
+
+
 class World:
     """Extra keywords are settings. A pod is Ready a second after its bind, if `starts(pod)`."""
 
@@ -32,7 +38,13 @@ class World:
         self.starts = lambda pod: True
         self.refuses = lambda action: False
         self.reported = lambda action: "accepted"  # of a write that was applied
+        self.intercepts = lambda action: False  # true if the test has dealt with the write itself
         self.replaces = True
+        self.stop_seconds = 0  # from a pod's eviction or scaling down until it is gone
+        self.quota = math.inf  # of pods, in all
+        self.scaled_down = []  # each pod that a controller has removed
+        self.most_pods = 0
+        self._stopping = {}  # when it is gone, by the pod's name
         self._serial = count()
         self.driver = None
         self.new_leader()
@@ -54,7 +66,9 @@ class World:
     def get(self, kind, name):
         return deepcopy(self._objects[kind, name])
 
-    def deploy(self, name, nodes, kind="Deployment", fields=None, namespace="default", **spec):
+    def deploy(
+        self, name, nodes, kind="Deployment", fields=None, namespace="default", revision="1", **spec
+    ):
         """A running workload with a pod on each of the space-separated nodes."""
         hosts, labels = nodes.split(), {"app": name}
         template = {key: spec[key] for key in ("volumes", "schedulerName") if key in spec}
@@ -63,8 +77,8 @@ class World:
         if kind == "Deployment":
             self.apply(_with_status(owner))
             reference = o.pod("x", owner=owner)["metadata"]["ownerReferences"]
-            labels |= {"pod-template-hash": "1"}
-            owner = o.replica_set(f"{name}-1", len(hosts), labels, **template)
+            labels |= {"pod-template-hash": revision}
+            owner = o.replica_set(f"{name}-{revision}", len(hosts), labels, **template)
             owner["metadata"]["ownerReferences"] = reference
             owner["spec"]["minReadySeconds"] = (fields or {}).get("minReadySeconds", 0)
         return self.run_pods(name, nodes, owner, labels, namespace=namespace, **spec)
@@ -81,19 +95,61 @@ class World:
 
     def _create(self, app, name, **fields):
         made = deepcopy(o.pod(name, **self._specs[app] | fields))
-        made["metadata"]["uid"] = f"{name}-{next(self._serial)}"
+        made["metadata"] |= {
+            "uid": f"{name}-{next(self._serial)}",
+            "generateName": self._owners[app]["metadata"]["name"] + "-",
+            "creationTimestamp": self.driver.timestamp(),
+        }
         self.put(made)
 
     def put(self, pod):
+        pod["metadata"]["resourceVersion"] = str(next(self._serial))
         self.pods[pod["metadata"]["name"]] = pod
+        self.most_pods = max(self.most_pods, len(self.pods))
         self.driver.apply(pod)
 
     def delete(self, name):
         gone = self.pods.pop(name)
+        self._stopping.pop(name, None)
         self.driver.delete(gone)
-        app = gone["metadata"]["labels"]["app"]
-        ready = sum("status" in pod for pod in self.of(app))
-        self.fewest_ready[app] = min(self.fewest_ready[app], ready)
+        self._count_ready(gone)
+
+    def stop(self, name):
+        pod = self.pods[name]
+        if not self.stop_seconds or "nodeName" not in pod["spec"]:
+            self.delete(name)
+        elif name not in self._stopping:
+            self._stopping[name] = self.driver.now + self.stop_seconds
+            pod["metadata"]["deletionTimestamp"] = self.driver.timestamp()
+            self.put(pod)
+            self._count_ready(pod)
+
+    def _count_ready(self, pod):
+        app = pod["metadata"]["labels"]["app"]
+        self.fewest_ready[app] = min(self.fewest_ready.get(app, 0), len(self.ready(app)))
+
+    def make_unready(self, name):
+        self.put({key: part for key, part in self.pods[name].items() if key != "status"})
+
+    def annotate(self, name, annotations):
+        """None removes one."""
+        self._patch(self.pods[name], {"annotations": annotations})
+
+    def scale(self, app, replicas):
+        self._owners[app]["spec"]["replicas"] = replicas
+        for controller in (self.get("Deployment", app), self._owners[app]):
+            controller["spec"]["replicas"] = replicas
+            controller = _with_status(controller)
+            generation = controller["metadata"].get("generation", 0) + 1
+            controller["metadata"]["generation"] = generation
+            controller["status"]["observedGeneration"] = generation
+            self.apply(controller)
+
+    def running(self, app="web"):
+        return [pod for pod in self.of(app) if "deletionTimestamp" not in pod["metadata"]]
+
+    def ready(self, app="web"):
+        return [pod["metadata"]["name"] for pod in self.running(app) if "status" in pod]
 
     def of(self, app):
         return [pod for pod in self.pods.values() if pod["metadata"]["labels"]["app"] == app]
@@ -103,7 +159,8 @@ class World:
 
     def detached(self):
         owners = {name: pod["metadata"]["ownerReferences"][0] for name, pod in self.pods.items()}
-        return [name for name, owner in owners.items() if owner["kind"] == "Deployment"]
+        found = [name for name, owner in owners.items() if owner["kind"] == "Deployment"]
+        return [name for name in found if name not in self._stopping]
 
     def results(self):
         return [ended.result for _, ended in self.log]
@@ -112,25 +169,39 @@ class World:
         for _ in range(seconds):
             for action in self.driver.actions(1):
                 self._carry_out(action)
-                self._control()
+                self.control()
                 if until():
                     return self
             for pod in list(self.pods.values()):
                 if "status" not in pod and "nodeName" in pod["spec"] and self.starts(pod):
                     self.put(pod | {"status": IS_READY})
-            self._control()
+            for name in [name for name, at in self._stopping.items() if at <= self.driver.now]:
+                self.delete(name)
+            self.control()
         return self
 
-    def _control(self):
+    def control(self):
         """What the ReplicaSet and StatefulSet controllers do."""
         for app, owner in self._owners.items():
             wanted, uid = owner["spec"]["replicas"], o.uid_of(owner)
-            own = [p for p in self.of(app) if p["metadata"]["ownerReferences"][0]["uid"] == uid]
+            owned = [p for p in self.of(app) if p["metadata"]["ownerReferences"][0]["uid"] == uid]
+            own = [pod for pod in owned if "deletionTimestamp" not in pod["metadata"]]
+            lacks = len(owned if owner["kind"] == "StatefulSet" else own) < wanted
+            self._report_refusal(owner, lacks and len(self.pods) >= self.quota)
             if len(own) > wanted:
-                self.delete(min(own, key=lambda pod: "status" in pod)["metadata"]["name"])
-            elif len(own) < wanted and self.replaces:
+                self.scaled_down.append(min(reversed(own), key=_removal_order))
+                self.stop(self.scaled_down[-1]["metadata"]["name"])
+            elif lacks and self.replaces and len(self.pods) < self.quota:
                 free = (f"{app}-{n}" for n in count() if f"{app}-{n}" not in self.pods)
                 self._create(app, next(free))
+
+    def _report_refusal(self, owner, is_refused):
+        stored = self._objects[owner["kind"], owner["metadata"]["name"]]
+        if bool(stored["status"].get("conditions")) != is_refused:
+            failure = {"type": "ReplicaFailure", "status": "True", "message": "exceeded quota"}
+            self.apply(
+                stored | {"status": stored["status"] | {"conditions": [failure] * is_refused}}
+            )
 
     def _carry_out(self, action):
         if isinstance(action, Bind):
@@ -151,14 +222,30 @@ class World:
             assert type(action) is Unschedulable, action
 
     def _write(self, action):
-        name = action.plan.pod.name
         if self.refuses(action):
-            return self.executor.written(action, "refused", "refused")
-        if action.patch:
-            self._patch(self.pods[name], action.patch["metadata"])
-        elif action.write == "evict":
-            self.delete(name)
-        return self.executor.written(action, self.reported(action))
+            self.executor.written(action, "refused", "refused")
+        elif not self.intercepts(action):
+            outcome = self.land(action)
+            self.executor.written(
+                action, self.reported(action) if outcome == "accepted" else outcome
+            )
+
+    def land(self, action):
+        """What the API server does with a write, and its answer."""
+        for pod, patch in action.patches or [(action.plan.pod, {"metadata": {}})]:
+            stored, changes = self.pods.get(pod.name), patch["metadata"]
+            if stored is None or stored["metadata"]["uid"] != pod.uid:
+                return "outdated"
+            version = stored["metadata"]["resourceVersion"]
+            if changes.get("resourceVersion", version) != version:
+                return "outdated"
+            if changes:
+                self._patch(stored, changes)
+            elif any(b.disruptions_allowed < 1 for b in self.driver.cluster.budget_status.values()):
+                return "refused"
+            elif action.write == "evict":
+                self.stop(pod.name)
+        return "accepted"
 
     def _patch(self, pod, changes):
         metadata = pod["metadata"]

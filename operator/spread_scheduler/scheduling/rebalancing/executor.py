@@ -3,29 +3,41 @@
 A move has one write in flight at most, and its phase is not followed until that is answered.
 """
 
-import math
-from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal
 
 from msgspec.structs import replace
 
+from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.model.backoff import backoff
-from spread_scheduler.model.detachment import detaching_patch, reattaching_patch
+from spread_scheduler.model.detachment import detaching_patch
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.selectors import owned_by
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.rebalancing.move import CALLED_OFF, ActiveMove, MoveWrite
 from spread_scheduler.scheduling.rebalancing.phases import Phase
 from spread_scheduler.scheduling.rebalancing.planner import Move, replacement_for
+from spread_scheduler.scheduling.rebalancing.undo import Undo, plan_undo, verified
 from spread_scheduler.scheduling.timers import Timers
 from spread_scheduler.spread.workloads import Owner, owner_of
 
 POLL_SECONDS = 1.0  # for a move's controllers and deadlines; its pods' changes are met at once
 LONGEST_RETRY = 30.0  # between two tries of a write
+LATEST_LANDING = 65.0  # of a request that got no reply; the API server gives up after 60 s
 
 # outdated: it was not sent, or met a newer pod. in doubt: it may have been applied, or may yet be.
 Outcome = Literal["accepted", "refused", "outdated", "in doubt"]
+
+
+@dataclass(slots=True)
+class _Writing:
+    in_flight: MoveWrite | None = None
+    errors: int = 0  # in a row
+    not_before: float = 0.0
+    undo_deadline: float | None = None  # after which an undo waits for no unready pod
 
 
 class Executor:
@@ -38,22 +50,24 @@ class Executor:
     ) -> None:
         """`confirm` is the last check before a move starts."""
         self.moves: dict[str, ActiveMove] = {}  # by the old pod's uid
-        self.by_owner: dict[Owner, ActiveMove] = {}
-        self.in_namespace: Counter[str] = Counter()
+        self.by_owner: MultiMap[Owner, ActiveMove, None] = MultiMap()  # several only if strays
+        self.in_namespace: MultiMap[str, ActiveMove, None] = MultiMap()
+        self.is_running = False  # from the first leadership on
+        self.is_stopping = False  # then every move is undone
         self.timers: Timers[ActiveMove] = Timers()
         self._cluster = algorithm.cluster
         self._settings = algorithm.settings
         self._clock = clock
         self._on_event = on_event
         self._confirm = confirm
-        self._in_flight: dict[ActiveMove, MoveWrite] = {}
-        self._retries: dict[ActiveMove, tuple[int, float]] = {}  # errors in a row, and not before
+        self._writing: dict[ActiveMove, _Writing] = {}
 
     def add(self, move: ActiveMove) -> None:
         pod = move.plan.pod
         self.moves[pod.uid] = move
-        self.by_owner.setdefault(move.owner, move)
-        self.in_namespace[pod.namespace] += 1
+        self.by_owner.add(move.owner, move, None)
+        self.in_namespace.add(pod.namespace, move, None)
+        self._writing[move] = _Writing()
         self.timers.set(move, self._clock())
         if move.plan.target:
             # Until the replacement exists, a made-up pod that is nominated to the node holds its
@@ -65,12 +79,10 @@ class Executor:
 
     def forget(self, move: ActiveMove) -> None:
         del self.moves[move.plan.pod.uid]
-        self.in_namespace -= Counter([move.owner.namespace])
-        if self.by_owner.get(move.owner) is move:
-            del self.by_owner[move.owner]
+        self.in_namespace.discard(move.owner.namespace, move)
+        self.by_owner.discard(move.owner, move)
         self.timers.discard(move)
-        self._in_flight.pop(move, None)
-        self._retries.pop(move, None)
+        del self._writing[move]
         self._release_room(move)
 
     def _release_room(self, move: ActiveMove) -> None:
@@ -86,10 +98,10 @@ class Executor:
         return move
 
     def _of_its_workload(self, pod: Pod) -> ActiveMove | None:
-        return self.by_owner.get(owner_of(pod)) if self.moves else None
+        return next(iter(self.by_owner[owner_of(pod)]), None) if self.moves else None
 
     def adopt_if_stray(self, pod: Pod) -> None:
-        deployment, mark = pod.label_set.owner, pod.detached
+        deployment, mark = pod.label_set.owner, verified(pod, self._cluster)
         if mark and deployment and pod.is_for(self._settings) and not pod.terminating:
             plan, owner = Move(pod, "", "surge", "", ""), Owner(pod.namespace, mark.uid)
             now = self._clock()
@@ -99,65 +111,102 @@ class Executor:
         """Gives a move's replacement the room that was held for it."""
         move = self._of_its_workload(pod)
         if move and move.has_begun and move.plan.target and not move.replacement:
-            move.replacement = pod.uid
+            move.replacement, move.waits_since = pod.uid, min(move.waits_since, self._clock())
             self._release_room(move)
             self._on_event(self._cluster.nominate(pod.uid, move.plan.target))
 
-    def refuses_to_wait(self, pod: Pod, message: str) -> bool:
-        """Whether a pod that fits nowhere is a surge's replacement, which must not preempt."""
-        move = self._of_its_workload(pod)
-        if move is None or move.replacement != pod.uid or move.detachment is None:
+    def forbids_preemption(self, pod: Pod, message: str) -> bool:
+        """Whether a pod that fits nowhere is there only because of a move. A surge is undone."""
+        move, owner = self._of_its_workload(pod), owner_of(pod)
+        if move and move.detachment is None:
+            return move.has_begun
+        if move and move.replacement == pod.uid:
+            move.give_up(f"the replacement fits nowhere: {message.removesuffix('.')}")
+            self.timers.set(move, self._clock())
+        controller = pod.label_set.owner
+        if not (controller and (move or (self.is_running and self._settings.rebalance.enabled))):
             return False
-        move.give_up(f"the replacement fits nowhere: {message.removesuffix('.')}")
-        self.timers.set(move, self._clock())
-        return True
+        # This also holds for a second replacement, and for one that has outlived its move.
+        replica_set = self._cluster.workloads.get(("ReplicaSet", pod.namespace, controller.name))
+        old = (self._cluster.placed.get(each.plan.pod.uid) for each in self.by_owner[owner])
+        detached = sum(bool(each and each.detached and not each.terminating) for each in old)
+        placed = self._cluster.count(PodSet((owned_by(*owner),))).sum()
+        return replica_set is not None and bool(placed + detached >= replica_set.replicas)
 
     def advance(self, move: ActiveMove) -> MoveWrite | None:
         """Of a move whose time has come. If it has ended, it is for the caller to forget it."""
-        now = self._clock()
+        now, writing = self._clock(), self._writing[move]
         self.timers.set(move, now + POLL_SECONDS)
-        if move in self._in_flight or move.phase is Phase.ENDED:
+        if writing.in_flight or move.phase is Phase.ENDED:
             return None
         if move.phase is Phase.ALLOWED:
-            if not self._confirm(move):
+            if self.is_stopping or not self._confirm(move):
                 move.end("abandoned", CALLED_OFF)
                 return None
             move.enter(Phase.STARTING)
-            move.started = now
-        elif move.has_begun and not move.follow(self._cluster, self._settings, now):
-            return None
-        if now < self._retries.get(move, (0, -math.inf))[1]:
-            return None
-        self._in_flight[move] = write = self._write_for(move)
-        return write
+            move.started = move.waits_since = now
+        elif move.has_begun:
+            if self.is_stopping and move.detachment and move.phase is Phase.REPLACING:
+                move.give_up("the scheduler is stopping", to_blame=False)
+            if self._has_to_queue(move) and not move.is_overdue(self._settings, now):
+                # Its controller tries ever more rarely, so it may then take as long again.
+                move.waits_since = now + (now - move.started)
+            if not move.follow(self._cluster, self._settings, now):
+                return None
+        if now >= writing.not_before:
+            writing.in_flight = self._write_for(move, now)
+        return writing.in_flight
 
-    def _write_for(self, move: ActiveMove) -> MoveWrite:
+    def _has_to_queue(self, move: ActiveMove) -> bool:
+        """Whether its replacement waits for a name or a quota that a move is about to free."""
+        if move.detachment is None and not move.replacement:
+            return move.plan.pod.uid in self._cluster.placed
+        neighbours = self.in_namespace[move.owner.namespace]
+        return bool(move.refusal(self._cluster)) and any(each.replacement for each in neighbours)
+
+    def _write_for(self, move: ActiveMove, now: float) -> MoveWrite | None:
         about, mark = (move.owner.namespace, move.regarding, move.plan, move.phase), move.detachment
         if move.phase is Phase.ASKING:
             # A detached pod still counts as healthy, so afterwards no budget would object.
             return MoveWrite(*about, "ask")
-        if mark and move.phase is Phase.STARTING:
-            version = self._cluster.placed[move.plan.pod.uid].resource_version
+        if mark is None or move.phase is Phase.EVICTING:
+            return MoveWrite(*about, "evict")
+        pod = self._cluster.placed[move.plan.pod.uid]
+        if move.phase is Phase.STARTING:
             patch = detaching_patch(mark, move.regarding.name)
-            patch["metadata"]["resourceVersion"] = version  # the pod that was just checked
-            return MoveWrite(*about, "detach", patch)
-        if mark and move.phase is Phase.UNDOING:
-            patch = reattaching_patch(mark)
-            patch["metadata"]["uid"] = move.plan.pod.uid
-            return MoveWrite(*about, "reattach", patch)
-        return MoveWrite(*about, "evict")
+            patch["metadata"]["resourceVersion"] = pod.resource_version  # as it was just checked
+            return MoveWrite(*about, "detach", ((pod, patch),))
+        undo = plan_undo(pod, mark, self._cluster, move.others)
+        if self._may_undo(move, undo, now):
+            return MoveWrite(*about, "reattach", undo.patches)
+        return None
+
+    def _may_undo(self, move: ActiveMove, undo: Undo, now: float) -> bool:
+        """Until then both pods serve. A ReplicaSet takes back one pod at a time."""
+        writing, limits = self._writing[move], self._settings.rebalance
+        writing.undo_deadline = writing.undo_deadline or now + limits.ready_seconds
+        undoing = (each for each in self.by_owner[move.owner] if each.phase is Phase.UNDOING)
+        if move is not next(undoing):
+            return False
+        if move.evicted_at is not None and now < move.evicted_at + LATEST_LANDING:
+            return False
+        if undo.harm == "budget" and limits.enabled:
+            return False
+        return undo.harm is None or now > writing.undo_deadline
 
     def written(self, action: MoveWrite, outcome: Outcome, why: str = "") -> bool:
         """True for the first failure of a write that will be tried again."""
         move, now = self.moves.get(action.plan.pod.uid), self._clock()
-        if move is None or self._in_flight.get(move) is not action:
+        if move is None or (writing := self._writing[move]).in_flight is not action:
             return False  # of an earlier leadership
-        del self._in_flight[move]
+        writing.in_flight = None
         self.timers.set(move, now)
+        if action.write == "evict" and outcome in ("accepted", "in doubt"):
+            move.evicted_at = now
         if action.phase not in (Phase.ASKING, Phase.STARTING):
-            errors = 0 if outcome == "accepted" else self._retries.get(move, (0, now))[0] + 1
+            errors = writing.errors = 0 if outcome == "accepted" else writing.errors + 1
             wait = backoff(0.25, errors, LONGEST_RETRY) if errors else POLL_SECONDS
-            self._retries[move] = errors, now + wait
+            writing.not_before = now + wait
             if errors and move.reason == "stray":
                 move.give_up("the leader changed in the middle of it", to_blame=False)
             return errors == 1

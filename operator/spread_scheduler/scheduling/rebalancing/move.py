@@ -1,7 +1,7 @@
 """One move, from its start to its end. Its next phase follows from what the cache shows."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.model import api
@@ -12,10 +12,13 @@ from spread_scheduler.model.revision import TEMPLATE_HASH
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.rebalancing.phases import Phase, may_follow
 from spread_scheduler.scheduling.rebalancing.planner import Move, is_better_placed
+from spread_scheduler.scheduling.rebalancing.undo import Patches
 from spread_scheduler.spread.workloads import Owner, pods_of
 
 # For our own write to show in the watch, and for the controller to make a replacement.
 PATIENCE = 30.0
+QUOTA_LAG = 5.0  # from a pod's going until its quota lets the controller make another
+OVERDUE = 3600.0  # past readySeconds, after which a move waits for no other pod to go
 CALLED_OFF = "the cluster changed before it began"
 
 # uneven: it was planned here. stray: its pod was found detached, and nothing else is known.
@@ -32,7 +35,7 @@ class MoveWrite:
     plan: Move
     phase: Phase
     write: Literal["ask", "detach", "evict", "reattach"]
-    patch: dict[str, Any] | None = None
+    patches: Patches = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +61,9 @@ class ActiveMove:
     controllers: tuple[Controller, ...] = ()  # as they were at the start
     others: frozenset[str] = frozenset()  # the uids of the workload's other pods
     replacement: str = ""  # its uid
+    waits_since: float = 0.0  # for the replacement; later than the start if it had to queue
     ready_since: float | None = None
+    evicted_at: float | None = None  # the last time, unless that was refused
     # How it has ended, or will once it is undone.
     result: Result = "moved"
     why: str = ""
@@ -67,6 +72,16 @@ class ActiveMove:
     @property
     def has_begun(self) -> bool:
         return self.phase not in (Phase.ASKING, Phase.ALLOWED)
+
+    def is_overdue(self, settings: Settings, now: float) -> bool:
+        return now > self.started + settings.rebalance.ready_seconds + OVERDUE
+
+    def refusal(self, cluster: Cluster) -> str:
+        """Why the API server refuses its replacement, if it does."""
+        if self.phase is not Phase.REPLACING or self.replacement or not self.controllers:
+            return ""
+        own = _present(self.controllers[0], cluster)
+        return own.cannot_create if own else ""
 
     def enter(self, phase: Phase) -> None:
         if not may_follow(self.plan.method, self.phase, phase):
@@ -79,7 +94,7 @@ class ActiveMove:
 
     def give_up(self, why: str, to_blame: bool = True) -> None:
         """The first trouble is the one that is reported."""
-        if self.phase in (Phase.UNDOING, Phase.ENDED):
+        if self.phase in (Phase.STOPPING, Phase.UNDOING, Phase.ENDED):
             return
         self.to_blame = to_blame
         if self.detachment:
@@ -100,42 +115,49 @@ class ActiveMove:
                     self.end("abandoned", f"the pod was never {never}")
                 return False
             self.enter(Phase.REPLACING)
-        if self.detachment is None:
+        if self.phase is Phase.STOPPING:
+            pass
+        elif self.detachment is None:
             if self._judge(cluster, settings, now):
-                self.end("moved")
+                self.enter(Phase.STOPPING)
         elif runs and is_orphan:
             self.give_up("its Deployment was deleted and the pods were kept", to_blame=False)
-        elif self.phase is Phase.UNDOING and not (old and old.detached):
+        elif old and runs and old.detached:
+            return self._follow_detached(old, cluster, settings, now)
+        elif self.phase is Phase.UNDOING and not (old.detached if old else self.evicted_at):
             self.enter(Phase.ENDED)
-        elif old is None or not runs:
-            if self.phase is Phase.REPLACING:
-                self.end("abandoned", "somebody else deleted the pod")
-            else:
-                self.end("moved")
-        elif not old.detached:
+        elif runs:
             self.end("abandoned", "somebody else reattached the pod")
-        elif old.protection.annotation or old.rebalance not in (None, "surge", "evict"):
-            self.give_up("the pod was annotated to stay meanwhile", to_blame=False)
-        elif self.phase is not Phase.UNDOING and self._judge(cluster, settings, now):
-            if self.phase is Phase.REPLACING:
-                self.enter(Phase.EVICTING)
-            return True
+        elif self.evicted_at is None:
+            self.end("abandoned", "somebody else deleted the pod")
+        else:
+            self.enter(Phase.STOPPING)
+        if self.phase is Phase.STOPPING and (old is None or self.is_overdue(settings, now)):
+            self.end("moved")
         return self.phase is Phase.UNDOING
+
+    def _follow_detached(self, old: Pod, cluster: Cluster, settings: Settings, now: float) -> bool:
+        if old.protection.annotation or old.rebalance not in (None, "surge", "evict"):
+            self.give_up("the pod was annotated to stay meanwhile", to_blame=False)
+        if self.phase is Phase.UNDOING or not self._judge(cluster, settings, now):
+            return self.phase is Phase.UNDOING
+        if self.phase is Phase.REPLACING:
+            self.enter(Phase.EVICTING)
+        return True
 
     def _judge(self, cluster: Cluster, settings: Settings, now: float) -> bool:
         """Whether the workload has all its replicas Ready again. Gives up if it never will."""
         pods = list(pods_of(self.owner, cluster))
         if self.reason == "stray":
             return self._judge_stray(pods, cluster, settings)
-        current = [cluster.workloads.get((c.kind, c.namespace, c.name)) for c in self.controllers]
-        pairs = zip(current, self.controllers, strict=True)
+        pairs = [(_present(controller, cluster), controller) for controller in self.controllers]
         if any(not new or (new.uid, new.generation) != (c.uid, c.generation) for new, c in pairs):
             self.give_up("the workload was changed meanwhile", to_blame=False)
         elif not self.others <= {pod.uid for pod in pods}:
             self.give_up("another of its pods went meanwhile", to_blame=False)
-        elif current[0] and current[0].cannot_create:
-            self.give_up(f"the replacement was refused: {current[0].cannot_create}")
-        elif self.detachment and not self.replacement and now > self.started + PATIENCE:
+        elif (refusal := self.refusal(cluster)) and now > self.waits_since + QUOTA_LAG:
+            self.give_up(f"the replacement was refused: {refusal}")
+        elif self.detachment and not self.replacement and now > self.waits_since + PATIENCE:
             self.give_up("no replacement was created")
 
         new = cluster.bound(self.replacement)
@@ -150,7 +172,7 @@ class ActiveMove:
         elif self.ready_since is None:
             self.ready_since = now
         wait = self.controllers[0].min_ready_seconds
-        if now > self.started + settings.rebalance.ready_seconds + wait:
+        if now > self.waits_since + settings.rebalance.ready_seconds + wait:
             late = (
                 "the old pod could not be evicted" if all_ready else "the replicas were not Ready"
             )
@@ -163,6 +185,8 @@ class ActiveMove:
         replica_set = cluster.workloads.get(key)
         if not settings.rebalance.enabled:
             self.give_up("rebalancing is off", to_blame=False)
+        elif self.plan.pod.detached != self.detachment:
+            self.give_up("its mark was missing or false", to_blame=False)
         elif (
             replica_set is None
             or replica_set.min_ready_seconds  # we have not seen since when they are Ready
@@ -170,3 +194,7 @@ class ActiveMove:
         ):
             self.give_up("the leader changed in the middle of it", to_blame=False)
         return not self.why
+
+
+def _present(controller: Controller, cluster: Cluster) -> Controller | None:
+    return cluster.workloads.get((controller.kind, controller.namespace, controller.name))

@@ -1,8 +1,8 @@
 """The phases of a move, and the only ways from one to the next.
 
-    surge:  asking ─▶ allowed ─▶ starting ─▶ replacing ─▶ evicting ─▶ ended
+    surge:  asking ─▶ allowed ─▶ starting ─▶ replacing ─▶ evicting ─▶ stopping ─▶ ended
                                     └────────────┴───────────┴─▶ undoing ─▶ ended
-    evict:  asking ─▶ allowed ─▶ starting ─▶ replacing ─▶ ended
+    evict:  asking ─▶ allowed ─▶ starting ─▶ replacing ─▶ stopping ─▶ ended
 
 Any phase can end a move, since anybody can delete its pod.
 """
@@ -18,20 +18,21 @@ class Phase(Enum):
     STARTING = auto()  # the pod is being detached, or evicted
     REPLACING = auto()  # the replacement has yet to be Ready
     EVICTING = auto()  # the detached pod
+    STOPPING = auto()  # the replacement serves, and the old pod has yet to go
     UNDOING = auto()  # the detached pod is being put back
     ENDED = auto()
 
 
-_START = {Phase.ASKING: {Phase.ALLOWED}, Phase.ALLOWED: {Phase.STARTING}}
+_COMMON = {Phase.ASKING: {Phase.ALLOWED}, Phase.ALLOWED: {Phase.STARTING}, Phase.STOPPING: set()}
 TRANSITIONS: dict[Method, dict[Phase, set[Phase]]] = {
     "surge": {
-        **_START,
+        **_COMMON,
         Phase.STARTING: {Phase.REPLACING, Phase.UNDOING},
         Phase.REPLACING: {Phase.EVICTING, Phase.UNDOING},
-        Phase.EVICTING: {Phase.UNDOING},
-        Phase.UNDOING: set(),
+        Phase.EVICTING: {Phase.STOPPING, Phase.UNDOING},
+        Phase.UNDOING: {Phase.STOPPING},  # an eviction whose reply was lost has landed
     },
-    "evict": {**_START, Phase.STARTING: {Phase.REPLACING}, Phase.REPLACING: set()},
+    "evict": {**_COMMON, Phase.STARTING: {Phase.REPLACING}, Phase.REPLACING: {Phase.STOPPING}},
 }
 
 

@@ -20,6 +20,7 @@ from spread_scheduler.scheduling.rebalancing.phases import Phase
 from spread_scheduler.scheduling.rebalancing.planner import Move, plan_move, still_holds
 from spread_scheduler.scheduling.rebalancing.steadiness import Targets
 from spread_scheduler.scheduling.rebalancing.survey import Survey
+from spread_scheduler.scheduling.rebalancing.trials import Trials
 from spread_scheduler.spread.movability import controllers_of
 from spread_scheduler.spread.workloads import Owner
 
@@ -38,35 +39,50 @@ class Rebalancer:
         self._cluster = algorithm.cluster
         self._limits = algorithm.settings.rebalance
         self._clock = clock
-        self._started = False
         self._counted: set[ActiveMove] = set()  # against maxMoves
         self._targets = Targets(self._cluster, self._limits.settle_seconds, clock)
-        self._survey = Survey(self._cluster, algorithm.settings, clock, self._targets)
+        self._trials = Trials(self._limits.trial_seconds, clock)
+        self._survey = Survey(self._cluster, algorithm.settings, clock, self._take_stock)
         self._pause_ends = 0.0
 
     def start(self) -> None:
         """Forgets the moves of an earlier leadership, and adopts every pod that is detached."""
         for move in list(self.executor.moves.values()):
             self.executor.forget(move)
+            self._trials.ended(move.plan, None)
         self._counted.clear()
-        self._started = True
+        self.executor.is_running = True
         if self._limits.enabled:
             self._survey.start()
         for pod in self._cluster.placed.values():
             self.executor.adopt_if_stray(pod)
 
+    def stop(self) -> None:
+        """Starts no more moves, and undoes those that it can: no successor may follow."""
+        self.executor.is_stopping = True
+        for move in self.executor.moves.values():
+            self.executor.timers.set(move, self._clock())
+
+    @property
+    def has_detached_pods(self) -> bool:
+        moves = self.executor.moves.values()
+        return any(move.detachment and move.phase is not Phase.STOPPING for move in moves)
+
     def on_pod(self, before: Pod | None, after: Pod | None) -> None:
         """A bound pod has come, changed or gone."""
-        if self._started and (pod := after or before):
+        if self.executor.is_running and (pod := after or before):
             move = self.executor.on_pod(pod)
             if self._limits.enabled:
-                self._survey.on_pod(before, after, is_moving=move is not None and move.has_begun)
+                is_moving = move is not None and move.has_begun and move.phase is not Phase.STOPPING
+                self._survey.on_pod(before, after, is_moving)
+                if pod.uid not in self.executor.moves:
+                    self._trials.on_pod(pod.uid, after)
 
     def on_node(self, name: str, before: Node | None, after: Node | None) -> None:
         def state(node: Node | None) -> object:
             return node and (node.labels, node.taints, node.cordoned)
 
-        if self._started and self._limits.enabled and state(before) != state(after):
+        if self.executor.is_running and self._limits.enabled and state(before) != state(after):
             self._targets.changed(name)
 
     def next_due(self) -> float:
@@ -76,13 +92,20 @@ class Rebalancer:
         planning = -math.inf if may_plan else self._survey.next_survey
         return min(self.executor.timers.next_due(), max(planning, self._pause_ends))
 
+    def _take_stock(self) -> None:
+        self._targets.take_stock()
+        self._trials.take_stock()
+
     def _has_a_turn(self, namespace: str) -> bool:
         """A namespace whose moves never end must leave some to the others."""
-        return self.executor.in_namespace[namespace] < self._limits.max_moves / 2
+        has_room = len(self.executor.in_namespace[namespace]) < self._limits.max_moves / 2
+        return has_room and not self.executor.is_stopping
 
     def step(self) -> MoveWrite | MoveEnded | None:
         now = self._clock()
         if move := self.executor.timers.pop(now):
+            if move.is_overdue(self._algorithm.settings, now):
+                self._counted.discard(move)
             write = self.executor.advance(move)
             return self._ended(move) if move.phase is Phase.ENDED else write
         try:
@@ -94,7 +117,11 @@ class Rebalancer:
             self._pause_ends = (end := self._clock()) + PAUSE * min(end - now, 0.1)
 
     def _plan(self, owner: Owner) -> MoveEnded | None:
-        workload = None if owner in self.executor.by_owner else self._survey.settled(owner)
+        neighbours = self.executor.in_namespace[owner.namespace]
+        # A replacement that waits for the namespace's quota goes first.
+        if any(move.owner == owner or move.refusal(self._cluster) for move in neighbours):
+            return None
+        workload = self._survey.settled(owner)
         if workload is None:
             return None
         plan = plan_move(workload, self._algorithm, self._targets.steady(owner.namespace))
@@ -102,6 +129,8 @@ class Rebalancer:
         assert own is not None
         regarding, history = (deployment or own).reference, self._survey.histories[owner]
         if isinstance(plan, Move):
+            if not self._trials.admit(plan, workload):
+                return None
             mark = None
             if plan.method == "surge" and deployment:
                 template_hash = plan.pod.label_set.labels[TEMPLATE_HASH]
@@ -127,6 +156,8 @@ class Rebalancer:
         self._counted.discard(move)
         now, owner, result = self._clock(), move.owner, move.result
         history = self._survey.histories.get(owner)
+        new = self._cluster.bound(move.replacement) if result in ("moved", "failed") else None
+        self._trials.ended(move.plan, new)
         if result == "moved":
             self._targets.succeeded(owner.namespace, move.plan.target)
         elif move.to_blame:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.scheduling.rebalancing.steadiness import History, Targets
+from spread_scheduler.scheduling.rebalancing.steadiness import History
 from spread_scheduler.scheduling.timers import Timers
 from spread_scheduler.spread.movability import controllers_of, deployment_of, unsettled
 from spread_scheduler.spread.workloads import Owner, Workload, owner_of, pods_of, workload_of
@@ -23,14 +23,18 @@ def _standing(pod: Pod | None) -> object:
 
 class Survey:
     def __init__(
-        self, cluster: Cluster, settings: Settings, clock: Callable[[], float], targets: Targets
+        self,
+        cluster: Cluster,
+        settings: Settings,
+        clock: Callable[[], float],
+        on_survey: Callable[[], None],
     ) -> None:
         self.histories: dict[Owner, History] = {}
         self.candidates: dict[str, list[tuple[float, Owner]]] = {}  # a heap for each namespace
         self._cluster = cluster
         self._settings = settings
         self._clock = clock
-        self._targets = targets
+        self._on_survey = on_survey
         self._interval = min(max(settings.rebalance.settle_seconds / 5, 1), LONGEST_INTERVAL)
         self._next_survey = math.inf
         self._surveys = 0
@@ -82,7 +86,7 @@ class Survey:
             if not self.candidates or self._surveys % _SURVEYS_A_RETRY == 0:
                 self.candidates.clear()
                 self._offered.clear()
-            self._targets.take_stock()
+            self._on_survey()
             self._unsurveyed = list(self.histories)
         self._next_survey = self._clock() + self._interval
 
