@@ -20,7 +20,7 @@ from spread_scheduler.sandbox.manifests import (
 )
 
 __all__ = ["HOST", "ZONE", "container", "deployment", "flatten", "manifest", "node", "service"]
-__all__ += ["zones"]
+__all__ += ["workload", "zones"]
 
 
 def uid_of(obj):

@@ -1,5 +1,6 @@
 """A cache's state as plain values, by node name, since row numbers depend on its history."""
 
+from spread_scheduler.cache.ranks import FIRST_RANK
 from spread_scheduler.spread.levels import levels_of
 from tests.cache.inventions import DRIVER, GPU
 
@@ -16,7 +17,9 @@ def portrait(cluster, like):
     def ranks(owner, scope):
         [level] = levels_of((scope or "no such label",), nodes)
         held = cluster.ranks.held(*owner, scope, level.domains)
-        return {level.name(d): each.lowest_free for d, each in held.items() if each.lowest_free}
+        free = {level.name(domain): each.lowest_free for domain, each in held.by_domain.items()}
+        ranked = {uid: (rank, nodes.name(row)) for uid, (rank, row) in held.ranked.items()}
+        return {name: n for name, n in free.items() if n > FIRST_RANK}, ranked, held.foreign_costs
 
     kept_counts, kept_ranks = list(like.counts._counts), dict(like.ranks._by_owner)
     return {

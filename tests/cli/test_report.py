@@ -73,7 +73,11 @@ PREFERS_A = o.node_affinity(preferred=[(1, o.node_term(o.expression(o.ZONE, "In"
         ([o.node("b1", "b", unschedulable=True)], {}, "Uncordon b1 first. Run"),
         ([o.node("b1", "b"), ZONAL], {"volumes": o.mounts("data")}, "Its volumes tie each pod"),
         ([o.node("b1", "b")], {"volumes": o.mounts("data")}, "If its volumes are zonal"),
-        ([o.node("b1", "b")], {"affinity": PREFERS_A}, "outrank spreading; annotate"),
+        (
+            [o.node("a2", "a"), o.node("b1", "b")],
+            {"affinity": PREFERS_A},
+            "outrank spreading; annotate",
+        ),
     ],
 )
 def test_the_cure_fits_the_cause(rest, spec, words):

@@ -24,10 +24,10 @@ def annotations(replica):
 
 
 def by_rank(api):
-    """Names by zone and rank, such as "a0"."""
+    """Names by zone and place in its order, such as "a0"."""
     return {
-        replica["spec"]["nodeName"][0] + annotations(replica)[RANK]: replica["metadata"]["name"]
-        for replica in replicas(api)
+        f"{one['spec']['nodeName'][0]}{int(annotations(one)[RANK]) - 11}": one["metadata"]["name"]
+        for one in replicas(api)
     }
 
 
@@ -97,7 +97,7 @@ def test_ranks_are_read_back_after_a_restart_and_cost_less_as_they_grow(api, sch
 
     assert sorted(by_rank(api)) == ["a0", "a1", "a2", "b0", "b1", "b2"]
     costs = {(annotations(one)[RANK], annotations(one)[COST]) for one in replicas(api)}
-    assert costs == {("0", "0"), ("1", "-1"), ("2", "-2")}
+    assert costs == {("11", "-11"), ("12", "-12"), ("13", "-13")}
 
 
 def test_a_pods_own_deletion_cost_is_left_alone(api, scheduler):

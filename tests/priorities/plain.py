@@ -81,15 +81,14 @@ class PlainScores(Plain):
             return owner(other) == owner(self.pod)
         return self.is_sibling(other)
 
-    def asks_for_spreading(self):
-        apart = terms(self.pod, "podAntiAffinity")
-        apart = apart + [term for weight, term in preferences(self.pod) if weight < 0]
-        spreading = self.pod["spec"].get("topologySpreadConstraints") or []
-        selectors = [each.get("labelSelector") for each in spreading]
-        return any(self.selects(term, self.pod, self.pod) for term in apart) or any(
-            selector and any(selector.values()) and matches(selector, self.pod)
-            for selector in selectors
-        )
+    def selects_itself(self, constraint):
+        selector = constraint.get("labelSelector")
+        return bool(selector and any(selector.values()) and matches(selector, self.pod))
+
+    def constrains(self, constraint, other):
+        keys = [key for key in constraint.get("matchLabelKeys") or [] if key in labels(self.pod)]
+        same = all(labels(other).get(key) == labels(self.pod)[key] for key in keys)
+        return same and matches(constraint["labelSelector"], other)
 
     def in_group(self, other):
         repelling = terms(self.pod, "podAntiAffinity")
@@ -97,6 +96,10 @@ class PlainScores(Plain):
         return self.mode != "none" and (
             any(self.selected(service, other) for service in self.selecting("Service"))
             or any(self.selects(term, self.pod, other) for term in repelling)
+            or any(
+                home(other) == home(self.pod) and self.constrains(each, other)
+                for each in filter(self.selects_itself, constraints(self.pod, "ScheduleAnyway"))
+            )
         )
 
     def room_in(self, domain, counted, node, among):
@@ -142,7 +145,7 @@ class PlainScores(Plain):
             for other, there in self.running
             if owner(other) == owner(self.pod) and zone(there) == zone(node)
         ]
-        return next(rank for rank in count() if rank not in held)
+        return next(rank for rank in count() if rank + 11 not in held)
 
     def zone_rank(self, node):
         if not owner(self.pod) or self.mode == "none":
@@ -173,20 +176,15 @@ class PlainScores(Plain):
         low, high = min(map(pull, self.fitting)), max(map(pull, self.fitting))
         return 100 * (pull(node) - low) / (high - low) if high > low else 0
 
-    def own_ties(self, to_itself):
-        return [
+    def inter_pod_affinity(self, node):
+        ties = [
             (weight, term["topologyKey"], there)
             for weight, term in preferences(self.pod)
-            if (weight < 0 and self.selects(term, self.pod, self.pod)) == to_itself
+            if weight > 0 or not self.selects(term, self.pod, self.pod)
             for other, there in self.placed
             if self.selects(term, self.pod, other)
         ]
-
-    def inter_pod_affinity(self, node):
-        return self.stretched(self.own_ties(to_itself=False), node)
-
-    def self_anti_affinity(self, node):
-        return self.stretched(self.own_ties(to_itself=True), node)
+        return self.stretched(ties, node)
 
     def existing_pod_affinity(self, node):
         ties = [
@@ -198,7 +196,7 @@ class PlainScores(Plain):
         return self.stretched(ties, node)
 
     def topology_spread(self, node):
-        soft = constraints(self.pod, "ScheduleAnyway")
+        soft = [c for c in constraints(self.pod, "ScheduleAnyway") if not self.selects_itself(c)]
         scored = [n for n in self.fitting if all(c["topologyKey"] in labels(n) for c in soft)]
 
         def crowding(node, constraint):
@@ -231,7 +229,7 @@ class PlainScores(Plain):
         return 100 * (min(max(size(node) * share / MIB, 23), 1000) - 23) / (1000 - 23)
 
 
-# Those that are not here only break ties, and the histories of tests/spread check them.
+# Those that are not here are checked by their results, in tests/spread.
 RULES = {
     "AntiAffinityTerms": PlainScores.anti_affinity_terms,
     "RecentFailures": lambda *_: 100,  # no node fails a pod in these histories
@@ -242,7 +240,6 @@ RULES = {
     "ZoneRank": PlainScores.zone_rank,
     "HostBalance": PlainScores.host_balance,
     "PodTopologySpread": PlainScores.topology_spread,
-    "SelfAntiAffinity": PlainScores.self_anti_affinity,
     "GroupBalance": PlainScores.group_balance,
     "GroupBalance(host)": PlainScores.group_balance_by_host,
     "SelectorSpread": PlainScores.selector_spread,
@@ -254,17 +251,18 @@ RULES = {
 }
 
 
-def tiers(plain, names):
+def tiers(names):
     """Each tier's weights. `names` has the priorities that are on, the levels' in their order."""
     mixing = [n for n in names if n.startswith(("ZoneMix", "LevelMix"))]
     of_levels = [n for n in names if n.startswith(("Zone", "Level", "Unneeded", "Host"))]
     evenness = [{n: 1} for n in of_levels if n not in mixing]
-    evenness += [{"PodTopologySpread": 2, "SelfAntiAffinity": 2}]
-    own = [{"TaintToleration": 3, "NodeAffinity": 2, "InterPodAffinity": 2}]
+    own = ("PodTopologySpread(", "SelfAntiAffinity(", "SecondNode")
     return [
         {"AntiAffinityTerms": 1},
         {"RecentFailures": 1},
-        *(evenness + own if plain.asks_for_spreading() else own + evenness),
+        *({n: 1} for n in names if n.startswith(own)),
+        {"TaintToleration": 3, "NodeAffinity": 2, "InterPodAffinity": 2, "PodTopologySpread": 2},
+        *evenness,
         *({n: 1} for n in names if n.startswith("GroupBalance")),
         *({n: 1} for n in mixing),
         {"SelectorSpread": 1, "ServiceAntiAffinity": 1},

@@ -104,7 +104,7 @@ def test_evenness_that_it_costs_is_reported():
         replica(driver, on="a1", status=REFUSED), replica(driver, on="b1"), replica(driver)
     )
     note = dict(driver.next().placement.warnings)["UnevenSpread"]
-    assert "zone a has 0. Nodes that have just failed" in note
+    assert "zone a has 0. The cause is that nodes which have just failed" in note
 
 
 def test_explain_knows_from_a_failed_pod_in_a_dump():

@@ -4,12 +4,13 @@ import asyncio
 
 import pytest
 
+from spread_scheduler.cache.ranks import FIRST_RANK
+from spread_scheduler.model.pod import rank_annotations
 from spread_scheduler.scheduling.rank_repairs import Rerank
 from spread_scheduler.service.workload_metrics import WorkloadMetrics
 from tests import objects as o
 from tests.scheduling.driver import Driver
 from tests.scheduling.rebalancing.world import World
-from tests.spread.life import COST, RANK
 
 NODES, WEB = o.zones({"a": 3, "b": 3, "c": 3}), o.replica_set("web", 9)
 
@@ -20,7 +21,7 @@ def ours(zones="abc"):
             f"{zone}-{rank}",
             owner=WEB,
             on=f"{zone}{rank + 1}",
-            annotations={RANK: f"{rank}", COST: f"{-rank}"},
+            annotations=rank_annotations(FIRST_RANK + rank),
         )
         for zone in zones
         for rank in (0, 1)
@@ -42,7 +43,7 @@ def test_its_pods_get_their_place_in_the_order(while_leading):
         driver.scheduler.start_leading(1)
     [repair] = driver.run(10)
     assert isinstance(repair, Rerank)
-    assert {pod.name: rank for pod, rank in repair.ranks} == {"t-a3": 2, "t-b3": 2}
+    assert {pod.name: rank - FIRST_RANK for pod, rank in repair.ranks} == {"t-a3": 2, "t-b3": 2}
 
 
 def test_its_pods_count_in_the_metrics():

@@ -15,7 +15,6 @@ from tests.objects import ZONE, node, pod, pods, service, term, zones
 from tests.situations import cluster_of, decide, explained, place
 
 WEB = {"app": "web"}
-OLD, NEW = WEB | {"rev": "1"}, WEB | {"rev": "2"}
 
 
 def per_zone(replicas, cluster, **settings):
@@ -44,10 +43,22 @@ def test_zones_come_before_hosts():
         {"topologySpreadConstraints": [o.spread(WEB, when="ScheduleAnyway")]},
     ],
 )
-def test_a_charts_own_spreading_cannot_bring_the_old_revision_back_in(fields):
-    cluster = cluster_of(zones({"a": 2, "b": 2}), service("web"), o.replica_set("r", 1, NEW))
-    cluster.apply(pods(4, "old", OLD, on="a1", **fields))
-    assert per_zone(pods(4, "new", NEW, **fields), cluster) == [2, 2]
+@pytest.mark.parametrize(
+    ("kind", "label", "value"),
+    [
+        ("ReplicaSet", "pod-template-hash", None),
+        ("ReplicaSet", "rollouts-pod-template-hash", None),
+        ("ReplicationController", "deploymentconfig", "web"),
+    ],
+)
+def test_a_charts_own_spreading_cannot_bring_the_old_revision_back_in(fields, kind, label, value):
+    def revision(number, **more):
+        name = f"web-{number}"
+        owner = o.workload(kind, name, 4, WEB)
+        return pods(4, name, WEB | {label: value or number}, owner=owner, **fields, **more)
+
+    cluster = cluster_of(zones({"a": 2, "b": 2}), service("web"), revision("1", on="a1"))
+    assert per_zone(revision("2"), cluster) == [2, 2]
 
 
 def test_a_neighbour_cannot_pull_a_service_onto_its_node():
@@ -73,7 +84,8 @@ def test_no_weight_lifts_a_priority_above_its_tier():
 )
 def test_weights_add_up_within_a_tier_and_the_next_breaks_the_tie(weights, chosen, decided_by):
     discouraging = node("a1", "a", taints=[o.taint("spot", effect="PreferNoSchedule")])
-    cluster = cluster_of(discouraging, node("b1", "b"), service("web"), pod("s", WEB, on="a1"))
+    siblings = [pod(f"s{n}", WEB, on=on) for n, on in enumerate(["a1", "a1", "b1"])]
+    cluster = cluster_of(discouraging, node("b1", "b"), service("web"), siblings)
     in_a = o.node_affinity(preferred=[(1, o.node_term(o.expression(ZONE, "In", "a")))])
     placement = decide(pod("p", WEB, affinity=in_a), cluster, weights=weights)
     assert (placement.node, placement.decided_by) == (chosen, decided_by)
@@ -111,6 +123,7 @@ def test_leaving_out_redundant_priorities_changes_no_choice(seed):
 
     def choice(asked):
         state = CycleState(waiting, cluster, settings)
-        return select_node(state, cluster, cluster.nodes.present, asked)
+        row, steps = select_node(state, cluster, cluster.nodes.present, asked)
+        return row, [priority.name for step in steps for priority in step.priorities]
 
     assert choice(tiers) == choice(every)

@@ -4,7 +4,7 @@ import random
 from itertools import count
 
 from spread_scheduler.scheduling.actions import Bind, Unschedulable
-from spread_scheduler.scheduling.rank_repairs import Rerank
+from spread_scheduler.scheduling.rank_repairs import CostsTakenOver, Rerank
 from tests.objects import pod, replica_set, stateful_set
 from tests.scheduling.driver import Driver
 
@@ -56,6 +56,8 @@ class Life:
                 self._write(member, {RANK: str(rank), COST: str(-rank)}, member.node_name)
                 self.writes += 1
             self.driver.scheduler.upkeep.rank_repairs.ended(action)
+        elif isinstance(action, CostsTakenOver):
+            self.warnings.append(action)
         else:
             assert isinstance(action, Unschedulable), action
 

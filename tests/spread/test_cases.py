@@ -71,12 +71,12 @@ def test_racks_stay_even_below_a_level_that_cuts_across_them(kind, racks):
 
 
 def test_a_pod_with_only_a_preference_gets_it_and_is_told_what_it_costs():
-    life = grown(2, ONE_SPOT_NODE, {"affinity": PREFERS_SPOT})
-    assert life.hosts() == ["a-spot"] * 2
+    life = grown(3, ONE_SPOT_NODE, {"affinity": PREFERS_SPOT})
+    assert life.hosts() == ["a-spot", "b1", "a-spot"]
     [(reason, note)] = life.warnings
     assert reason == "UnevenSpread"
     assert note.startswith(
-        "Zone a now has 2 replicas, while zone b has 0; zone c has 0. "
+        "Zone a now has 2 replicas, while zone c has 0. "
         "The cause is the pod's preferred node affinity."
     )
 
@@ -156,9 +156,10 @@ def test_a_stray_node_without_the_key_of_a_soft_constraint_is_a_last_resort(kind
     assert "x" in life.hosts()
 
 
-def test_a_zone_without_the_key_of_a_soft_constraint_still_gets_its_share():
-    life = grown(4, [host("a", 0, 0), host("a", 1, 0), node("b1", "b")], soft(RACK))
-    assert counts(life, ZONE) == [2, 2]
+def test_a_zone_without_the_key_of_a_soft_constraint_is_a_last_resort_and_that_is_said():
+    life = grown(2, [host("a", 0, 0), host("a", 1, 0), node("b1", "b")], soft(RACK))
+    assert life.hosts() == ["a0-0", "a1-0"]
+    assert life.warnings[0].note.endswith(f"The cause is the pod's spread constraint by {RACK}.")
 
 
 def test_a_rollout_keeps_a_stateful_sets_order_where_zones_offer_different_kinds():

@@ -5,6 +5,7 @@ from itertools import permutations
 
 import pytest
 
+from spread_scheduler.cache.ranks import FIRST_RANK
 from spread_scheduler.scheduling.rank_repairs import Rerank
 from tests.objects import ZONE, node, zones
 from tests.spread.life import COST, RANK, ReplicaSetLife
@@ -15,7 +16,11 @@ def running(nodes, ranks, **settings):
     """`ranks` has each pod's node and its rank, or else its annotations."""
     life = ReplicaSetLife(nodes, **settings)
     for name, rank in ranks:
-        annotations = {RANK: str(rank), COST: str(-rank)} if isinstance(rank, int) else rank
+        annotations = (
+            {RANK: str(FIRST_RANK + rank), COST: str(-FIRST_RANK - rank)}
+            if isinstance(rank, int)
+            else rank
+        )
         life.put(life.new_pod(on=name, annotations=annotations))
     return life
 
@@ -58,13 +63,13 @@ def test_the_fewest_pods_get_a_new_rank(seed):
     assert life.writes == fewest
 
 
-def test_it_follows_within_five_seconds_of_the_last_change_and_not_before():
+def test_pods_that_keep_coming_put_it_off_for_two_seconds_at_most():
     life = running(zones({"a": 2}), [("a1", 0), ("a1", 1), ("a2", 2)])
-    for rank in range(3, 10):
-        life.run(1.5)
+    for rank in range(FIRST_RANK + 3, FIRST_RANK + 22):
+        life.run(0.1)
         life.put(life.new_pod(on="a1", annotations={RANK: str(rank), COST: str(-rank)}))
     assert life.writes == 0
-    life.run(5)
+    life.run(0.11)
     assert life.writes == 2
 
 
@@ -92,7 +97,7 @@ def test_pods_without_a_rank_get_one_unless_that_is_off_or_they_are_not_ours():
     ]
     for life in lives:
         life.run()
-    assert [ranks_of(life) for life in lives] == [["0", "0", "1"], [None] * 3, [None] * 3]
+    assert [ranks_of(life) for life in lives] == [["11", "11", "12"], [None] * 3, [None] * 3]
 
 
 def test_a_late_zone_label_is_followed():
@@ -127,4 +132,4 @@ def test_writes_that_never_take_effect_are_tried_ever_more_rarely():
         assert isinstance(action, Rerank)
         times.append(life.driver.now)
         life.driver.scheduler.upkeep.rank_repairs.ended(action)
-    assert 10 < len(times) < 20
+    assert 10 < len(times) < 25

@@ -16,8 +16,9 @@ from spread_scheduler.model.settings import AntiAffinityTerms, Settings
 from spread_scheduler.model.storage import Claim
 from spread_scheduler.model.template import Constraint
 from spread_scheduler.spread.group import SpreadGroup, pod_set
-from spread_scheduler.spread.ordinals import OrdinalPlan
-from spread_scheduler.spread.ranks import FreeRanks, takes_a_rank
+from spread_scheduler.spread.ordinals import OrdinalPlan, goes_by_ordinal
+from spread_scheduler.spread.ranks import RemovalOrder, takes_a_rank
+from spread_scheduler.spread.wishes import Wishes
 
 _TERM_MODES = get_args(AntiAffinityTerms)
 
@@ -35,6 +36,7 @@ class CycleState:
         self.settings = settings
         self._cluster = cluster
         self.spread_group = SpreadGroup(pod, cluster, settings)
+        self.wishes = Wishes(self.spread_group)
         self.selected_by = self.spread_group.selects_the_pod
         self.complaints: list[str] = []  # about the pod's annotations
         self.anti_affinity_terms: str = settings.anti_affinity_terms
@@ -47,11 +49,13 @@ class CycleState:
 
     @cached_property
     def wider_group(self) -> Numbers | None:
-        """The pods of any revision that one of its Services or anti-affinity terms selects."""
+        """The pods of any revision that one of its Services, anti-affinity terms or own soft
+        constraints selects."""
         if self.spread_group.selectors == "none":
             return None
         preferred = (term for term in self.template.preferred_terms if term.weight < 0)
         repelled = [term.pods for term in (*self.template.anti_affinity, *preferred)]
+        repelled += [c.pods for c in self.template.soft_spread if c in self.spread_group.own_rules]
         pods = pod_set(self.spread_group.services + repelled, needs_all=False)
         return self._cluster.count(pods) if pods else None
 
@@ -67,15 +71,21 @@ class CycleState:
         return _are_equal(per_node, self.spread_group.per_node)
 
     @cached_property
-    def free_ranks(self) -> FreeRanks | None:
+    def removal_order(self) -> RemovalOrder | None:
         """None for a pod that takes no rank."""
         ranked = takes_a_rank(self.spread_group) and not self.pod.has_foreign_cost
-        return FreeRanks(self.spread_group) if ranked else None
+        return RemovalOrder(self.wishes) if ranked else None
 
-    def ordinal_plan(self, fits: Mask) -> OrdinalPlan:
-        if self._ordinal_plan is None:
+    def ordinal_plan(self, fits: Mask) -> OrdinalPlan | None:
+        """None unless it is a StatefulSet's pod that comes out of order."""
+        if self._ordinal_plan is None and goes_by_ordinal(self.spread_group):
             self._ordinal_plan = OrdinalPlan(self.spread_group, fits)
-        return self._ordinal_plan
+        return self._ordinal_plan if self._ordinal_plan and self._ordinal_plan.matters else None
+
+    def planned_pods(self, fits: Mask) -> Numbers | None:
+        """By node, how the members will change as its lower ordinals come."""
+        plan = self.ordinal_plan(fits)
+        return None if plan is None else plan.provisional
 
     @cached_property
     def breaks_a_term(self) -> Mask:

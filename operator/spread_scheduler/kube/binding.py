@@ -6,7 +6,7 @@ any write to the pod makes the API server refuse it.
 """
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ class Outcome(NamedTuple):
     result: Result
     node: str  # where the pod is; only for BOUND and ELSEWHERE
     message: str
+    by_admission: bool = False  # refused by a webhook or a policy
 
 
 _CHANGED = Outcome(Result.CHANGED, "", "")
@@ -48,18 +49,7 @@ async def bind(
     on_retry: Callable[[Exception], None],
 ) -> Outcome:
     """Nothing is sent while `guard` is false. `on_retry` is told of each failed try."""
-    target = path("v1", "pods", pod.namespace, pod.name, "binding")
-    body = {
-        "apiVersion": "v1",
-        "kind": "Binding",
-        "metadata": {
-            "name": pod.name,
-            "uid": pod.uid,
-            "resourceVersion": pod.resource_version,
-            "annotations": annotations or None,
-        },
-        "target": {"kind": "Node", "name": node},
-    }
+    target, body = _path(pod), _binding(pod, node, annotations)
     may_yet_apply = False
 
     async def attempt() -> Outcome:
@@ -69,7 +59,8 @@ async def bind(
         except (ApiError, NoReply) as error:
             if outcome := _answer_of_storage(error, node):
                 return outcome
-            refusal = Outcome(Result.REFUSED, "", getattr(error, "message", "") or str(error))
+            cause = getattr(error, "message", "") or str(error)
+            refusal = Outcome(Result.REFUSED, "", cause, getattr(error, "by_admission", False))
             if _is_refusal(error) and not may_yet_apply:
                 return refusal
             if may_yet_apply and (_is_refusal(error) or _leaves_doubt(error)):
@@ -90,6 +81,46 @@ async def bind(
             return await retry(attempt, when=unsettled)
         except NotSent:
             await wait_for_guard()
+
+
+async def is_refused_for_its_node(
+    client: Client, pod: Pod, node: str, others: Iterable[str]
+) -> bool:
+    """Asks by dry runs whether admission, which has refused this bind, admits one of the others.
+
+    The refused one is then asked again, since the trouble may just have ended for every node.
+    """
+
+    async def is_denied(name: str) -> bool | None:
+        try:
+            body = _binding(pod, name, None)
+            await client.request("POST", _path(pod), body=body, params={"dryRun": "All"})
+        except (ApiError, NoReply) as error:
+            return True if isinstance(error, ApiError) and error.by_admission else None
+        return False
+
+    for other in others:
+        if (denied := await is_denied(other)) is not True:
+            return denied is False and await is_denied(node) is True
+    return False
+
+
+def _path(pod: Pod) -> str:
+    return path("v1", "pods", pod.namespace, pod.name, "binding")
+
+
+def _binding(pod: Pod, node: str, annotations: Mapping[str, str] | None) -> dict[str, object]:
+    return {
+        "apiVersion": "v1",
+        "kind": "Binding",
+        "metadata": {
+            "name": pod.name,
+            "uid": pod.uid,
+            "resourceVersion": pod.resource_version,
+            "annotations": annotations or None,
+        },
+        "target": {"kind": "Node", "name": node},
+    }
 
 
 def rejected(cause: str) -> str:

@@ -1,6 +1,5 @@
 """Reads the annotations with which a pod overrides a setting. A wrong value gets a complaint."""
 
-from spread_scheduler.model.pod import SPREAD_OVER
 from spread_scheduler.model.settings import MAX_LEVELS, is_label_key
 
 _SHOWN = 64
@@ -18,14 +17,16 @@ def choice(
     return cautious
 
 
-def label_keys(value: str, complaints: list[str]) -> tuple[str, ...]:
-    """The keys of `spread-over`, or none if any is wrong."""
+def label_keys(annotation: str, value: str | None, complaints: list[str]) -> tuple[str, ...]:
+    """The keys in a list with commas between, or none if any is wrong."""
+    if value is None:
+        return ()
     keys = tuple(filter(None, (key.strip() for key in value.split(",", 2 * MAX_LEVELS))))
     wrong = [key for key in keys if not is_label_key(key)]
     if 0 < len(keys) <= MAX_LEVELS and not wrong:
         return keys
     complaints.append(
-        f"The annotation {SPREAD_OVER} cannot have {(wrong or [value])[0][:_SHOWN]!r}; allowed: "
-        f"1 to {MAX_LEVELS} keys of node labels, separated by commas. Using the setting spreadOver."
+        f"The annotation {annotation} cannot have {(wrong or [value])[0][:_SHOWN]!r}; allowed: "
+        f"1 to {MAX_LEVELS} keys of labels, separated by commas. It is ignored."
     )
     return ()

@@ -11,7 +11,7 @@ from spread_scheduler.model import api
 from spread_scheduler.model.detachment import Detachment, detachment_of
 from spread_scheduler.model.protection import Protection, protection_of
 from spread_scheduler.model.requests import granted
-from spread_scheduler.model.revision import ROLLOUT_HASH, TEMPLATE_HASH
+from spread_scheduler.model.revision import DEPLOYMENT_CONFIG, ROLLOUT_HASH, TEMPLATE_HASH
 from spread_scheduler.model.selectors import OWNER, REVISION_OF, Labels
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.storage import Mounts, mounts_of
@@ -141,8 +141,10 @@ def _label_set_of(metadata: api.Metadata) -> LabelSet:
 
 
 def _revision_of(owner: api.OwnerReference, labels: Labels) -> str:
-    """The Deployment or Rollout whose revision the pod's ReplicaSet is. A Deployment itself owns
-    a pod that is being moved."""
+    """The Deployment, Rollout or DeploymentConfig whose revision the pod's controller is. A
+    Deployment itself owns a pod that is being moved."""
+    if owner.kind == "ReplicationController":
+        return labels.get(DEPLOYMENT_CONFIG, "")
     if owner.kind == "Deployment":
         return owner.name
     revision = labels.get(TEMPLATE_HASH) or labels.get(ROLLOUT_HASH)

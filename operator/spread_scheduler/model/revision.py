@@ -2,4 +2,5 @@
 
 TEMPLATE_HASH = "pod-template-hash"  # Deployments
 ROLLOUT_HASH = "rollouts-pod-template-hash"  # Argo Rollouts
+DEPLOYMENT_CONFIG = "deploymentconfig"  # OpenShift; the name that its revisions share
 REVISION_HASH = "controller-revision-hash"  # StatefulSets

@@ -9,7 +9,7 @@ from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.scores import FULL, Scores, fewest_first
 from spread_scheduler.spread.levels import Level, cells_of
-from spread_scheduler.spread.order import commitment, lowest, needs_a_pod
+from spread_scheduler.spread.order import alternatives, lowest, needs_a_pod
 
 
 def lowest_domains(level: Level, by_domain: Numbers) -> Numbers:
@@ -17,18 +17,14 @@ def lowest_domains(level: Level, by_domain: Numbers) -> Numbers:
     return fewest_first(by_domain, by_domain.max()).take(level.domains)
 
 
-def level_label(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
-    """For a pod with a ScheduleAnyway constraint, prefers nodes that are labelled."""
-    last = state.spread_group.last_resorts(level)
-    return FULL if last is None else np.where(last, 0.0, FULL)
-
-
 def level_balance(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     group = state.spread_group
     if group.members is None:
         return FULL
     turns = level.turns(group.totals(level))
-    return lowest_domains(level, turns if level.variety is None else _leads(level, turns, fits))
+    return lowest_domains(
+        level, turns if level.domains_crossed is None else _leads(level, turns, fits)
+    )
 
 
 def _leads(level: Level, counts: Numbers, fits: Mask) -> Numbers:
@@ -42,25 +38,25 @@ def _leads(level: Level, counts: Numbers, fits: Mask) -> Numbers:
     return leads
 
 
-def level_mend(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
-    """Of equally full domains, prefers those that are uneven inside."""
-    group = state.spread_group
-    if group.members is None:
-        return FULL
-    needy = needs_a_pod(level, group.levels[group.levels.index(level) + 1 :], group.totals, fits)
-    return (
-        FULL if needy is None or not needy.any() else np.where(needy, FULL, 0.0).take(level.domains)
-    )
+def level_outlook(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    """Of equally full domains, prefers those that leave the other levels most even.
 
-
-def level_choice(level: Level, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
-    """Breaks a tie on a level that cuts across others, so that the next pod has a choice."""
+    On a level that cuts across others, that is the one which later pods will find hardest to
+    reach. And then one that is uneven inside, as with a new node.
+    """
     group = state.spread_group
-    levels = [each for each in group.levels[: group.levels.index(level) + 1] if each.divides]
-    if group.per_node is None or len(levels) < 2:
+    if group.per_node is None:
         return FULL
-    counts = [group.totals(each).take(each.domains) for each in levels]
-    figures = commitment(level, levels[:-1], lowest(counts[:-1], fits))
+    after = group.levels.index(level) + 1
+    above, figures = [each for each in group.levels[: after - 1] if each.divides], []
+    if above and level.divides and not level.nested:
+        counts = [group.totals(each).take(each.domains) for each in above]
+        figures += alternatives(level, above, lowest(counts, fits))
+    needy = needs_a_pod(level, group.levels[after:], group.totals, fits)
+    if needy is not None and needy.any():
+        figures.append(np.where(needy, 0.0, 1.0).take(level.domains))
+    if not figures:
+        return FULL
     in_one = reduce(lambda first, second: first * (second.max() + 1) + second, figures)
     return fewest_first(in_one, in_one.max())
 

@@ -1,8 +1,10 @@
-"""kube-scheduler's one inter-pod score, in three parts that belong in different tiers.
+"""Two parts of kube-scheduler's inter-pod score. The third, a pod's anti-affinity to its own kind,
+is a wish to be spread.
 
 Each part sums a term's weight for every pod that the term ties to a node's domain.
 """
 
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -14,12 +16,7 @@ from spread_scheduler.framework.scores import Scores, stretched
 from spread_scheduler.model.template import Term
 
 
-def _spreads_itself(state: CycleState, term: Term) -> bool:
-    return term.weight < 0 and state.selected_by(term.pods)
-
-
-def own_weights(state: CycleState, cluster: Cluster, spreading: bool) -> list[Numbers]:
-    terms = [t for t in state.template.preferred_terms if _spreads_itself(state, t) == spreading]
+def own_weights(terms: Sequence[Term], cluster: Cluster) -> list[Numbers]:
     weights = (term.weight * cluster.count_around(term) for term in terms)
     return [reduce(np.add, weights)] if terms else []
 
@@ -35,12 +32,7 @@ def _score(weights: list[Numbers], fits: Mask) -> Scores:
 
 def inter_pod_affinity(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     """The pod's preferred terms about other pods."""
-    return _score(own_weights(state, cluster, spreading=False), fits)
-
-
-def self_anti_affinity(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
-    """The pod's preferred anti-affinity to its own kind, which counts the old revision too."""
-    return _score(own_weights(state, cluster, spreading=True), fits)
+    return _score(own_weights(state.wishes.preferred_terms, cluster), fits)
 
 
 def existing_pod_affinity(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:

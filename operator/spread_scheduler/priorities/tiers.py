@@ -11,9 +11,9 @@ from operator import attrgetter
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
-from spread_scheduler.framework.priority import Priority, Tiers
+from spread_scheduler.framework.priority import Priority, Tiers, weighted
 from spread_scheduler.framework.scores import Scores
-from spread_scheduler.model.settings import Settings
+from spread_scheduler.model.pod import SPREAD_OVER
 from spread_scheduler.priorities.allocation import (
     balanced_allocation,
     least_allocated,
@@ -24,44 +24,51 @@ from spread_scheduler.priorities.image_locality import image_locality
 from spread_scheduler.priorities.level_balance import (
     group_balance,
     level_balance,
-    level_choice,
-    level_label,
-    level_mend,
     level_mix,
+    level_outlook,
 )
-from spread_scheduler.priorities.node_affinity import node_affinity
-from spread_scheduler.priorities.pod_affinity import (
-    existing_pod_affinity,
-    inter_pod_affinity,
-    self_anti_affinity,
-)
+from spread_scheduler.priorities.own_spreading import own_spreading
+from spread_scheduler.priorities.pod_affinity import existing_pod_affinity
+from spread_scheduler.priorities.preferences import PREFERENCES
 from spread_scheduler.priorities.recent_failures import recent_failures
 from spread_scheduler.priorities.removal_order import level_ordinal, level_rank
+from spread_scheduler.priorities.second_node import second_node
 from spread_scheduler.priorities.selector_spread import selector_spread
 from spread_scheduler.priorities.service_anti_affinity import service_anti_affinity
-from spread_scheduler.priorities.taint_toleration import taint_toleration
-from spread_scheduler.priorities.topology_spread import topology_spread
 from spread_scheduler.priorities.unneeded_node import unneeded_node
 from spread_scheduler.spread.group import SpreadGroup
 from spread_scheduler.spread.levels import Level
+from spread_scheduler.spread.ordinals import goes_by_ordinal
+from spread_scheduler.spread.wishes import Source, Wishes
 
 LevelScores = Callable[[Level, CycleState, Cluster, Mask], Scores]
 
 # What comes before everything else, spreading included.
 _FIRST: Tiers = [
-    [Priority("AntiAffinityTerms", anti_affinity_terms)],
-    [Priority("RecentFailures", recent_failures)],
+    [
+        Priority(
+            "AntiAffinityTerms",
+            anti_affinity_terms,
+            cause="one of the pod's required anti-affinity terms",
+            outranks_nomination=True,
+        )
+    ],
+    [
+        Priority(
+            "RecentFailures",
+            recent_failures,
+            cause="that nodes which have just failed a pod of this workload are being avoided",
+            outranks_nomination=True,
+        )
+    ],
 ]
-_PREFERENCES = [
-    Priority("TaintToleration", taint_toleration, 3),
-    Priority("NodeAffinity", node_affinity, 2),
-    Priority("InterPodAffinity", inter_pod_affinity, 2),
-]
-# The pod's own wishes to be spread, as written: they count other revisions and workloads too.
-_OWN_SPREADING = [
-    Priority("PodTopologySpread", topology_spread, 2),
-    Priority("SelfAntiAffinity", self_anti_affinity, 2),
-]
+# By the source of a wish to be spread: its priority's name and weight, and the words for it.
+_OWN_SPREADING = {
+    Source.ANNOTATION: ("SpreadOver", 1, f"the pod's {SPREAD_OVER} annotation"),
+    Source.SOFT_CONSTRAINT: ("PodTopologySpread", 2, "the pod's spread constraint"),
+    Source.ANTI_AFFINITY: ("SelfAntiAffinity", 2, "the pod's preferred anti-affinity"),
+}
+_SECOND_NODE = Priority("SecondNode", second_node)
 _UNNEEDED = Priority("UnneededNode", unneeded_node)
 _PACKING = Priority("MostAllocated", most_allocated)
 _SERVICE_ANTI_AFFINITY = Priority("ServiceAntiAffinity", service_anti_affinity)
@@ -74,44 +81,70 @@ _LAST = [
 ]
 
 
-def tiers_key(group: SpreadGroup) -> Hashable:
-    """Under the same settings, groups with equal keys have the same tiers."""
-    constrained = bool(group.pod.template.soft_spread)
-    return group.levels, group.spreads_first, group.owner_kind == "StatefulSet", constrained
+def tiers_key(wishes: Wishes) -> Hashable:
+    """Under the same settings, pods with equal keys have the same tiers."""
+    group = wishes.group
+    return group.levels, _own(wishes), wishes.has_preferences, group.owner_kind == "StatefulSet"
 
 
-def tiers_for(group: SpreadGroup) -> Tiers:
-    """The priorities that are on for the group's pod, with the weights of the settings."""
-    return _weighted(_tiers(group), group.settings)
+def tiers_for(wishes: Wishes) -> Tiers:
+    """The priorities that are on for the pod, with the weights of the settings."""
+    return list(filter(None, (weighted(tier, wishes.group.settings) for tier in _tiers(wishes))))
 
 
-def _tiers(group: SpreadGroup) -> Tiers:
-    settings = group.settings
+def _own(wishes: Wishes) -> tuple[tuple[Source, Level], ...]:
+    """The wishes to be spread that need tiers of their own.
+
+    A level looks ahead, to later ordinals and to the levels that it cuts across. So where the
+    levels grant those wishes anyway, and nothing would come between, it is left to them.
+    """
+    group, spreading = wishes.group, wishes.spreading
+    if spreading and (goes_by_ordinal(group) or not all(level.nested for level in group.levels)):
+        taints = wishes.soft_taints + group.cluster.nodes.unneeded(group.pod.template.tolerations)
+        if not (wishes.has_preferences or taints.any()) and wishes.are_its_first_levels(spreading):
+            return ()
+    return tuple((wish.source, wish.level) for wish in spreading)
+
+
+def _tiers(wishes: Wishes) -> Tiers:
+    group, settings = wishes.group, wishes.group.settings
     levels = [level for level in group.levels if level.divides or level.is_zone]
     hosts = [level for level in levels[-1:] if level.is_host]
     crossing = [level for level in levels if level.divides and not level.nested]
-    balanced = [level for level in levels if _is_balanced(level, settings)]
+    balanced = [level for level in levels if weighted(_tier(level, "Balance"), settings)]
+
+    def of_level(level: Level) -> Tiers:
+        return _of_level(level, group, level in balanced)
+
     evenness = [
-        *(tier for level in levels if level not in hosts for tier in _of_level(level, group)),
+        *(tier for level in levels if level not in hosts for tier in of_level(level)),
         [_UNNEEDED],
-        *(tier for level in hosts for tier in _of_level(level, group)),
-        _OWN_SPREADING,
+        *(tier for level in hosts for tier in of_level(level)),
     ]
+    preferences = [[_SECOND_NODE] if wishes.has_preferences else [], PREFERENCES]
     by_label = [_SERVICE_ANTI_AFFINITY] if settings.service_anti_affinity_label else []
     return [
         *_FIRST,
-        *([*evenness, _PREFERENCES] if group.spreads_first else [_PREFERENCES, *evenness]),
+        *([_own_spreading(number, *wish)] for number, wish in enumerate(_own(wishes))),
+        *(evenness + preferences if settings.spread_first else preferences + evenness),
         *([_group_balance(level, level in balanced)] for level in levels),
         [_PACKING] if settings.packing else [],
-        *([Priority(_name(level, "Mix"), partial(level_mix, level))] for level in crossing),
+        *(_tier(level, "Mix") for level in crossing),
         [_selector_spread(balanced, group), *by_label],
         _LAST,
     ]
 
 
+def _own_spreading(number: int, source: Source, level: Level) -> Priority:
+    name, weight, words = _OWN_SPREADING[source]
+    scores, of = partial(own_spreading, number), _short_key(level)
+    return Priority(f"{name}({of})", scores, weight, cause=f"{words} by {of}")
+
+
 def _group_balance(level: Level, is_balanced: bool) -> Priority:
+    name = "GroupBalance" if level.is_zone else f"GroupBalance({_short_key(level)})"
     is_redundant = attrgetter("group_is_the_members") if is_balanced else None
-    return Priority(_group_name(level), partial(group_balance, level), is_redundant=is_redundant)
+    return Priority(name, partial(group_balance, level), is_redundant=is_redundant)
 
 
 def _selector_spread(balanced: list[Level], group: SpreadGroup) -> Priority:
@@ -123,45 +156,32 @@ def _selector_spread(balanced: list[Level], group: SpreadGroup) -> Priority:
     return Priority("SelectorSpread", selector_spread, is_redundant=is_redundant)
 
 
-def _of_level(level: Level, group: SpreadGroup) -> Tiers:
-    def tier(job: str, scores: LevelScores) -> list[Priority]:
-        return [Priority(_name(level, job), partial(scores, level))]
-
-    if not _is_balanced(level, group.settings):
-        return [tier("Rank", level_rank)] if group.settings.even_scale_down else []
+def _of_level(level: Level, group: SpreadGroup, is_balanced: bool) -> Tiers:
     ordered = group.settings.even_scale_down
-    by_ordinal = ordered and group.owner_kind == "StatefulSet"
-    return [
-        tier("Label", level_label) if group.pod.template.soft_spread and not level.is_host else [],
-        tier("Ordinal", level_ordinal) if by_ordinal else [],
-        tier("Balance", level_balance),
-        [] if level.nested else tier("Choice", level_choice),
-        [] if level is group.levels[-1] else tier("Mend", level_mend),
-        tier("Rank", level_rank) if ordered else [],
-    ]
+    jobs = {
+        "Ordinal": is_balanced and ordered and group.owner_kind == "StatefulSet",
+        "Balance": is_balanced,
+        "Outlook": is_balanced and not (level.nested and level is group.levels[-1]),
+        "Rank": ordered,
+    }
+    return [_tier(level, job) for job, is_on in jobs.items() if is_on]
 
 
-def _is_balanced(level: Level, settings: Settings) -> bool:
-    return not level.is_zone or settings.weights.get("ZoneBalance") != 0
+_JOBS: dict[str, LevelScores] = {
+    "Ordinal": level_ordinal,
+    "Balance": level_balance,
+    "Outlook": level_outlook,
+    "Rank": level_rank,
+    "Mix": level_mix,
+}
 
 
-def _name(level: Level, job: str) -> str:
-    """ZoneBalance, HostBalance, and for any other label LevelBalance(example.com/rack)."""
-    if level.is_zone or level.is_host:
-        return f"{'Zone' if level.is_zone else 'Host'}{job}"
-    return f"Level{job}({level.key})"
+def _tier(level: Level, job: str) -> list[Priority]:
+    """Named ZoneBalance, HostBalance, and for any other label LevelBalance(example.com/rack)."""
+    known = level.is_zone or level.is_host
+    name = f"{_short_key(level).capitalize()}{job}" if known else f"Level{job}({level.key})"
+    return [Priority(name, partial(_JOBS[job], level))]
 
 
-def _group_name(level: Level) -> str:
-    of = "host" if level.is_host else level.key
-    return "GroupBalance" if level.is_zone else f"GroupBalance({of})"
-
-
-def _weighted(tiers: Tiers, settings: Settings) -> Tiers:
-    weights: dict[str, float] = {str(name): weight for name, weight in settings.weights.items()}
-
-    def weight(priority: Priority) -> float:
-        return weights.get(priority.name.partition("(")[0], priority.weight)
-
-    weighted = ([p._replace(weight=weight(p)) for p in tier if weight(p)] for tier in tiers)
-    return list(filter(None, weighted))
+def _short_key(level: Level) -> str:
+    return "zone" if level.is_zone else "host" if level.is_host else level.key

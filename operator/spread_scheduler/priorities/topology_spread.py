@@ -1,4 +1,4 @@
-"""Prefers the domains that the pod's ScheduleAnyway constraints find emptiest."""
+"""Prefers the domains that the pod's ScheduleAnyway constraints on other pods find emptiest."""
 
 import numpy as np
 
@@ -6,12 +6,18 @@ from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.scores import FULL, Scores, fewest_first
+from spread_scheduler.model.template import Constraint
 
 
 def topology_spread(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
-    constraints = state.template.soft_spread
-    if not constraints:
-        return FULL
+    constraints = state.wishes.constraints_on_others
+    return constraint_scores(constraints, state, cluster, fits) if constraints else FULL
+
+
+def constraint_scores(
+    constraints: tuple[Constraint, ...], state: CycleState, cluster: Cluster, fits: Mask
+) -> Scores:
+    """kube-scheduler's formula."""
     keyed = state.keyed_for(constraints)
     scored = fits & keyed
     if not scored.any():

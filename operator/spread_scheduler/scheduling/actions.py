@@ -6,7 +6,7 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.algorithm import Failure, Placement
 from spread_scheduler.scheduling.preemption import Preemption
 from spread_scheduler.scheduling.queue import Entry
-from spread_scheduler.scheduling.rank_repairs import Rerank
+from spread_scheduler.scheduling.rank_repairs import CostsTakenOver, Rerank
 from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 
 
@@ -61,5 +61,13 @@ class UpkeepError:
 
 
 Action = (
-    Bind | Preempt | Unschedulable | InternalError | Rerank | MoveWrite | MoveEnded | UpkeepError
+    Bind
+    | Preempt
+    | Unschedulable
+    | InternalError
+    | Rerank
+    | CostsTakenOver
+    | MoveWrite
+    | MoveEnded
+    | UpkeepError
 )

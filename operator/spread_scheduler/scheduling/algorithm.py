@@ -1,6 +1,6 @@
 """Picks one pod's node, or says why there is none. `run`, `explain` and `simulate` all use it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,12 +14,14 @@ from spread_scheduler.framework.priority import Tiers
 from spread_scheduler.model.pod import AVOIDED_NODES, Pod, rank_annotations
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.storage import VolumeChoice
+from spread_scheduler.priorities.preferences import preference
 from spread_scheduler.priorities.tiers import tiers_for, tiers_key
 from spread_scheduler.scheduling import warnings
 from spread_scheduler.scheduling.filtering import FilterResult, listed, run_predicates, unavailable
-from spread_scheduler.scheduling.scoring import select_node
+from spread_scheduler.scheduling.scoring import Narrowing, is_last_resort, select_node
 from spread_scheduler.scheduling.warnings import PodWarning
 from spread_scheduler.spread.group import SpreadGroup
+from spread_scheduler.spread.wishes import Wishes
 
 _AVOIDED_NAMED = 32  # in a pod's annotation
 
@@ -38,6 +40,10 @@ class Placement:
     @property
     def relaxes_anti_affinity(self) -> bool:
         return any(reason == warnings.ANTI_AFFINITY_RELAXED for reason, _ in self.warnings)
+
+    def as_of(self, pod: Pod) -> "Placement":
+        """For a newer version of the pod, which somebody may have given a deletion cost."""
+        return replace(self, rank=None) if pod.has_foreign_cost else self
 
     @property
     def annotations(self) -> dict[str, str]:
@@ -64,10 +70,10 @@ class Algorithm:
         self._tiers = LRUCache(32)
 
     def tiers(self, pod: Pod) -> Tiers:
-        return self._tiers_of(SpreadGroup(pod, self.cluster, self.settings))
+        return self._tiers_of(Wishes(SpreadGroup(pod, self.cluster, self.settings)))
 
-    def _tiers_of(self, group: SpreadGroup) -> Tiers:
-        return self._tiers.get_or_build(tiers_key(group), lambda: tiers_for(group))
+    def _tiers_of(self, wishes: Wishes) -> Tiers:
+        return self._tiers.get_or_build(tiers_key(wishes), lambda: tiers_for(wishes))
 
     def decide(self, pod: Pod, among: Mask | None = None) -> Placement | Failure:
         """Filters and scores every node for a pod that is not placed, and changes nothing.
@@ -105,22 +111,21 @@ class Algorithm:
     ) -> Placement:
         cluster, nodes = self.cluster, self.cluster.nodes
         row = nodes.row_of.get(cluster.nominations.get(state.pod.uid, ""))
-        if row is not None and _acceptable(state, filtered)[row]:
-            decided_by = ["NominatedNode"]
+        fits, tiers, plan = filtered.fits, self._tiers_of(state.wishes), state.volume_plan
+        if row is not None and fits[row] and not is_last_resort(row, state, cluster, fits, tiers):
+            steps, decided_by = list[Narrowing](), ["NominatedNode"]
         else:
-            row, decided_by = select_node(
-                state, cluster, filtered.fits, self._tiers_of(state.spread_group)
-            )
-        ranks, plan = state.free_ranks, state.volume_plan
+            row, steps = select_node(state, cluster, fits, tiers)
+            decided_by = [priority.name for step in steps for priority in step.priorities]
         return Placement(
             node=nodes.name(row),
             decided_by=decided_by,
             siblings_per_zone=_members_per_zone(state.spread_group),
-            rank=None if ranks is None else ranks.on(row),
+            rank=_rank_on(row, state),
             volumes=tuple(plan.on(row)) if plan else (),
             warnings=[
                 *complaints,
-                *warnings.about_placement(state, cluster, filtered, row, decided_by),
+                *warnings.about_placement(state, cluster, filtered, row, steps),
             ],
             filtered=filtered,
             avoided=_avoided(state, cluster, filtered),
@@ -143,16 +148,12 @@ def _members_per_zone(group: SpreadGroup) -> dict[str, int]:
     return dict(sorted((zones.name(zone), int(n)) for zone, (n, usable) in listed if n or usable))
 
 
-def _acceptable(state: CycleState, filtered: FilterResult) -> Mask:
-    """Breaking an anti-affinity term is a last resort, even on the pod's nominated node. So is
-    a node that has just failed the workload."""
-    nodes = filtered.fits
-    last_resort = state.uses_all_terms and state.settings.weights.get("AntiAffinityTerms") != 0
-    if last_resort and (strict := nodes & ~state.breaks_a_term).any():
-        nodes = strict
-    if state.avoided is not None and (sound := nodes & ~state.avoided).any():
-        nodes = sound
-    return nodes
+def _rank_on(row: int, state: CycleState) -> int | None:
+    if (order := state.removal_order) is None:
+        return None
+    if order.is_by_domain_with(row):
+        return order.free_in_domain(row)
+    return order.free_in_replay(row, preference(state))
 
 
 def _diagnosis(state: CycleState, cluster: Cluster, filtered: FilterResult) -> str:

@@ -36,8 +36,8 @@ class Upkeep:
         self.rebalancer.on_pod(before, after)
 
     def on_node(self, name: str, before: Node | None, after: Node | None) -> None:
-        if (before and before.labels) != (after and after.labels):
-            self.rank_repairs.on_node_labels(name)
+        if (before and (before.labels, before.taints)) != (after and (after.labels, after.taints)):
+            self.rank_repairs.on_node(name)
         self.rebalancer.on_node(name, before, after)
 
     def next_due(self) -> float:

@@ -1,6 +1,7 @@
 """What a pod's owner should hear about a decision, with advice where there is one."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,19 +9,16 @@ import numpy as np
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.framework.priority import Priority
 from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS, SPREAD_OVER
+from spread_scheduler.priorities.preferences import PREFERENCES
 from spread_scheduler.scheduling.filtering import FilterResult, listed
-from spread_scheduler.spread.group import SpreadGroup
+from spread_scheduler.scheduling.scoring import Narrowing
 from spread_scheduler.spread.levels import Level
 
 ANTI_AFFINITY_RELAXED = "AntiAffinityRelaxed"
 
 _DOMAINS_NAMED = 5
-_PREFERENCES = {
-    "TaintToleration": "a PreferNoSchedule taint that the pod does not tolerate",
-    "NodeAffinity": "the pod's preferred node affinity",
-    "InterPodAffinity": "the pod's preferred affinity or anti-affinity to other pods",
-}
 
 
 class PodWarning(NamedTuple):
@@ -39,7 +37,7 @@ def about_annotations(state: CycleState) -> list[PodWarning]:
 
 
 def about_placement(
-    state: CycleState, cluster: Cluster, filtered: FilterResult, row: int, decided_by: list[str]
+    state: CycleState, cluster: Cluster, filtered: FilterResult, row: int, steps: list[Narrowing]
 ) -> Iterator[PodWarning]:
     if state.uses_all_terms and state.breaks_a_term[row]:
         yield PodWarning(
@@ -50,15 +48,16 @@ def about_placement(
         )
     group = state.spread_group
     if group.per_node is not None:
-        notes = (_uneven(group, level, filtered, row, decided_by) for level in group.levels)
+        notes = (_uneven(state, level, filtered, row, steps) for level in group.levels)
         if note := next(filter(None, notes), None):
             yield PodWarning("UnevenSpread", note)
 
 
 def _uneven(
-    group: SpreadGroup, level: Level, filtered: FilterResult, row: int, decided_by: list[str]
+    state: CycleState, level: Level, filtered: FilterResult, row: int, steps: list[Narrowing]
 ) -> str:
     """Why the pod leaves its domain more than one ahead of another, if it does."""
+    group = state.spread_group
     counts, chosen = group.totals(level), level.domains.item(row)
     if not level.divides or not counts[chosen]:
         return ""
@@ -79,20 +78,23 @@ def _uneven(
             + listed(filtered.reasons(level.domains == domain))
             for domain in some(short & ~with_a_node)
         ]
-    preferences = [name for name in decided_by if name in _PREFERENCES]
-    avoiding = "RecentFailures" in decided_by and (short & with_a_node).any()
-    if avoiding or (preferences and not group.spreads_first):
+    if (planned := state.planned_pods(filtered.fits)) is not None:  # lower ordinals may fill them
+        short &= group.eligible(level).behind(chosen, counts + level.totals(planned))
+    if causes := _causes(level, short, steps) if (short & with_a_node).any() else []:
         parts += [has(domain) for domain in some(short & with_a_node)]
     if not parts:
         return ""
     noun = level.noun.capitalize() if level.is_zone or level.is_host else level.noun
     note = f"{noun} {level.name(chosen)} now has {counts[chosen] + 1:.0f} replicas, while "
     note += "; ".join(parts) + "."
-    if preferences and not group.spreads_first and (short & with_a_node).any():
-        note += (
-            f" The cause is {' and '.join(_PREFERENCES[name] for name in preferences)}. "
-            f"To put spreading first, annotate the pod with {SPREAD_OVER}, or set spreadFirst."
-        )
-    if avoiding:
-        note += " Nodes that have just failed a pod of this workload are being avoided."
+    if causes:
+        note += f" The cause is {' and '.join(each.cause for each in causes)}."
+    if any(each.cause == other.cause for each in causes for other in PREFERENCES):
+        note += f" To put spreading first, annotate the pod with {SPREAD_OVER}, or set spreadFirst."
     return note
+
+
+def _causes(level: Level, short: Mask, steps: list[Narrowing]) -> list[Priority]:
+    """What ruled out the last nodes of the short domains, unless it was another level."""
+    last = (step for step in steps if not short.take(level.domains.take(step.left)).any())
+    return [each for step in islice(last, 1) for each in step.priorities if each.cause]

@@ -1,12 +1,15 @@
 """Takes reserved pods the rest of the way, many at a time: their volumes, then the bind."""
 
 import asyncio
+import random
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from itertools import count
 
-from spread_scheduler.kube.binding import Outcome, Result, bind, rejected
+import numpy as np
+
+from spread_scheduler.kube.binding import Outcome, Result, bind, is_refused_for_its_node, rejected
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
 from spread_scheduler.kube.clock import now
 from spread_scheduler.kube.dispatcher import Dispatcher, Write
@@ -23,6 +26,7 @@ from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.wakeup import TICK, Wakeup
 
 VERSIONS_TRIED = 5  # in one attempt, of a pod that others keep changing
+NODES_ASKED_ABOUT = 2  # after a refusal, to learn whether the node was its cause
 FIRST_POLL = 0.005
 VOLUME_PATIENCE = 600.0
 VOLUME_CHECKS_A_SECOND = 10_000
@@ -130,16 +134,28 @@ class Binder:
                 self._client,
                 pod,
                 node,
-                action.placement.annotations,
+                action.placement.as_of(pod).annotations,
                 guard=partial(self._may_write, attempt),
                 wait_for_guard=wait_for_guard,
                 on_retry=on_retry,
             )
+            if outcome.result is Result.REFUSED:
+                blames_node = outcome.by_admission and await is_refused_for_its_node(
+                    self._client, pod, node, self._other_nodes(action)
+                )
+                return self._refused(action, outcome.message, blames_node)
             if outcome.result is not Result.CHANGED:
                 return self._answered(action, outcome)
             await self._await_change(attempt, pod)
         cause = "the pod keeps changing while its bind is on the way"
         return self._refused(action, cause, blames_node=False)
+
+    def _other_nodes(self, action: Bind) -> list[str]:
+        """A few more that the pod fitted. They differ each time, as a policy may refuse many."""
+        nodes = self._cluster.nodes
+        fitted = (nodes.by_row[row] for row in np.flatnonzero(action.placement.filtered.fits))
+        names = [node.name for node in fitted if node and node.name != action.placement.node]
+        return random.sample(names, min(len(names), NODES_ASKED_ABOUT))
 
     async def _await_change(self, attempt: Attempt, pod: Pod) -> None:
         """Until the watch shows a newer pod that still waits, which proves that no bind landed."""
@@ -152,10 +168,7 @@ class Binder:
             await asyncio.sleep(backoff(FIRST_POLL, polls, TICK))
 
     def _answered(self, action: Bind, outcome: Outcome) -> None:
-        """Only a refusal ends the reservation here. In every other case the watch ends it."""
-        if outcome.result is Result.REFUSED:
-            self._refused(action, outcome.message, blames_node=True)
-            return
+        """The pod is bound or gone. The watch will show that, which ends the reservation."""
         if action.attempt.pod.uid in self._cluster.placed:
             self._intake.expect_change(action.attempt.pod.uid)
         if outcome.result is Result.BOUND:

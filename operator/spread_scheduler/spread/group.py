@@ -14,11 +14,20 @@ from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.model.annotations import choice, label_keys
 from spread_scheduler.model.node import ZONE_LABEL
-from spread_scheduler.model.pod import SPREAD_SELECTORS, Pod
-from spread_scheduler.model.selectors import PodSelector, owned_by
-from spread_scheduler.model.settings import Settings, SpreadSelectors
+from spread_scheduler.model.pod import SPREAD_OVER, SPREAD_SELECTORS, Pod
+from spread_scheduler.model.selectors import (
+    OWNER,
+    REVISION_OF,
+    PodSelector,
+    Requirement,
+    in_namespace,
+    owned_by,
+)
+from spread_scheduler.model.settings import MAX_LEVELS, Settings, SpreadSelectors
+from spread_scheduler.model.template import Constraint, Term
 from spread_scheduler.spread.evenness import Eligible, LevelSpread
-from spread_scheduler.spread.levels import Level, canonical, joined_keys, levels_of, own_keys
+from spread_scheduler.spread.levels import Level, canonical, joined_keys, levels_of
+from spread_scheduler.spread.ties import grouped_by, own_rules
 
 _POD_INDEX = "apps.kubernetes.io/pod-index"
 _SELECTOR_MODES = get_args(SpreadSelectors)
@@ -42,8 +51,9 @@ class SpreadGroup:
             self.selectors = choice(
                 SPREAD_SELECTORS, given, _SELECTOR_MODES, "all", self.complaints
             )
-        listed = () if pod.spread_over is None else label_keys(pod.spread_over, self.complaints)
+        listed = label_keys(SPREAD_OVER, pod.spread_over, self.complaints)
         self.annotated_keys = tuple(dict.fromkeys(map(canonical, listed)))
+        self.grouped_by = grouped_by(pod, self.complaints)
         self._totals: dict[Level, Numbers] = {}
 
     # The members.
@@ -79,8 +89,15 @@ class SpreadGroup:
 
     @cached_property
     def members(self) -> PodSet | None:
-        """Its controller's pods, whatever labels they have been given since; else its siblings."""
-        owner = self.pod.label_set.owner
+        """The pods that its annotation groups it with; else its controller's, whatever labels
+        they have been given since; else its siblings."""
+        namespace, owner = self.pod.namespace, self.pod.label_set.owner
+        if self.grouped_by and (name := self._revision_of) and owner:
+            strangers = Requirement(REVISION_OF, "NotIn", frozenset([name]))
+            others = in_namespace(namespace, (*self.grouped_by.labels, strangers))
+            return PodSet((others, owned_by(namespace, owner.uid)), needs_all=False)
+        if self.grouped_by:
+            return PodSet((self.grouped_by,))
         if owner and self.selectors == "all":
             return PodSet((owned_by(self.pod.namespace, owner.uid),))
         return self.siblings
@@ -95,6 +112,23 @@ class SpreadGroup:
     def per_node(self) -> Numbers | None:
         return None if self.members is None else self.cluster.count(self.members)
 
+    @property
+    def _revision_of(self) -> str:
+        return self.pod.label_set.labels.get(REVISION_OF, "")
+
+    def count_without_other_revisions(self, selector: PodSelector) -> Numbers:
+        """By node, the pods that it selects, whoever owns them. Counting the revision that is
+        being replaced would make a rollout end uneven."""
+        selected, labels = self.cluster.count(PodSet((selector,))), self.pod.label_set.labels
+        if not self._revision_of:
+            return selected
+        others = (
+            Requirement(REVISION_OF, "In", frozenset([self._revision_of])),
+            Requirement(OWNER, "NotIn", frozenset([labels.get(OWNER, "")])),
+        )
+        both = PodSet((selector, in_namespace(self.pod.namespace, others)))
+        return selected - self.cluster.count(both)
+
     def totals(self, level: Level) -> Numbers:
         """By domain, the members in it."""
         if level not in self._totals:
@@ -107,14 +141,24 @@ class SpreadGroup:
     # The levels.
 
     @cached_property
+    def own_rules(self) -> dict[Constraint | Term, None]:
+        return dict.fromkeys(own_rules(self.pod, self.cluster.namespaces))
+
+    @cached_property
+    def spec_keys(self) -> tuple[str, ...]:
+        """The keys over which the pod's spec asks to be spread."""
+        keys = (canonical(rule.topology_key) for rule in self.own_rules)
+        return tuple(dict.fromkeys(keys))[:MAX_LEVELS]
+
+    @property
     def named_keys(self) -> tuple[str, ...]:
         """The keys over which the pod itself asks to be spread."""
-        return self.annotated_keys or own_keys(self.pod.template, self.selects_the_pod)
+        return self.annotated_keys or self.spec_keys
 
     @property
     def spreads_first(self) -> bool:
-        """Whether the levels outrank the pod's preferences."""
-        return self.settings.spread_first or bool(self.named_keys)
+        """Whether all of the levels outrank the pod's preferences."""
+        return self.settings.spread_first or bool(self.annotated_keys)
 
     @cached_property
     def levels(self) -> tuple[Level, ...]:

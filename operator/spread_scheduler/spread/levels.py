@@ -5,7 +5,7 @@ in one zone have that zone as their parent. Spot and on-demand nodes, which cut 
 one parent, the whole cluster.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +14,8 @@ from spread_scheduler.cache.arrays import Mask, Numbers, Rows, totals_by
 from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.cache.topology import Topology
 from spread_scheduler.model.node import HOST_LABEL, NO_ZONE, OLDER_LABELS, ZONE, ZONE_LABEL
-from spread_scheduler.model.selectors import NODE_NAME, PodSelector
-from spread_scheduler.model.settings import MAX_LEVELS, Settings
-from spread_scheduler.model.template import Template
+from spread_scheduler.model.selectors import NODE_NAME
+from spread_scheduler.model.settings import Settings
 
 _COLUMNS = {ZONE_LABEL: ZONE, HOST_LABEL: NODE_NAME}
 _NO_LABEL = "(none)"
@@ -36,7 +35,7 @@ class Level:
     values: list[str | None]  # by domain; the domains beyond it hold nodes without the label
     # Only for a level that lies within one above and cuts across another, as racks can with zones
     # and capacity types. By domain, how many domains of that other level it has nodes in.
-    variety: Numbers | None
+    domains_crossed: Numbers | None
 
     @property
     def size(self) -> int:
@@ -71,9 +70,9 @@ class Level:
         """
         return (count + 0.5) / self.weights.item(domain) - 0.5
 
-    def turns(self, counts: Numbers) -> Numbers:
-        """`turn` for every domain."""
-        return (counts + 0.5) / self.weights - 0.5
+    def turns(self, counts: Numbers, domains: Rows | None = None) -> Numbers:
+        """`turn` for each of these domains, by default for all."""
+        return (counts + 0.5) / (self.weights if domains is None else self.weights[domains]) - 0.5
 
     def totals(self, counts: Numbers) -> Numbers:
         """By domain, the sum over its nodes."""
@@ -88,18 +87,6 @@ class Level:
 
 def canonical(key: str) -> str:
     return ZONE_LABEL if key == OLDER_LABELS[ZONE_LABEL] else key
-
-
-def own_keys(template: Template, selects_the_pod: Callable[[PodSelector], bool]) -> tuple[str, ...]:
-    """The keys of the spread constraints and anti-affinity terms that select the pod itself."""
-    apart = (term for term in template.preferred_terms if term.weight < 0)
-    keys = [
-        constraint.topology_key
-        for constraint in (*template.hard_spread, *template.soft_spread)
-        if constraint.pods.labels and selects_the_pod(constraint.pods)
-    ]
-    keys += [t.topology_key for t in (*template.anti_affinity, *apart) if selects_the_pod(t.pods)]
-    return tuple(dict.fromkeys(map(canonical, keys)))[:MAX_LEVELS]
 
 
 def joined_keys(settings: Settings, own: Iterable[str], nodes: NodeTable) -> tuple[str, ...]:
@@ -146,11 +133,11 @@ def _level(key: str, topology: Topology, above: tuple[Level, ...], present: Mask
         width=width,
         divides=width > 1 or (width == 1 and bool(occupied[topology.size :].any())),
         values=list(topology.names),
-        variety=_variety(domains, crossed, present) if partly_nested else None,
+        domains_crossed=_domains_crossed(domains, crossed, present) if partly_nested else None,
     )
 
 
-def _variety(domains: Rows, crossed: list[Level], present: Mask) -> Numbers:
+def _domains_crossed(domains: Rows, crossed: list[Level], present: Mask) -> Numbers:
     size = int(domains.max()) + 1
     pairs = np.unique((_cells(crossed, len(present)) * size + domains)[present])
     return np.bincount(pairs % size, minlength=size).astype(np.float64)

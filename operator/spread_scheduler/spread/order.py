@@ -19,7 +19,7 @@ LARGEST_ORDERED = 1000
 _NEVER = 2**40
 
 
-def misfit(level: Level, rows: Rows, places: Amounts, place: Amounts | int) -> list[Numbers]:
+def disorder(level: Level, rows: Rows, places: Amounts, place: Amounts | int) -> list[Numbers]:
     """By domain, two figures to sort by, the lowest first.
 
     `rows` and `places` have each pod's node and place. `place` is the new pod's: one number, or for
@@ -42,7 +42,7 @@ def lowest(figures: Sequence[Numbers], among: Mask) -> Mask:
 def needs_a_pod(
     level: Level, below: Sequence[Level], totals: Callable[[Level], Numbers], nodes: Mask
 ) -> Mask | None:
-    """By domain, whether one of these nodes in it would mend a level below. None if none would.
+    """By domain, whether one of these nodes in it would even out a level below. None if none would.
 
     Of two zones with two pods each, the next pod must go to the one that has both in one rack.
     """
@@ -57,15 +57,15 @@ def needs_a_pod(
     return None if behind is None else level.holding(behind & nodes)
 
 
-def commitment(level: Level, above: Sequence[Level], nodes: Mask) -> list[Numbers]:
+def alternatives(level: Level, above: Sequence[Level], nodes: Mask) -> list[Numbers]:
     """By node, the figures that settle a tie on a level that cuts across those above it.
 
     If zone a has only spot nodes and zone b has both kinds, the spot pod must go to a. So a domain
     above that offers few kinds is used first, and then a kind that few of those domains offer.
     Likewise a rack that has only spot nodes is used before one that has both kinds.
     """
-    if level.variety is not None:
-        return [level.variety.take(level.domains)]
+    if level.domains_crossed is not None:
+        return [level.domains_crossed.take(level.domains)]
     outer = max(above, key=lambda each: each.width)
     pairs = np.unique(outer.domains[nodes] * level.size + level.domains[nodes])
     kinds = np.bincount(pairs // level.size, minlength=outer.size).astype(np.float64)

@@ -1,7 +1,7 @@
 """A StatefulSet's removal order is its ordinals. It cannot be repaired, so placement must suit it.
 
 A pod can arrive before lower ordinals do: in a Parallel StatefulSet, and in every rolling update,
-which replaces the pods from the top down. Those lower ordinals are first placed in thought.
+which replaces the pods from the top down. Missing lower ordinals get provisional nodes first.
 """
 
 from collections import Counter
@@ -15,10 +15,16 @@ from spread_scheduler.model.revision import REVISION_HASH
 from spread_scheduler.spread.evenness import Eligible, LevelSpread
 from spread_scheduler.spread.group import SpreadGroup
 from spread_scheduler.spread.levels import Level
-from spread_scheduler.spread.order import LARGEST_ORDERED, commitment, lowest, misfit, needs_a_pod
+from spread_scheduler.spread.order import (
+    LARGEST_ORDERED,
+    alternatives,
+    disorder,
+    lowest,
+    needs_a_pod,
+)
 
 _FEW_OUTDATED = 20
-_MOST_PLANNED = 200  # ordinals that are placed in thought for one pod
+_MOST_PLANNED = 200  # ordinals that get a provisional node, for one pod
 
 
 def goes_by_ordinal(group: SpreadGroup) -> bool:
@@ -26,6 +32,7 @@ def goes_by_ordinal(group: SpreadGroup) -> bool:
         group.settings.even_scale_down
         and group.selectors == "all"
         and group.owner_kind == "StatefulSet"
+        and not group.grouped_by
         and group.pod.ordinal >= 0
         and group.per_node is not None
         and group.per_node.sum() <= LARGEST_ORDERED
@@ -38,13 +45,17 @@ class OrdinalPlan:
     def __init__(self, group: SpreadGroup, fits: Mask) -> None:
         pod, owner = group.pod, group.pod.label_set.owner
         assert owner is not None
-        spec = group.cluster.stateful_sets.get(f"{pod.namespace}/{owner.name}")
+        # Other projects' StatefulSets can give up an ordinal, so a missing one may never come.
+        has_no_gaps = owner.api_version in ("apps/v1", "")
+        key = f"{pod.namespace}/{owner.name}"
+        spec = group.cluster.stateful_sets.get(key) if has_no_gaps else None
         now_on = {other.ordinal: row for other, row in zip(group.pods, group.rows, strict=True)}
         now_on.pop(pod.ordinal, None)
         first = spec.ordinals.start if spec else min([pod.ordinal, *now_on])
         known = range(first, max([pod.ordinal, *now_on]) + 1)
         self._group = group
-        self._counts_first = False
+        self._counts_first = not has_no_gaps
+        self.provisional: Numbers | None = None  # by node, what the plan adds to the members
         self.matters = False
         if len(known) > LARGEST_ORDERED or pod.ordinal not in known:
             return
@@ -55,7 +66,8 @@ class OrdinalPlan:
         few = _FEW_OUTDATED if nested else 0
         if len(outdated) > few and self._in_order(now_on, range(first, pod.ordinal)):
             outdated = set()
-        awaited = [each for each in known if each in outdated or each not in now_on]
+        missing = known if has_no_gaps else [pod.ordinal]
+        awaited = sorted(outdated.union(each for each in missing if each not in now_on))
         if len(awaited) > _MOST_PLANNED or awaited == [known[-1]]:
             return
         self.matters = True
@@ -66,11 +78,17 @@ class OrdinalPlan:
             # The order is past saving, as after new nodes have come. The counts may not be.
             self._counts_first = True
         self._row_of = self._plan([each for each in awaited if each < pod.ordinal])
+        if self._row_of != now_on:
+            planned, placed = (
+                np.bincount(np.fromiter(each.values(), np.intp), minlength=len(fits))
+                for each in (self._row_of, now_on)
+            )
+            self.provisional = (planned - placed).astype(np.float64)
 
-    def misfit(self, level: Level) -> list[Numbers]:
+    def disorder(self, level: Level) -> list[Numbers]:
         """By domain, the figures by which to choose the pod's, the lowest first."""
         group = self._group
-        figures = self._misfit(level, group.pod.ordinal, self._row_of)
+        figures = self._disorder(level, group.pod.ordinal, self._row_of)
         above = group.levels[: group.levels.index(level)]
         if self._rolling or all(each.nested for each in above):
             return figures
@@ -86,11 +104,11 @@ class OrdinalPlan:
         for ordinal in ordinals:
             best = self._usable
             for number, level in enumerate(levels):
-                figures = [f.take(level.domains) for f in self._misfit(level, ordinal, row_of)]
+                figures = [f.take(level.domains) for f in self._disorder(level, ordinal, row_of)]
                 if (last := self._group.last_resorts(level)) is not None:
                     figures.insert(0, last.astype(np.float64))
                 if number and not level.nested:
-                    figures += commitment(level, levels[:number], best)
+                    figures += alternatives(level, levels[:number], best)
                 best = lowest(figures, best)
             row = self._now_on.get(ordinal)
             row_of[ordinal] = row if row is not None and best[row] else int(best.argmax())
@@ -122,7 +140,7 @@ class OrdinalPlan:
         last = self._group.last_resorts(level)
         return self._usable if last is None else self._usable & ~last
 
-    def _misfit(self, level: Level, ordinal: int, row_of: dict[int, int]) -> list[Numbers]:
+    def _disorder(self, level: Level, ordinal: int, row_of: dict[int, int]) -> list[Numbers]:
         ordinals = np.fromiter(row_of.keys(), np.int64)
         rows = np.fromiter(row_of.values(), np.intp)
         # The pod completes a run of ordinals, which must be even as a whole before all else.
@@ -135,8 +153,8 @@ class OrdinalPlan:
         levels = self._group.levels
         below = levels[levels.index(level) + 1 :] if all(each.nested for each in levels) else ()
         needy = needs_a_pod(level, below, in_the_run, self._usable)
-        mending = [] if needy is None else [np.where(needy, 0.0, 1.0)]
-        return [in_the_run(level), *mending, *misfit(level, rows, ordinals, ordinal)]
+        evening = [] if needy is None else [np.where(needy, 0.0, 1.0)]
+        return [in_the_run(level), *evening, *disorder(level, rows, ordinals, ordinal)]
 
 
 def _outdated(group: SpreadGroup, spec: api.ControllerSpec) -> set[int]:

@@ -1,7 +1,8 @@
 """Gives a ReplicaSet's pods new ranks where the order is wrong, and keeps as many as it can.
 
-An order is right when each level's domains take turns: no domain has its second pod before the
-others of its parent have had their first, and so on. One turn of every domain is a *round*.
+An order by levels is right when each level's domains take turns: no domain has its second pod
+before the others of its parent have had their first, and so on. One turn of every domain is a
+*round*. Any other order is that of a `Replay`.
 """
 
 from bisect import bisect_right
@@ -10,9 +11,20 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
+from spread_scheduler.cache.arrays import Numbers, Rows
+from spread_scheduler.cache.ranks import FIRST_RANK
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.spread.group import SpreadGroup
-from spread_scheduler.spread.interleaving import MOST_PODS_TIMES_CELLS, interleave
+from spread_scheduler.spread.numbering import Numbering
+from spread_scheduler.spread.ranks import RemovalOrder
+from spread_scheduler.spread.replay import Replay
+from spread_scheduler.spread.wishes import Wishes
+from spread_scheduler.spread.workloads import owner_of, pods_of
+
+# A replay takes time in step with the pods times their nodes. Past this, only the levels count.
+LARGEST_REPLAY = 3000 * 3000
 
 K = TypeVar("K")
 
@@ -24,41 +36,70 @@ class _Member(NamedTuple):
     parents: tuple[int, ...]
 
 
-def repaired_ranks(group: SpreadGroup) -> list[tuple[Pod, int]]:
-    """The pods that need a new rank, with that rank. None do if the order is right."""
-    levels = group.levels
-    pods = {pod.uid: pod for pod in group.pods if not pod.has_foreign_cost}
-    members = []
-    for pod in sorted(pods.values(), key=lambda pod: (pod.created, pod.name)):
-        row = group.cluster.nodes.row_of[pod.node_name]
-        domains = tuple(level.domains.item(row) for level in levels)
-        parents = tuple(level.parents.item(d) for level, d in zip(levels, domains, strict=True))
-        members.append(_Member(pod.uid, pod.rank, domains, parents))
-    if all(member.rank is not None for member in members) and all(
-        _takes_turns(members, depth) for depth in range(len(levels))
-    ):
+def repaired_ranks(wishes: Wishes, preference: Numbers) -> list[tuple[Pod, int]]:
+    """Those of the pod's ReplicaSet that need a new rank, with that rank. `preference` is by
+    node."""
+    group, order = wishes.group, RemovalOrder(wishes)
+    owned = pods_of(owner_of(group.pod), group.cluster)
+    placed = [pod for pod in owned if pod.node_name in group.cluster.nodes.by_name]
+    placed.sort(key=lambda pod: (pod.created, pod.name))
+    pods = [pod for pod in placed if not pod.has_foreign_cost]
+    numbering = order.numbering
+    members = _members(pods, group) if order.goes_by_levels else []
+    if order.goes_by_levels and _are_right(members, numbering):
         return []
-
-    # Below the last level that cuts across another, every level nests.
-    depth = 1 + max((n for n, level in enumerate(levels) if not level.nested), default=0)
-    cells = _by(members, lambda member: member.domains[:depth])
-    if depth == 1:
-        ranks = {cell: list(range(len(inside))) for cell, inside in cells.items()}
-    elif len(members) * len(cells) > MOST_PODS_TIMES_CELLS:
-        # Too large to search. The first level takes turns, and each later one within those above.
-        depth, cells, ranks = 0, {(): _as_if_nested(members)}, {(): list(range(len(members)))}
+    if order.by_domain:
+        ranks = _by_domain(members)
+    elif len(pods) * len({pod.node_name for pod in pods}) <= LARGEST_REPLAY:
+        leaving = [pod for pod in placed if pod.has_foreign_cost and pod.deletion_cost < 0]
+        pods.sort(key=lambda pod: (pod.rank is None, pod.rank))
+        rows, gone = (_rows(each, group) for each in (pods, leaving))
+        pods = [pods[index] for index in Replay(wishes, preference, rows, gone).order()]
+        ranks = _numbered(pods, numbering)
     else:
-        parents_of = {cell: inside[0].parents[:depth] for cell, inside in cells.items()}
-        held = {cell: [member.rank for member in inside] for cell, inside in cells.items()}
-        ranks = interleave(held, parents_of)
+        members = _as_if_nested(members or _members(pods, group))
+        if _are_right(members, numbering):
+            return []
+        place = {m.uid: n for m, n in _assign(members, range(len(members)), 0, set())}
+        ranks = _numbered(sorted(pods, key=lambda pod: place[pod.uid]), numbering)
+    return [(pod, ranks[pod.uid]) for pod in pods if ranks[pod.uid] != pod.rank]
+
+
+def _rows(pods: list[Pod], group: SpreadGroup) -> Rows:
+    return np.array([group.cluster.nodes.row_of[pod.node_name] for pod in pods], np.intp)
+
+
+def _members(pods: list[Pod], group: SpreadGroup) -> list[_Member]:
+    rows = _rows(pods, group)
+    domains = np.stack([level.domains[rows] for level in group.levels], axis=1)
+    parents = np.stack([level.parents[level.domains[rows]] for level in group.levels], axis=1)
     return [
-        (pods[member.uid], rank)
-        for cell, inside in cells.items()
-        for member, rank in _assign(
-            inside, ranks[cell], depth, _keepable(inside, ranks[cell], depth)
-        )
-        if rank != member.rank
+        _Member(pod.uid, pod.rank, tuple(own), tuple(above))
+        for pod, own, above in zip(pods, domains.tolist(), parents.tolist(), strict=True)
     ]
+
+
+def _are_right(members: list[_Member], numbering: Numbering) -> bool:
+    allowed = range(min(numbering.lowest, 0), numbering.highest + 1)
+    return all(member.rank is not None and member.rank in allowed for member in members) and all(
+        _takes_turns(members, depth)
+        for member in members[:1]
+        for depth in range(len(member.domains))
+    )
+
+
+def _numbered(pods: list[Pod], numbering: Numbering) -> dict[str, int]:
+    ranks = numbering.renumber([pod.rank for pod in pods])
+    return {pod.uid: rank for pod, rank in zip(pods, ranks, strict=True)}
+
+
+def _by_domain(members: list[_Member]) -> dict[str, int]:
+    ranks = {}
+    for inside in _by(members, lambda member: member.domains[0]).values():
+        numbers = range(FIRST_RANK, FIRST_RANK + len(inside))
+        dealt = _assign(inside, numbers, 1, _keepable(inside, numbers))
+        ranks.update({member.uid: rank for member, rank in dealt})
+    return ranks
 
 
 def _by(members: Iterable[_Member], key: Callable[[_Member], K]) -> dict[K, list[_Member]]:
@@ -104,7 +145,7 @@ def _round_ends(sizes: Iterable[int]) -> list[int]:
     return list(accumulate(taking_part.values()))
 
 
-def _keepable(members: list[_Member], ranks: list[int], depth: int) -> set[str]:
+def _keepable(members: list[_Member], ranks: Sequence[int]) -> set[str]:
     """As many pods as can be found whose ranks all belong to one right order.
 
     A pod's rank says which turn of each of its domains it takes. No two can take the same turn.
@@ -112,7 +153,7 @@ def _keepable(members: list[_Member], ranks: list[int], depth: int) -> set[str]:
     place_of = {rank: place for place, rank in enumerate(ranks)}
     places = {member: place_of[member.rank] for member in members if member.rank in place_of}
     turns: dict[_Member, list[Hashable]] = {member: [place] for member, place in places.items()}
-    for level in range(depth, len(members[0].domains)):
+    for level in range(1, len(members[0].domains)):
         for children in _by(members, lambda member: member.parents[level]).values():  # noqa: B023
             sizes = Counter(member.domains[level] for member in children)
             ends = _round_ends(sizes.values())

@@ -10,7 +10,7 @@ from spread_scheduler.priorities.image_locality import image_locality
 from spread_scheduler.priorities.node_affinity import node_affinity
 from spread_scheduler.priorities.pod_affinity import own_weights, running_weights
 from spread_scheduler.priorities.taint_toleration import taint_toleration
-from spread_scheduler.priorities.topology_spread import topology_spread
+from spread_scheduler.priorities.topology_spread import constraint_scores
 from spread_scheduler.scheduling.scoring import EQUAL_WITHIN
 from tests.cluster.differential.comparison import require_none, score_pairs
 from tests.cluster.differential.oracle import record_rankings
@@ -19,11 +19,15 @@ from tests.cluster.differential.scenarios import roomy
 
 def all_inter_pod_parts(state, cluster, fits):
     weights = [
-        *own_weights(state, cluster, spreading=False),
-        *own_weights(state, cluster, spreading=True),
+        *own_weights(state.template.preferred_terms, cluster),
         *running_weights(state, cluster),
     ]
     return stretched(np.add.reduce(weights), fits) if weights else 0.0
+
+
+def all_constraints(state, cluster, fits):
+    constraints = state.template.soft_spread
+    return constraint_scores(constraints, state, cluster, fits) if constraints else 100.0
 
 
 def truncated(theirs, ours, most=1):
@@ -46,7 +50,7 @@ PREFERENCES = {
     "TaintToleration": (taint_toleration, truncated),
     "NodeAffinity": (node_affinity, truncated),
     "InterPodAffinity": (all_inter_pod_parts, truncated),
-    "PodTopologySpread": (topology_spread, in_the_same_order),
+    "PodTopologySpread": (all_constraints, in_the_same_order),
     "NodeResourcesFit": (least_allocated, truncated_twice),
     "NodeResourcesBalancedAllocation": (balanced_allocation, truncated),
     "ImageLocality": (image_locality, truncated),
