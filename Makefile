@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
 # The oldest that the chart admits and conda-forge has, and the newest.
-OLDEST_KUBERNETES := 1.29.4
+OLDEST_KUBERNETES := 1.30.3
 NEWEST_PYTHON := 3.14
 
 .PHONY: help demo test test-pure test-long test-oldest test-newest image-test bench lint format clean

@@ -40,7 +40,6 @@ def avoided_in_explain(plane, name):
     return [node["name"] for node in told["nodes"] if node["scores"]["RecentFailures"] == 0]
 
 
-@pytest.mark.since("1.30")
 def test_each_kind_of_failure_sends_the_next_try_elsewhere(plane, api, scheduler):
     api.create(zones({"a": 3}), storage_class("late"), refusing_binds_to("a1", "denied"))
     scheduler()

@@ -282,7 +282,6 @@ def test_pods_are_bound_while_kopf_rests_in_a_backlog_and_once_it_is_back(api, p
     assert '"level":"error"' not in operator.output()
 
 
-@pytest.mark.since("1.30")
 def test_a_refused_bind_frees_its_room(api, scheduler):
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"]}
     policy = {

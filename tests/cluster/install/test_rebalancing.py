@@ -26,7 +26,6 @@ def test_its_permissions_are_granted_only_while_it_is_on():
     }
 
 
-@pytest.mark.since("1.30")
 def test_an_upgrade_that_turns_it_off_in_a_move_leaves_no_pod_detached(
     plane, api, kubelet, start, audit, tmp_path
 ):

@@ -17,6 +17,7 @@ from tests.cluster.install.replica import THIS_CHECKOUT, Replica
 from tests.cluster.install.test_lifecycle import LINUX, RESTRICTED, exists, settled_pods
 from tests.cluster.observe import eventually
 from tests.objects import deployment, namespace, node
+from tests.released.recording import FORMATS
 
 pytestmark = pytest.mark.long
 
@@ -167,3 +168,20 @@ def test_a_release_that_had_the_beta_policy_outlives_that_api(
     helm("upgrade", CHART, "--reuse-values")
     helm("uninstall")
     assert not api.list("MutatingWebhookConfiguration")
+
+
+@pytest.mark.since("1.34")
+@pytest.mark.parametrize(("version", "stored"), zip(COMMITS, FORMATS, strict=True), ids=COMMITS)
+@pytest.mark.parametrize("platform", ["beta"])
+def test_a_release_with_every_value_set_keeps_them(version, stored, helm, plane, api, tmp_path):
+    for kind in ("ServiceMonitor", "PrometheusRule"):
+        platforms.serve_kind(api, "monitoring.coreos.com/v1", kind, f"{kind.lower()}s")
+    platforms.serve_kind(api, "cert-manager.io/v1", "Certificate", "certificates")
+    chart = checkout(version, tmp_path) / "charts" / OURS
+    helm("install", chart, "--create-namespace", f"--values={stored / 'values.yaml'}")
+    for reuse in ("--reuse-values", "--reset-then-reuse-values"):
+        helm("upgrade", CHART, reuse)
+        [ours] = api.list("Deployment", OURS)
+        assert ours["spec"]["replicas"] == 3
+        assert api.get("MutatingWebhookConfiguration", "spread-scheduler.even")
+    helm("rollback", "1")

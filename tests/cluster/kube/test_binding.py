@@ -199,7 +199,6 @@ def test_a_webhooks_denial_is_a_refusal_whatever_it_claims(binder, webhook):
     assert binder.retries == 0
 
 
-@pytest.mark.since("1.30")
 def test_an_admission_policys_denial_is_a_refusal(api, binder):
     binder.create()
     policy = {
