@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed
 OLDEST_KUBERNETES := 1.30.3
 NEWEST_PYTHON := 3.14
 
-.PHONY: help demo test test-pure test-long test-oldest test-newest image-test bench lint format clean
+.PHONY: help chromium demo test test-pure test-long test-oldest test-newest image-test bench lint format clean
 
 help: ## List the tasks
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -18,14 +18,18 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[demo,dev]'
 	@touch $@
 
-demo: $(INSTALLED) ## Compare rollouts with kube-scheduler's on a local control plane (ARGS=--keep)
-	@$(BIN)/spread-scheduler demo $(ARGS)
+chromium: ## Install Debian's Chromium for the tests of the report's page, unless there is one
+	@command -v chromium >/dev/null || command -v chromium-browser >/dev/null || \
+		{ apt-get update -qq && apt-get install -y -qq --no-install-recommends chromium >/dev/null; }
 
-test: $(INSTALLED) ## Run the tests, those on a real control plane included
+demo: $(INSTALLED) ## Compare rollouts with kube-scheduler's on a local control plane (ARGS=--keep)
+	@$(BIN)/spread-scheduler demo --report build/demo.html $(ARGS)
+
+test: $(INSTALLED) chromium ## Run the tests, those on a real control plane included
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-pure: $(INSTALLED) ## Run only the tests that need no control plane
-	$(BIN)/pytest --ignore tests/cluster $(ARGS)
+	$(BIN)/pytest --ignore tests/cluster --ignore tests/page $(ARGS)
 
 test-long: $(INSTALLED) ## Run the long differential and fault tests, and the next two
 	$(BIN)/pytest -m long $(ARGS)
@@ -42,7 +46,7 @@ test-newest: $(INSTALLED) ## Run the pure tests on the newest Python
 image-test: $(INSTALLED) ## Build the image with buildah and schedule pods from it (needs root)
 	$(BIN)/pytest -m image $(ARGS)
 
-bench: $(INSTALLED) ## Measure speed and memory beside kube-scheduler (ARGS=--help)
+bench: $(INSTALLED) chromium ## Measure speed and memory beside kube-scheduler (ARGS=--help)
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 lint: $(INSTALLED) ## Check style, types and layers

@@ -32,6 +32,7 @@ NAMES = (
     "failover",
     "admission",
     "commands",
+    "page",
     "bystander",
     "costly",
 )

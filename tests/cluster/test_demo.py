@@ -64,11 +64,14 @@ def assert_it_drew_every_step(output):
     assert output.count("0/15 nodes are available: 15 Insufficient cpu") == 2
 
 
-def test_the_demo_draws_both_schedulers_and_cleans_up(demo, scratch):
-    process = demo()
+def test_the_demo_draws_both_schedulers_and_cleans_up(demo, scratch, tmp_path):
+    report = tmp_path / "build" / "demo.html"
+    process = demo("--report", str(report))
 
     assert process.wait(300) == 0, process.output()
     assert_it_drew_every_step(process.output())
+    assert report.as_uri() in process.output()
+    assert "1 of 2 workloads is at risk" in report.read_text()
     assert servers(scratch) == []
     assert list(scratch.iterdir()) == []
 
@@ -144,7 +147,8 @@ def test_the_demo_works_when_installed_elsewhere(demo, tmp_path, monkeypatch, so
     requirement = f"spread-scheduler[demo] @ {source(tmp_path / 'dist')}"
     subprocess.run(["venv/bin/pip", "install", "--quiet", requirement], check=True)
 
-    process = demo(program=["venv/bin/spread-scheduler"], XDG_CACHE_HOME=str(tmp_path / "cache"))
+    program = ["venv/bin/spread-scheduler"]
+    process = demo("--report", "demo.html", program=program, XDG_CACHE_HOME=str(tmp_path / "cache"))
 
     assert process.wait(900) == 0, process.output()
     assert_it_drew_every_step(process.output())

@@ -1,8 +1,10 @@
 """`spread-scheduler demo`."""
 
 import signal
+import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import click
 
@@ -11,7 +13,12 @@ _INTERRUPTED = 128 + signal.SIGINT
 
 @click.command()
 @click.option("--keep", is_flag=True, help="Leave the cluster up for kubectl, until Ctrl-C.")
-def demo(keep: bool) -> None:
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Write the page of `report -o html` for the cluster as it ends to this file.",
+)
+def demo(keep: bool, report: Path | None) -> None:
     """Compare rollouts with kube-scheduler's, on a local control plane.
 
     Starts a real etcd, API server and controllers on loopback. Under each scheduler it rolls a
@@ -22,7 +29,7 @@ def demo(keep: bool) -> None:
     \b
     Examples:
       spread-scheduler demo
-      spread-scheduler demo --keep
+      spread-scheduler demo --keep --report demo.html
     """
     from spread_scheduler.kube.client import ApiError, NoReply
     from spread_scheduler.sandbox.errors import SandboxError
@@ -32,7 +39,7 @@ def demo(keep: bool) -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _frame: sys.exit(128 + received))
     try:
-        _show(keep)
+        _show(keep, report)
     except (SandboxError, ApiError, NoReply) as error:
         raise click.ClickException(str(error)) from error
     except KeyboardInterrupt:
@@ -40,7 +47,7 @@ def demo(keep: bool) -> None:
         sys.exit(_INTERRUPTED)
 
 
-def _show(keep: bool) -> None:
+def _show(keep: bool, report: Path | None) -> None:
     from spread_scheduler.cli.demo_view import DemoView
     from spread_scheduler.sandbox import binaries, comparison
     from spread_scheduler.sandbox.control_plane import ControlPlane
@@ -67,10 +74,27 @@ def _show(keep: bool) -> None:
             comparison.submit_oversized_pods(plane.api)
         view.events(comparison.summarize_events(plane.api))
         view.verdict(results)
+        if report:
+            with view.progress("Writing the report", log=False):
+                comparison.create_budgets(plane.api)
+                _write_report(plane.kubeconfig, report)
+            view.report(report)
 
         if keep:
             view.how_to_connect(plane.kubeconfig, kubectl)
             _wait_for_ctrl_c()
+
+
+def _write_report(kubeconfig: Path, file: Path) -> None:
+    command = ["-m", "spread_scheduler", "report", "-A", "-o", "html", f"--kubeconfig={kubeconfig}"]
+    done = subprocess.run([sys.executable, *command], capture_output=True)
+    if done.returncode:
+        raise click.ClickException(f"report failed: {done.stderr.decode(errors='replace')}")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(done.stdout)
+    except OSError as error:
+        raise click.FileError(str(file), error.strerror) from error
 
 
 def _wait_for_ctrl_c() -> None:

@@ -75,6 +75,14 @@ class DemoView:
             widest = max(skew(result[scheduler]) for result in results)
             self._out.print(Text.assemble(f"{scheduler:<18}", (str(widest), colour_of(widest))))
 
+    def report(self, file: Path) -> None:
+        self._heading("Would they survive a zone?")
+        self._out.print(
+            f"Each now has a disruption budget that needs {comparison.NEEDED_REPLICAS} of its "
+            f"{comparison.FEWER_REPLICAS} replicas. Open:\n"
+        )
+        self._out.print(f"  {file.absolute().as_uri()}", style="cyan", soft_wrap=True)
+
     def how_to_connect(self, kubeconfig: Path, kubectl: Path) -> None:
         self._heading("The cluster is still up")
         self._out.print("In another terminal:\n")

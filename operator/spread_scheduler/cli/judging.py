@@ -75,12 +75,14 @@ class Judging:
             if owner.kind in _CONTROLLERS and owner not in snapshot.controllers
         ]:
             source.remarks.append(
-                f"The controllers of {some(guessed)} were not read, so the pods that they have "
-                "are taken for the replicas that they want."
+                f"No spec was read for {some(guessed)}, so the pods that exist stand for the "
+                "replicas that are wanted."
             )
-        simulate_outages(self.judgements, snapshot, self._settings, self.domains, source.progress)
+        judgements = simulate_outages(
+            self.judgements, snapshot, self._settings, self.domains, source.progress
+        )
         return sorted(
-            self.judgements,
+            judgements,
             key=lambda j: (
                 j.worst.verdict,
                 j.now.verdict,

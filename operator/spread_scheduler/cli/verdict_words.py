@@ -79,7 +79,7 @@ def _remedy(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
             yield f"Bring back the {away} that {_is(need.members - need.ready)} not Ready."
         if need.by_domain[outcome.domain] > (share := ceil(need.members / domains)):
             over = counted(domains, judgement.domains.level.noun)
-            yield f"Even over {over}, it would keep {need.members - share:,}."
+            yield f"Spread it evenly over {over}, and any loss leaves {need.members - share:,}."
     if out_of_reach:
         yield from _out_of_reach(judgement, out_of_reach, out_of_reach is outcome.unmet[0])
     if outcome.verdict == Verdict.ROOM:

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Snapshot
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN, FailureDomains
-from spread_scheduler.reporting.replica_groups import keeps_identity
+from spread_scheduler.reporting.replica_groups import ReplicaGroup, keeps_identity
 from spread_scheduler.reporting.verdicts import Judgement, Stranded
 from spread_scheduler.simulation.changes import finish_deletions
 from spread_scheduler.simulation.controllers import Controllers
@@ -23,8 +24,8 @@ def simulate_outages(
     settings: Settings,
     domains: FailureDomains,
     progress: Callable[[str], None],
-) -> None:
-    """Fills in each judgement's `stranded`, and uses the snapshot up."""
+) -> list[Judgement]:
+    """The same judgements, with what each loss strands. Uses the snapshot up."""
     failing = _worth_failing(judgements, domains)
     finish_deletions(snapshot)
     outages = _Outages(snapshot, settings, judgements, domains.down_nodes)
@@ -33,13 +34,21 @@ def simulate_outages(
         progress(f"Failing {domains.level.noun} {domain}")
         with snapshot.trial():
             outages.fail(domain, domains.nodes[domain])
-    for each in judgements:
-        # In a rollout there are more pods than are wanted, and the surplus needs no room.
-        if (surplus := len(each.group.pods) - each.group.wanted) > 0:
-            for domain, stranded in each.stranded.items():
-                pods = stranded.no_room[surplus:]
-                why = stranded.why_no_room if pods else ""
-                each.stranded[domain] = Stranded(pods, why, stranded.not_replaced)
+    return [
+        replace(each, stranded=_without_surplus(outages.stranded[each], each.group))
+        for each in judgements
+    ]
+
+
+def _without_surplus(found: dict[str, Stranded], group: ReplicaGroup) -> dict[str, Stranded]:
+    """In a rollout there are more pods than are wanted, and those need no room."""
+    surplus = max(len(group.pods) - group.wanted, 0)
+    return {
+        domain: Stranded(
+            pods := each.no_room[surplus:], each.why_no_room * bool(pods), each.not_replaced
+        )
+        for domain, each in found.items()
+    }
 
 
 def _worth_failing(judgements: list[Judgement], domains: FailureDomains) -> list[str]:
@@ -69,6 +78,7 @@ class _Outages:
         # A replacement has the labels and the owner of the pod that it replaces.
         self._of = {pod.label_set: each for each in judgements for pod in each.group.pods}
         self._down = down
+        self.stranded: dict[Judgement, dict[str, Stranded]] = defaultdict(dict)  # by domain
 
     def settle(self) -> None:
         """Waiting pods take their room, and so do the replacements for nodes that are down. What
@@ -105,8 +115,8 @@ class _Outages:
         not_replaced = self._by_workload([*staying, *filter(_waits_for_its_volume, unplaced)])
         no_room = self._by_workload(pod for pod in unplaced if not _waits_for_its_volume(pod))
         for each in no_room.keys() | not_replaced.keys():
-            before, pods = each.stranded.get(NO_DOMAIN, Stranded()), no_room.get(each, [])
-            each.stranded[domain] = Stranded(
+            before, pods = self.stranded[each].get(NO_DOMAIN, Stranded()), no_room.get(each, [])
+            self.stranded[each][domain] = Stranded(
                 (*before.no_room, *pods),
                 controllers.server.messages.get(pods[0].uid, "") if pods else before.why_no_room,
                 before.not_replaced + len(not_replaced.get(each, ())),

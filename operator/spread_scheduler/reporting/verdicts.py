@@ -74,9 +74,9 @@ class Outcome(NamedTuple):
     hottest: HottestPod | None
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Judgement:
-    """One workload's outcomes. Fill in `stranded` before reading any."""
+    """One workload's outcomes. None lacks room until survival.py has given it `stranded`."""
 
     group: ReplicaGroup
     domains: FailureDomains

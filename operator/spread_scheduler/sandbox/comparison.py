@@ -19,6 +19,7 @@ SCHEDULER_NAMES = {
 WORKLOAD = "web"
 REPLICAS = 30
 FEWER_REPLICAS = 12
+NEEDED_REPLICAS = 8
 OVERSIZED_POD = "too-big"
 LOST_ZONE = "c"
 SETTINGS = {"rebalance": {"enabled": True, "settleSeconds": 2}}
@@ -61,6 +62,12 @@ def submit_oversized_pods(api: Api) -> None:
         api.create(manifests.pod(OVERSIZED_POD, namespace=scheduler, cpu="64", schedulerName=name))
         refusals = partial(api.list, "Event", scheduler, fields=f"regarding.name={OVERSIZED_POD}")
         wait_for(f"{scheduler} to refuse a pod", refusals)
+
+
+def create_budgets(api: Api) -> None:
+    spec = {"selector": {"matchLabels": {"app": WORKLOAD}}, "minAvailable": NEEDED_REPLICAS}
+    for scheduler in SCHEDULER_NAMES:
+        api.create(manifests.manifest("PodDisruptionBudget", WORKLOAD, scheduler, spec=spec))
 
 
 def summarize_events(api: Api) -> list[EventSummary]:

@@ -81,7 +81,7 @@ def _data(judgements: list[Judgement], rows: list[Row], settings: Settings) -> d
         if row.advice:
             found = row_json(row)
             forecast = forecast_words(row.forecast, settings)
-            uneven[row.judgement].append(
+            uneven[row.judgement.group].append(
                 {"cure": found["cure"], "command": found["command"], "forecast": forecast}
             )
     workloads = []
@@ -95,7 +95,7 @@ def _data(judgements: list[Judgement], rows: list[Row], settings: Settings) -> d
                 "worst": number_of.get(item["domain"]),
                 "now": numbered(item["now"]),
                 "outages": {number_of[each["domain"]]: numbered(each) for each in item["outages"]},
-                "uneven": uneven[judgement],
+                "uneven": uneven[judgement.group],
             }
         )
     return {

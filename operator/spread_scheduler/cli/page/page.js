@@ -6,7 +6,7 @@ const ROWS_MORE = 100;
 const ROWS_PRINTED = 2000;
 const CARDS = 5; // where there are too many domains for a column each
 const OWN_DOMAINS = 8;
-const SQUARES = 12;
+const SQUARES = 6;
 
 const byId = (id) => document.getElementById(id);
 const { noun, verdicts, domains, hasColumns, outages, workloads } = JSON.parse(byId("data").textContent);
@@ -133,7 +133,7 @@ function drawChoice() {
 function drawTally() {
   byId("tally").append(
     ...verdicts.map(({ words, count }, rank) => {
-      const button = element("button", { type: "button", value: words, disabled: !count }, badge(rank, [element("b", {}, numbers.format(count)), " ", words]));
+      const button = element("button", { type: "button", value: words, disabled: !count }, badge(rank, `${numbers.format(count)} ${rank === SURVIVES && count !== 1 ? "survive" : words}`));
       button.addEventListener("click", () => change({ lost: null, workload: "", verdict: view.verdict === words ? "" : words }));
       return button;
     }),
@@ -160,7 +160,7 @@ function nameCell(workload) {
     hottest && span("", `hottest pod ${hottest.load}×`),
     owners.length && span("", counted(owners.length, "owner")),
   ];
-  const link = element("a", { href }, span("namespace", `${workload.namespace}/`), workload.name);
+  const link = element("a", { href }, span("namespace", `${workload.namespace} / `), workload.name);
   return element("th", { scope: "row" }, link, span("facts", facts));
 }
 
@@ -197,7 +197,7 @@ function explanations(workload) {
   for (const { cure, command, forecast } of workload.uneven) {
     const at = command ? cure.indexOf(command) : cure.length;
     const words = [cure.slice(0, at), command && element("code", { className: "command" }, command), cure.slice(at + command.length)];
-    pairs.push(["To even it out", [...words, " ", span("aside", forecast)]]);
+    pairs.push(["To even it out", [...words, span("aside", forecast)]]);
   }
   return pairs.filter(Boolean);
 }
@@ -237,6 +237,7 @@ function start() {
   const namespaces = [...new Set(workloads.map((each) => each.namespace))].sort();
   byId("namespace").append(new Option("All namespaces", ""));
   for (const name of namespaces) byId("namespace").append(new Option(name, name));
+  byId("key").hidden = !hasColumns;
   byId("workloads").classList.toggle("wide", hasColumns && domains.length > 4);
 
   byId("domain").addEventListener("change", ({ target }) => change({ lost: target.value ? Number(target.value) : null }));
