@@ -16,3 +16,9 @@ def on_fake_clock(test):
             runner.run(asyncio.wait_for(test(*arguments, **fixtures), END))
 
     return run
+
+
+def freeze(seconds):
+    """That much time passes, in which nothing runs."""
+    loop = asyncio.get_running_loop()
+    loop.setup_looptime(start=loop.time() + seconds, noop_cycles=0)

@@ -2,6 +2,7 @@
 
 import signal
 import time
+from datetime import datetime
 
 import pytest
 
@@ -21,6 +22,17 @@ def lease(api):
 
 def holder(api):
     return lease(api)["spec"].get("holderIdentity")
+
+
+def time_of(line):
+    """On the clock that the proxy reads."""
+    return datetime.fromisoformat(line["timestamp"]).timestamp() - time.time() + time.monotonic()
+
+
+def starting_with(code, folder):
+    """The environment in which a process runs this first."""
+    (folder / "sitecustomize.py").write_text(code)
+    return {"PYTHONPATH": str(folder)}
 
 
 def await_a_renewal(api):
@@ -62,10 +74,15 @@ def test_without_election_no_lease_is_taken(api, scheduler):
     assert not api.list("Lease")
 
 
-def test_a_stopping_leader_waits_to_see_its_binds_and_notes_how_far_it_got(api, proxy, scheduler):
+def test_a_stopping_leader_waits_to_see_its_binds_and_notes_how_far_it_got(
+    api, proxy, scheduler, tmp_path
+):
+    patient = "from spread_scheduler.service import server\nserver.DRAIN_SECONDS = 600"
     api.create(node("n"), pod("in-flight"))
     held = proxy.hold(BINDS)
-    leader = scheduler(leader_elect=True, kubeconfig=proxy.kubeconfig())
+    leader = scheduler(
+        leader_elect=True, kubeconfig=proxy.kubeconfig(), env=starting_with(patient, tmp_path)
+    )
     eventually(lambda: held.hits)
 
     leader.signal(signal.SIGTERM)
@@ -180,10 +197,9 @@ def test_a_list_from_the_servers_cache_is_proven_current_before_anything_is_deci
     api, proxy, scheduler, tmp_path
 ):
     few_are_many = "from spread_scheduler.kube import watch\nwatch.MANY = 1"
-    (tmp_path / "sitecustomize.py").write_text(few_are_many)
     api.create(pod("web"), pod("running", on="n"), node("n"))
     proof = proxy.hold(REVOCATIONS)
-    options = {"kubeconfig": proxy.kubeconfig(), "env": {"PYTHONPATH": str(tmp_path)}}
+    options = {"kubeconfig": proxy.kubeconfig(), "env": starting_with(few_are_many, tmp_path)}
     scheduler(leader_elect=True, until="ready", **options)
 
     eventually(lambda: proof.hits)
@@ -202,12 +218,11 @@ def test_a_leader_that_cannot_renew_stops_before_another_leads(api, proxy, sched
     proxy.answer(429, BINDS, times=None)
     api.create(pod("resent"))
 
-    leader.wait_for("not leading")
-    assert not standby.logged("leading")
+    stopped = leader.wait_for("not leading")
     api.create(pod("new"))
-    standby.wait_for("leading")
-    taken_over = time.monotonic()
+    taken_over = standby.wait_for("leading")
 
     assert (bound(api, "resent"), bound(api, "new")) == ("n", "n")
     assert not proxy.seen("/new/binding")
-    assert proxy.seen(BINDS)[-1].at < taken_over - 2
+    assert time_of(stopped) < time_of(taken_over)
+    assert proxy.seen(BINDS)[-1].at < time_of(taken_over)

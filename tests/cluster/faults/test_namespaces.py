@@ -54,7 +54,7 @@ def test_whatever_becomes_of_one_namespaces_writes_anothers_are_made(api, proxy,
     def a_bystander_gets_every_kind_of_write(name):
         api.create(pod(f"{name}-plain"), pod(f"{name}-large", cpu="99"), urgent(name, "default"))
         api.create(with_claim(f"{name}-db", "default"))
-        eventually(lambda: events_of(api, f"{name}-plain", "Scheduled"), timeout=20)
+        eventually(lambda: events_of(api, f"{name}-plain", "Scheduled"))
         assert refused(api, f"{name}-large")["reason"] == "Unschedulable"
         victim = running.wait_for("preempted", preemptor=f"default/{name}")["pod"]
         api.delete("Pod", victim.removeprefix("default/"))

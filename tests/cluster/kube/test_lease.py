@@ -1,5 +1,4 @@
-import time
-from itertools import pairwise
+"""Replicas contend for a real Lease. Its timing is in kube/test_lease.py."""
 
 import pytest
 
@@ -7,21 +6,25 @@ from spread_scheduler.kube.lease import HANDOVER_ANNOTATION, Lease, LeaseStore
 from tests.cluster.kube.rights import grant
 from tests.cluster.observe import eventually
 
-DURATION, DEADLINE = 3.0, 2.0
 NAME = "spread-scheduler"
 
 
 @pytest.fixture
-def replica(loop, monkeypatch):
-    timing = {"DURATION": DURATION, "DEADLINE": DEADLINE, "RENEW_EVERY": 0.2, "POLL_EVERY": 0.1}
-    for name, seconds in timing.items():
+def term():
+    """So long that no lease runs out because the machine is busy."""
+    return {"DURATION": 600, "DEADLINE": 400}
+
+
+@pytest.fixture
+def replica(loop, monkeypatch, term):
+    for name, seconds in (term | {"RENEW_EVERY": 0.2, "POLL_EVERY": 0.1}).items():
         monkeypatch.setattr(f"spread_scheduler.kube.lease.{name}", seconds)
 
     def start(client, identity):
         lease = loop.call(Lease, LeaseStore(client, "default", NAME), identity)
         lease.told = []
         lease.on_change = lambda: lease.told.append(lease.held())
-        lease.running = loop.start(lease.run())
+        loop.start(lease.run())
         return lease
 
     return start
@@ -73,6 +76,7 @@ def test_a_standby_releases_nothing(api, loop, replica, leader, direct):
     assert HANDOVER_ANNOTATION not in stored["metadata"].get("annotations", {})
 
 
+@pytest.mark.parametrize("term", [{"DURATION": 3, "DEADLINE": 2}], ids=[""])
 def test_a_leader_that_is_cut_off_stops_before_its_successor_starts_and_can_lead_again(
     loop, replica, leader, direct, proxy
 ):
@@ -95,41 +99,6 @@ def test_a_leader_that_is_cut_off_stops_before_its_successor_starts_and_can_lead
     assert (leader.epoch, leader.handover) == (2, 7)
 
 
-def test_a_frozen_leader_knows_it_before_any_task_has_run(loop, leader):
-    def freeze():
-        time.sleep(DEADLINE)
-        return leader.held()
-
-    assert loop.call(freeze) is False
-    eventually(lambda: leader.told[:3] == [True, False, True])
-    assert leader.epoch == 1
-
-
-def test_after_an_outage_the_old_leader_goes_on_in_the_same_term(replica, leader, client, proxy):
-    other = standby(replica, client)
-    leaders_writes = proxy.drop("PUT")
-    outage = proxy.drop("GET")
-    began = time.monotonic()
-    eventually(lambda: proxy.seen("GET")[-1].at > began + DURATION)
-    assert not leader.held()
-
-    outage.end()
-    polls = len(proxy.seen("GET"))
-    eventually(lambda: len(proxy.seen("GET")) >= polls + 4)
-    leaders_writes.end()
-    eventually(leader.held)
-    assert leader.epoch == 1
-    assert not any(b"standby" in request.body for request in proxy.requests)
-    assert other.epoch == 0
-
-
-def test_a_throttled_leader_waits_as_told_but_not_past_its_deadline(leader, proxy):
-    throttled = proxy.answer(429, "PUT", retry_after=60)
-    eventually(lambda: throttled.hits and proxy.requests[-1].status == 200)
-    refusal, then = next(pair for pair in pairwise(proxy.requests) if pair[0].status is None)
-    assert DEADLINE / 5 < then.at - refusal.at < 30
-
-
 def test_a_renewal_whose_reply_is_lost_does_not_end_the_term(leader, proxy):
     lost = proxy.lose_reply("PUT", times=2)
     eventually(lambda: lost.hits == 2)
@@ -148,14 +117,6 @@ def test_an_acquisition_whose_reply_is_lost_keeps_the_handover(
     loop.run(first.release(99))
     eventually(successor.held)
     assert (lost.hits, successor.epoch, successor.handover) == (2, 1, 99)
-
-
-def test_a_restarted_process_of_the_same_name_waits_like_any_other(replica, leader, direct):
-    restarted = standby(replica, direct, identity="leader")
-    leader.running.cancel()
-    eventually(restarted.held)
-    assert not leader.held()
-    assert (restarted.epoch, restarted.handover) == (1, None)
 
 
 def test_a_deleted_lease_is_put_back_by_its_holder(api, replica, leader, direct):

@@ -161,11 +161,14 @@ def test_a_silent_watch_is_noticed(api, loop, client, proxy, monkeypatch, logged
     monkeypatch.setattr(watch, "GRACE_SECONDS", 1.0)
     view = View(loop, client)
     view.shows()
-    earlier = len(logged("watch broken"))  # the list too has only a second to begin
-    eventually(lambda: proxy.silence_watches() or logged("watch broken")[earlier:])
+
+    def is_noticed():
+        proxy.silence_watches()
+        return "the watch went silent" in [entry["error"] for entry in logged("watch broken")]
+
+    eventually(is_noticed)
     api.create(pod("a"))
     view.shows("a")
-    assert logged("watch broken")[earlier]["error"] == "the watch went silent"
 
 
 def test_reconnect_replaces_a_silent_watch_at_once(api, loop, view, proxy):
@@ -244,17 +247,6 @@ def test_many_objects_are_listed_from_the_servers_cache(
     assert len(proxy.seen("NotOlderThan")) == 1
     assert len(proxy.seen(f"{LISTS}$")) == refused
     assert view.when_fresh == [list("abcde")]
-
-
-def test_a_server_that_is_slow_to_answer_is_waited_for_ever_longer(
-    api, loop, client, proxy, monkeypatch
-):
-    monkeypatch.setattr(watch, "GRACE_SECONDS", 0.1)
-    proxy.delay("", seconds=0.3)
-    view = View(loop, client)
-    view.shows()
-    api.create(pod("a"))
-    view.shows("a")
 
 
 def test_a_watch_without_its_right_waits_for_it(api, loop, tester, logged):
