@@ -7,6 +7,12 @@ INSTALLED := $(VENV)/.installed
 OLDEST_KUBERNETES := 1.30.3
 NEWEST_PYTHON := 3.14
 
+# Twice CI's cores, since a cluster test mostly waits. tests/conftest.py orders the files.
+WORKERS ?= 4
+IN_PARALLEL := --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
+# The tests start Python hundreds of times.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help chromium demo test test-pure test-long test-oldest test-newest image-test bench lint format clean
 
 help: ## List the tasks
@@ -26,17 +32,17 @@ demo: $(INSTALLED) ## Compare rollouts with kube-scheduler's on a local control 
 	@$(BIN)/spread-scheduler demo --report build/demo.html $(ARGS)
 
 test: $(INSTALLED) chromium ## Run the tests, those on a real control plane included
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest $(IN_PARALLEL) $(ARGS)
 
-test-pure: $(INSTALLED) ## Run only the tests that need no control plane
-	$(BIN)/pytest --ignore tests/cluster --ignore tests/page $(ARGS)
+test-pure: $(INSTALLED) ## Run only the tests that download nothing
+	$(BIN)/pytest --ignore tests/cluster --ignore tests/page -m 'not long and not tools' $(ARGS)
 
 test-long: $(INSTALLED) ## Run the long differential and fault tests, and the next two
 	$(BIN)/pytest -m long $(ARGS)
 	$(MAKE) test-oldest test-newest ARGS=
 
 test-oldest: $(INSTALLED) ## Run the cluster tests on the oldest Kubernetes
-	SANDBOX_KUBERNETES_VERSION=$(OLDEST_KUBERNETES) $(BIN)/pytest --numprocesses 2 --dist loadfile \
+	SANDBOX_KUBERNETES_VERSION=$(OLDEST_KUBERNETES) $(BIN)/pytest $(IN_PARALLEL) \
 		--ignore tests/cluster/differential $(or $(ARGS),tests/cluster)
 
 test-newest: $(INSTALLED) ## Run the pure tests on the newest Python

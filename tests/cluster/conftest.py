@@ -7,6 +7,8 @@ import pytest
 from spread_scheduler.sandbox.binaries import is_at_least
 from spread_scheduler.sandbox.control_plane import ControlPlane
 from spread_scheduler.sandbox.kubelet import Kubelet
+from spread_scheduler.sandbox.scheduler import Scheduler
+from tests.cluster.forked import ForkedScheduler
 from tests.cluster.proxy import Proxy
 from tests.cluster.wipe import wipe
 
@@ -80,13 +82,15 @@ def kubelet(api):
 
 
 @pytest.fixture
-def scheduler(plane):
+def scheduler(plane, tmp_path_factory):
     """Starts `spread-scheduler run`; extra keywords are its settings."""
-    started = []
+    started, logs = [], tmp_path_factory.mktemp("logs")
 
     def start(*flags, leader_elect=False, until="leading", kubeconfig=None, env=None, **settings):
         flags = flags if leader_elect else ("--no-leader-elect", *flags)
-        started.append(plane.start_scheduler(settings, flags, kubeconfig=kubeconfig, env=env))
+        log = logs / f"spread-scheduler-{len(started)}.log"
+        kind = Scheduler if env else ForkedScheduler  # a variable may matter at start-up
+        started.append(kind(log, kubeconfig or plane.kubeconfig, settings, flags, env))
         if until:
             started[-1].wait_for(until)
         return started[-1]

@@ -26,16 +26,21 @@ class Process:
         self._guard = subprocess.Popen(
             ["/bin/sh", "-c", _GUARD], stdin=subprocess.PIPE, process_group=0
         )
-        with log.open("ab") as output:
-            self._child = subprocess.Popen(
+        self._child = self._launch(command, {**os.environ, **(env or {})})
+        self.pid = self._child.pid
+
+    def _launch(
+        self, command: Sequence[str | Path], env: dict[str, str]
+    ) -> subprocess.Popen[bytes]:
+        with self.log.open("ab") as output:
+            return subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env={**os.environ, **(env or {})},
+                env=env,
                 process_group=self._guard.pid,
             )
-        self.pid = self._child.pid
 
     def __enter__(self) -> Self:
         return self
