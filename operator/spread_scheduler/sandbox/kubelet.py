@@ -4,14 +4,15 @@ import asyncio
 import itertools
 import time
 from collections.abc import Callable
+from functools import partial
 from ipaddress import ip_network
 from typing import Self
 
 import msgspec
-import tenacity
 
 from spread_scheduler.kube.client import ApiError, NoReply
 from spread_scheduler.kube.listing import Resource
+from spread_scheduler.kube.retry import retry
 from spread_scheduler.kube.timestamps import micro_time
 from spread_scheduler.kube.watch import Watch
 from spread_scheduler.sandbox.api import Api
@@ -93,11 +94,9 @@ class Kubelet:
 
     async def _work(self) -> None:
         while True:
-            await self._advance(await self._changed.get())
+            advance = partial(self._advance, await self._changed.get())
+            await retry(advance, when=lambda error: isinstance(error, ApiError | NoReply))
 
-    @tenacity.retry(
-        retry=tenacity.retry_if_exception_type((ApiError, NoReply)), wait=tenacity.wait_fixed(0.5)
-    )
     async def _advance(self, uid: str) -> None:
         pod = self._pods.get(uid)
         if pod is None or self._held(pod.metadata.name):
