@@ -9,6 +9,7 @@ import msgspec
 
 from spread_scheduler.cli.live import LiveCluster, Unreadable
 from spread_scheduler.kube.client import path
+from spread_scheduler.kube.lease import WEBHOOK_ANNOTATION
 from spread_scheduler.manifests import documents
 from spread_scheduler.model import api
 from spread_scheduler.model.settings import Settings, parse_settings
@@ -27,6 +28,7 @@ class _Metadata(api.Wire):
     name: str = ""
     namespace: str = ""
     creation_timestamp: str = ""
+    annotations: dict[str, str] = msgspec.field(default_factory=dict)
     managed_fields: tuple[_Write, ...] = ()
 
 
@@ -109,16 +111,7 @@ def missing_leader(live: LiveCluster, scheduler_name: str, namespace: str = "") 
     built_in = scheduler_name in DEFAULT_SCHEDULERS
     name, namespace = ("kube-scheduler", "kube-system") if built_in else (scheduler_name, namespace)
 
-    def leases() -> list[_Lease]:
-        in_namespace = partial(path, "coordination.k8s.io/v1", "leases")
-        try:
-            return live.find(in_namespace(), _Lease, {"fieldSelector": f"metadata.name={name}"})
-        except Unreadable:
-            if not namespace:
-                raise
-            return list(filter(None, [live.get(in_namespace(namespace, name), _Lease)]))
-
-    found = leases()
+    found = _leases(live, name, namespace)
     if not found:  # a managed cluster may keep kube-scheduler's out of sight
         return (
             ""
@@ -132,7 +125,7 @@ def missing_leader(live: LiveCluster, scheduler_name: str, namespace: str = "") 
         return ""
     if any(lease.spec.holder_identity for lease in found):
         time.sleep(_RENEWED_WITHIN)  # our clock may be ahead of the leader's
-        if leases() != found:
+        if _leases(live, name, namespace) != found:
             return ""
     lease = max(found, key=_last_written)
     return (
@@ -140,6 +133,23 @@ def missing_leader(live: LiveCluster, scheduler_name: str, namespace: str = "") 
         f"{_last_written(lease):%Y-%m-%dT%H:%M:%SZ} (Lease {lease.metadata.namespace}/{name}). "
         "Nothing places the pod until it has one."
     )
+
+
+def webhook_trouble(live: LiveCluster, scheduler_name: str, namespace: str = "") -> str:
+    """Why the API server does not call its webhook, as the leader has noted. Raises Unreadable."""
+    leases = _leases(live, scheduler_name, namespace)
+    notes = (lease.metadata.annotations.get(WEBHOOK_ANNOTATION) for lease in leases)
+    return next(filter(None, notes), "")
+
+
+def _leases(live: LiveCluster, name: str, namespace: str) -> list[_Lease]:
+    in_namespace = partial(path, "coordination.k8s.io/v1", "leases")
+    try:
+        return live.find(in_namespace(), _Lease, {"fieldSelector": f"metadata.name={name}"})
+    except Unreadable:
+        if not namespace:
+            raise
+        return list(filter(None, [live.get(in_namespace(namespace, name), _Lease)]))
 
 
 def _is_held(lease: _Lease) -> bool:

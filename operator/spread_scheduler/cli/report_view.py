@@ -51,6 +51,7 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
             for pod in snapshot.pods()
             if pod.detached and not pod.terminating and source.scope in ("", pod.namespace)
         }
+        webhooks = source.unreachable_webhooks(settings)
         advise(rows, source, settings)
     if options.output:
         show_json(
@@ -59,6 +60,7 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
                 "notRunning": [{**g.name._asdict(), "wanted": g.wanted} for g in not_running],
                 "down": [{"key": d.level.key, "domain": d.name, "nodes": d.nodes} for d in down],
                 "detached": [{"pod": pod, "command": line} for pod, line in detached.items()],
+                "unreachableWebhooks": [{"scheduler": n, "cause": c} for n, c in webhooks.items()],
                 "settings": source.settings_used,
             }
         )
@@ -70,6 +72,7 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
             where = f" in the namespace {source.scope}" if source.scope else ""
             warn(f"No workload with bound pods{where}.")
         show(_detached_lines(detached))
+        show(_webhook_lines(webhooks))
     if max_skew is not None:
         gate_skew(rows, selection, max_skew)
 
@@ -103,6 +106,17 @@ def _not_running_lines(groups: list[ReplicaGroup]) -> Iterator[Line]:
         yield from wrapped(words, "red", indent="")
     if groups:
         yield []
+
+
+def _webhook_lines(causes: dict[str, str]) -> Iterator[Line]:
+    for name, cause in causes.items():
+        yield []
+        yield from wrapped(
+            f"The API server does not call the webhook of {name}, so the new pods of labelled "
+            f"namespaces go to the default scheduler. {cause}",
+            "red",
+            indent="",
+        )
 
 
 def _detached_lines(commands: dict[str, str]) -> Iterator[Line]:

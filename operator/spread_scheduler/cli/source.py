@@ -5,7 +5,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -149,6 +149,20 @@ class Source:
                     f"Warning: could not tell whether {name} has a leader ({error})."
                 )
         return missing
+
+    def unreachable_webhooks(self, settings: Settings) -> dict[str, str]:
+        """By scheduler, the likely cause. A user who may not read Leases is told of none."""
+        if not self._live:
+            return {}
+        from spread_scheduler.cli.installation import webhook_trouble
+        from spread_scheduler.cli.live import Unreadable
+
+        found = {}
+        for name, namespace in ({settings.scheduler_name: ""} | self._lease_namespaces).items():
+            with suppress(Unreadable):
+                if cause := webhook_trouble(self._live, name, namespace):
+                    found[name] = cause
+        return found
 
     def not_found(self, wanted: Name) -> BadInput:
         scope = wanted.namespace or self.scope
