@@ -9,6 +9,7 @@ from spread_scheduler.priorities.node_affinity import node_affinity
 from spread_scheduler.priorities.pod_affinity import inter_pod_affinity
 from spread_scheduler.priorities.taint_toleration import taint_toleration
 from spread_scheduler.priorities.topology_spread import topology_spread
+from spread_scheduler.spread.group import SpreadGroup
 
 PREFERENCES = [
     Priority(
@@ -39,3 +40,7 @@ def preference(state: CycleState) -> Numbers:
         for priority in weighted(PREFERENCES, state.settings):
             total += priority.weight * priority.scores(state, cluster, usable)
     return total.round(6)
+
+
+def preference_of(group: SpreadGroup) -> Numbers:
+    return preference(CycleState(group.pod, group.cluster, group.settings))

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.index import SelectorIndex
-from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.model.backoff import backoff
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.priorities.preferences import preference
+from spread_scheduler.priorities.preferences import preference_of
 from spread_scheduler.scheduling.timers import Timers
 from spread_scheduler.spread.ranks import takes_a_rank
 from spread_scheduler.spread.repair import repaired_ranks
+from spread_scheduler.spread.wishes import Wishes
 from spread_scheduler.spread.workloads import Owner, Workload, owner_of, pods_of, workload_of
 
 # Long enough for a lost pod's replacement to be bound, which then usually needs no repair.
@@ -128,10 +128,10 @@ class RankRepairs:
         if len(workload.pods) > 1 and all(pod.has_foreign_cost for pod in workload.pods):
             was_known, known.taken_over = known.taken_over, True
             return None if was_known else CostsTakenOver(workload.pod)
-        state = CycleState(workload.pod, self._cluster, self._settings)
-        ranks = repaired_ranks(state.wishes, preference(state))
+        wishes = Wishes(workload)
+        ranks = repaired_ranks(wishes, preference_of(workload))
         self._minding_others.discard(owner)
-        self._minding_others.add(owner, state.wishes.selectors, needs_all=False)
+        self._minding_others.add(owner, wishes.selectors, needs_all=False)
         known.not_before = started + (self._clock() - started) / _SHARE_OF_TIME
         if any(pod.uid in self._cluster.pending for pod, _ in ranks):  # its bind carries a rank
             self._check(owner, QUIET_SECONDS)
@@ -147,10 +147,8 @@ class RankRepairs:
 
     def needed(self, owner: Owner) -> list[tuple[Pod, int]]:
         """The writes that a check would ask for now."""
-        if (workload := self._ranked_workload(owner)) is None:
-            return []
-        state = CycleState(workload.pod, self._cluster, self._settings)
-        return repaired_ranks(state.wishes, preference(state))
+        workload = self._ranked_workload(owner)
+        return repaired_ranks(Wishes(workload), preference_of(workload)) if workload else []
 
     def ended(self, action: Rerank) -> None:
         """Whether or not the writes succeeded, the order is checked again."""

@@ -4,7 +4,7 @@ import structlog
 
 from spread_scheduler.kube.clock import now
 from spread_scheduler.kube.events import Recorder
-from spread_scheduler.model.pod import Pod
+from spread_scheduler.model.pod import DELETION_COST, Pod
 from spread_scheduler.scheduling.actions import Attempt, Unschedulable
 from spread_scheduler.scheduling.algorithm import Placement
 from spread_scheduler.scheduling.scheduler import Scheduler
@@ -96,6 +96,27 @@ class Outcomes:
 
     def upkeep_error(self, bug: Exception) -> None:
         self._log.error("upkeep error", exc_info=bug)
+
+    def costs_taken_over(self, pod: Pod) -> None:
+        owner = pod.label_set.owner
+        assert owner is not None
+        note = (
+            f"Every pod has a {DELETION_COST} that somebody else has set. Those are left alone, "
+            "so scale-downs of this ReplicaSet are no longer kept even."
+        )
+        about = owner.api_version, owner.kind
+        self._recorder.record(
+            pod.namespace,
+            owner.name,
+            owner.uid,
+            "Warning",
+            "UnevenScaleDown",
+            "Ranking",
+            note,
+            about,
+        )
+        self._recorder.forget(owner.uid)
+        self._log.warning("costs taken over", workload=f"{pod.namespace}/{owner.kind}/{owner.name}")
 
     def unreadable(self, pod: Pod, cause: str) -> None:
         message = f"The scheduler cannot read this pod: {cause}"
