@@ -20,6 +20,7 @@ from spread_scheduler.model.node import HOST_LABEL, Node
 from spread_scheduler.model.pod import SPREAD_OVER, SPREAD_SELECTORS, Pod
 from spread_scheduler.model.selectors import NODE_NAME
 from spread_scheduler.model.settings import Settings
+from spread_scheduler.priorities.preferences import preference_of
 from spread_scheduler.scheduling.admission import admitted, is_given_by_its_namespace
 from spread_scheduler.simulation.api_server import DOWN_TAINTS, is_down
 from spread_scheduler.simulation.controllers import Controllers
@@ -235,7 +236,7 @@ class _Trial:
             before, imbalance = imbalance, spread.excess.total()
             if before is not None and imbalance >= before:
                 break
-            deleted.append(surplus(workload, [spread])[0])
+            deleted.append(surplus(workload, [spread], preference_of(workload))[0])
             self.controllers.evict(deleted[-1], "Updated")
             self.controllers.settle()
         return None

@@ -34,7 +34,7 @@ def rebalance(snapshot: Snapshot, controllers: Controllers, settings: Settings) 
     worst: list[tuple[float, Name, Owner]] = []  # a heap: scarce room goes to these first
 
     def offer(workload: Workload | None) -> None:
-        if workload and workload.uneven:
+        if workload and workload.to_even_out:
             name = snapshot.workload_of(workload.pod)
             heapq.heappush(worst, (-workload.loss_share, name, owner_of(workload.pod)))
 

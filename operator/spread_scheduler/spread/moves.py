@@ -8,7 +8,7 @@ from collections import Counter
 
 import numpy as np
 
-from spread_scheduler.cache.arrays import Mask
+from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.spread.evenness import LevelSpread
 from spread_scheduler.spread.workloads import Workload
@@ -26,9 +26,10 @@ def _gain(spread: LevelSpread, source: int, target: int) -> float:
     return 0 if before == after else spread.taken(before) - spread.due(after)
 
 
-def surplus(workload: Workload, uneven: list[LevelSpread]) -> list[Pod]:
-    """The pods in domains that are ahead on these levels, in the order in which to move them."""
-    spreads = workload.spreads
+def surplus(workload: Workload, uneven: list[LevelSpread], preference: Numbers) -> list[Pod]:
+    """The pods in domains that are ahead on these levels, in the order in which to move them.
+    `preference` is by node."""
+    spreads = workload.spreads_in_order
     if uneven and all(spread.level is not uneven[0].level for spread in spreads):
         spreads = [uneven[0], *spreads]  # a label that it is not spread over
     ahead = [
@@ -46,9 +47,13 @@ def surplus(workload: Workload, uneven: list[LevelSpread]) -> list[Pod]:
         # Of equals, the pod that a scale-down would remove first leaves no gap in the order.
         return (
             first,
+            pod.foreign_cost or 0,
+            preference.item(row),
             disorder,
             [not spread.is_furthest_ahead(domain) for spread, domain in domains],
-            [not _is_ahead(spread, row) for spread in uneven],  # one move can mend several levels
+            [
+                not _is_ahead(spread, row) for spread in uneven
+            ],  # one move can even out several levels
             rest,
             -max(pod.rank or 0, pod.ordinal if by_ordinal else 0),
             pod.name,
@@ -58,9 +63,9 @@ def surplus(workload: Workload, uneven: list[LevelSpread]) -> list[Pod]:
 
 
 def kind_of_source(workload: Workload, row: int) -> tuple[int, ...]:
-    """Equal for nodes from which a move would mend the same, so that only one need be tried."""
-    spreads, strict = workload.spreads, workload.strict_levels
-    last = max(n for n, s in enumerate(spreads) if s.level in strict and _is_ahead(s, row))
+    """Equal for nodes from which a move would even out the same, so that only one need be tried."""
+    spreads = workload.spreads_in_order
+    last = max(n for n, s in enumerate(spreads) if s in workload.to_even_out and _is_ahead(s, row))
     around = (spread.level.domains.item(row) for spread in spreads[: last or 1])
     return last, *around, counts_at(workload, row)[last]
 
@@ -83,9 +88,9 @@ def _disorder_if_moved(pod: Pod, workload: Workload, spread: LevelSpread) -> int
 
 def mended_level(workload: Workload, source: int, target: int) -> LevelSpread | None:
     """The level that moving a pod between these nodes would make more even, if it is worth it."""
-    for spread in workload.spreads:
+    for spread in workload.spreads_in_order:
         gain = _gain(spread, source, target)
-        if gain > 0 and spread.level in workload.strict_levels and _is_ahead(spread, source):
+        if gain > 0 and spread in workload.to_even_out and _is_ahead(spread, source):
             return spread
         if gain < 0:
             return None
@@ -95,11 +100,11 @@ def mended_level(workload: Workload, source: int, target: int) -> LevelSpread | 
 def same_place(workload: Workload, source: int, target: int) -> Mask | None:
     """The nodes of the source's domain, if a move to the target would only make two domains swap
     their counts, while a later level needs a move within that domain."""
-    spreads = workload.spreads
+    spreads = workload.spreads_in_order
     for number, spread in enumerate(spreads):
         before, after = (spread.level.domains.item(row) for row in (source, target))
         if before != after:
-            later = (s for s in spreads[number + 1 :] if s.level in workload.strict_levels)
+            later = (s for s in spreads[number + 1 :] if s in workload.to_even_out)
             if not _gain(spread, source, target) and any(_is_ahead(s, source) for s in later):
                 return np.asarray(spread.level.domains == before)
             break
@@ -108,4 +113,4 @@ def same_place(workload: Workload, source: int, target: int) -> Mask | None:
 
 def counts_at(workload: Workload, row: int) -> list[int]:
     """On each level, the workload's pods in this node's domain."""
-    return [spread.held[spread.level.domains.item(row)] for spread in workload.spreads]
+    return [spread.held[spread.level.domains.item(row)] for spread in workload.spreads_in_order]

@@ -11,6 +11,8 @@ from spread_scheduler.model.selectors import OWNER, owned_by
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.spread.evenness import LevelSpread
 from spread_scheduler.spread.group import SpreadGroup
+from spread_scheduler.spread.levels import Level, levels_of
+from spread_scheduler.spread.wishes import Wishes
 
 # Their pods belong to one node each, so there is nothing to even out.
 PINNED_OWNERS = ("DaemonSet", "Node")
@@ -39,6 +41,24 @@ class Workload(SpreadGroup):
     @property
     def has_pods_of_ours(self) -> bool:
         return any(pod.is_for(self.settings) for pod in self.pods)
+
+    @cached_property
+    def _own_levels(self) -> tuple[Level, ...]:
+        """Soft anti-affinity by host alone, for one, compares the hosts of all zones."""
+        keys = tuple({wish.level.key: None for wish in Wishes(self).spreading if not wish.slack})
+        return levels_of(keys, self.cluster.nodes) if keys else ()
+
+    @cached_property
+    def spreads_in_order(self) -> list[LevelSpread]:
+        """As they outrank each other: first those that its pods ask for, then the other levels."""
+        own = [self.spread(level) for level in self._own_levels if level.divides]
+        return own + [spread for spread in self.spreads if spread.level not in self._own_levels]
+
+    @cached_property
+    def to_even_out(self) -> list[LevelSpread]:
+        """Those of them that are uneven, and worth a move."""
+        worth = *self._own_levels, *self.strict_levels
+        return [each for each in self.spreads_in_order if each.level in worth and not each.is_even]
 
     @property
     def loss_share(self) -> float:

@@ -4,6 +4,7 @@ import random
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
 from spread_scheduler.model.protection import REBALANCE
 from spread_scheduler.scheduling.algorithm import Algorithm
@@ -291,3 +292,49 @@ def test_pods_that_the_webhook_left_to_the_default_scheduler_are_not_moved():
         pod["spec"]["schedulerName"] = "default-scheduler"
         world.put(pod)
     assert [move.pod.name for move in plan(world).moves] == ["web-5"]
+
+
+AVOIDS_ITS_HOST = o.anti_affinity(preferred=[(100, o.term({"app": "web"}))])
+
+
+def hosts_after(world):
+    return sorted(pod.node_name for pod in plan(world).after.pods)
+
+
+def test_no_pod_is_moved_to_a_node_with_a_soft_taint():
+    marked = node("c1", "c", taints=[o.taint("reboot", effect="PreferNoSchedule")])
+    world = World([*zones({"a": 2, "b": 1}), marked])
+    assert plan(world.deploy("web", "a1 a2 b1", affinity=AVOIDS_ITS_HOST)).moves == []
+
+
+def test_nor_off_a_preferred_node_that_it_fills():
+    spot = [node(name, "a", labels={"spot": "yes"}, pods=1) for name in ("a1", "a2")]
+    prefers = o.node_affinity(preferred=[(1, o.node_term(o.expression("spot", "Exists")))])
+    result = plan(World([*spot, node("b1", "b")]).deploy("web", "a1 a2", affinity=prefers))
+    assert (result.moves, result.obstacle[0]) == ([], "preference")
+
+
+def test_a_pod_that_overflowed_moves_in_its_place():
+    nodes = [node("a1", "a", labels={"spot": "yes"}), node("a2", "a"), node("b1", "b")]
+    nodes[0]["status"]["allocatable"]["pods"] = "2"
+    prefers = o.node_affinity(preferred=[(1, o.node_term(o.expression("spot", "Exists")))])
+    assert hosts_after(World(nodes).deploy("web", "a1 a1 a2", affinity=prefers)) == [
+        "a1",
+        "a1",
+        "b1",
+    ]
+
+
+def test_pods_that_avoid_each_other_get_a_host_each_whatever_it_costs_the_zones():
+    world = World(zones({"a": 3, "b": 1})).deploy("web", "a1 a2 b1 b1", affinity=AVOIDS_ITS_HOST)
+    assert hosts_after(world) == ["a1", "a2", "a3", "b1"]
+
+
+@pytest.mark.parametrize("dear", range(3))
+def test_a_cheap_pod_is_moved_before_a_dear_one(dear):
+    world = World(NODES).deploy("web", LOPSIDED)
+    cluster = world.driver.cluster
+    for number, pod in enumerate(sorted(cluster.placed.values(), key=lambda pod: pod.node_name)):
+        cost = 1000 if number % 3 == dear else 1
+        cluster.set_pod(replace(pod, rank=None, foreign_cost=cost))
+    assert [move.pod.foreign_cost for move in plan(world).moves] == [1, 1]

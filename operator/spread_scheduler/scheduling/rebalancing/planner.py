@@ -9,12 +9,15 @@ from contextlib import ExitStack
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
+from spread_scheduler.priorities.preferences import preference, preference_of
 from spread_scheduler.scheduling.admission import NAMESPACE_LABEL
 from spread_scheduler.scheduling.algorithm import Algorithm, Failure, Placement
 from spread_scheduler.scheduling.filtering import listed
@@ -34,6 +37,7 @@ from spread_scheduler.spread.moves import (
     same_place,
     surplus,
 )
+from spread_scheduler.spread.replay import Replay
 from spread_scheduler.spread.workloads import Workload
 
 _SOURCES_TRIED = 6  # pods, for one move
@@ -96,19 +100,20 @@ def plan_move(
 
     `steady` has the nodes that may be a target, by default all that are not on their way out.
     """
-    if not workload.uneven:
+    if not workload.to_even_out:
         return None
     method = _method_for(workload)
     if isinstance(method, Obstacle):
         return method
     obstacles: list[Obstacle] = []
-    tried: set[tuple[int, ...]] = set()
+    tried: set[tuple[float, ...]] = set()
     # Where a replacement fits can depend on which pod goes, if the pods have rules about pods.
     template = workload.pod.template
     by_node = template.affinity or template.anti_affinity or template.hard_spread
-    for pod in surplus(workload, workload.uneven):
+    preferred = preference_of(workload)
+    for pod in surplus(workload, workload.to_even_out, preferred):
         row = workload.cluster.nodes.row_of[pod.node_name]
-        source = (row,) if by_node else kind_of_source(workload, row)
+        source = (row,) if by_node else (*kind_of_source(workload, row), preferred.item(row))
         if source in tried:
             continue
         result = obstacle_to(pod, workload, method)
@@ -152,7 +157,19 @@ def _move(
             target, mended = other, mended_level(workload, source, other)
             if mended is None:
                 return Obstacle("unsettled", "No steady node would make it more even.")
+        if _costs_a_wish(pod, source, target, algorithm):
+            return Obstacle(
+                "preference",
+                f"A replacement would go to {nodes.name(target)}, which suits the pod's own wishes "
+                f"less than {pod.node_name} does.",
+            )
     return Move(pod, nodes.name(target), method, mended.key, _summary(mended, source, target))
+
+
+def _costs_a_wish(pod: Pod, source: int, target: int, algorithm: Algorithm) -> bool:
+    """The pod's own node is often no candidate, since the pod holds its room there."""
+    state = CycleState(replacement_for(pod), algorithm.cluster, algorithm.settings)
+    return Replay(state.wishes, preference(state), np.zeros(0, np.intp)).is_worse(target, source)
 
 
 def _target(decision: Placement | Failure, cluster: Cluster) -> int | None:
@@ -172,7 +189,7 @@ def _summary(spread: LevelSpread, source: int, target: int) -> str:
 
 
 def _why_not(decision: Placement | Failure, workload: Workload, staying: Mask) -> Obstacle:
-    spread, filtered = workload.uneven[0], decision.filtered
+    spread, filtered = workload.to_even_out[0], decision.filtered
     if filtered is None:
         assert isinstance(decision, Failure)
         return Obstacle("no room", f"A replacement would fit nowhere: {decision.message}")
@@ -246,9 +263,9 @@ def _round(first: Move, workload: Workload, algorithm: Algorithm) -> Iterator[Mo
         return
     workload = Workload(workload.pods, workload.cluster, workload.settings)
     row_of = workload.cluster.nodes.row_of
-    spread = next(each for each in workload.spreads if each.key == first.level)
+    spread = next(each for each in workload.to_even_out if each.key == first.level)
     wanted, by_node = spread.wanted, defaultdict(list)
-    for pod in surplus(workload, [spread]):
+    for pod in surplus(workload, [spread], preference_of(workload)):
         if pod is not first.pod:
             by_node[pod.node_name].append(pod)
 
@@ -265,6 +282,6 @@ def _round(first: Move, workload: Workload, algorithm: Algorithm) -> Iterator[Mo
         if not isinstance(move, Move):
             return
         yield move
-        for each in workload.spreads:
+        for each in workload.spreads_in_order:
             each.held[each.level.domains.item(row_of[move.pod.node_name])] -= 1
             each.held[each.level.domains.item(row_of[move.target])] += 1

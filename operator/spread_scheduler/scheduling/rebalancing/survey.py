@@ -116,7 +116,7 @@ class Survey:
             return None
         own, deployment = controllers = controllers_of(workload)
         history.note_generations(tuple(each.generation if each else 0 for each in controllers), now)
-        if not workload.uneven:
+        if not workload.to_even_out:
             history.told = ""
             return None
         if now < history.settles_at(self._settings.rebalance.settle_seconds):
