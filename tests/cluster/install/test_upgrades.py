@@ -171,7 +171,7 @@ def test_a_release_that_had_the_beta_policy_outlives_that_api(
 
 
 @pytest.mark.since("1.34")
-@pytest.mark.parametrize(("version", "stored"), zip(COMMITS, FORMATS, strict=True), ids=COMMITS)
+@pytest.mark.parametrize(("version", "stored"), [*zip(COMMITS, FORMATS, strict=True)], ids=COMMITS)
 @pytest.mark.parametrize("platform", ["beta"])
 def test_a_release_with_every_value_set_keeps_them(version, stored, helm, plane, api, tmp_path):
     for kind in ("ServiceMonitor", "PrometheusRule"):
