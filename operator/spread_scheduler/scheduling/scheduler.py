@@ -177,7 +177,7 @@ class Scheduler:
 
     def _pods_due(self, now: float) -> float:
         due = self.queue.next_due(now)
-        return min(due, max(now, self._turns.rest_ends)) if self._has_costly_work else due
+        return min(due, max(now, self._turns.pause_ends)) if self._has_costly_work else due
 
     @property
     def _has_costly_work(self) -> bool:
@@ -189,7 +189,7 @@ class Scheduler:
         self._tidy(now)
         if self.upkeep.has_a_turn(pods_are_due=self._pods_due(now) <= now):
             return self.upkeep.step()
-        may_be_costly = self._has_costly_work and now >= turns.rest_ends
+        may_be_costly = self._has_costly_work and now >= turns.pause_ends
         entry = None if may_be_costly and turns.is_costly_next else self.queue.pop(now)
         if entry and turns.is_slow(entry.namespace):
             self.queue.defer(entry)
@@ -262,7 +262,8 @@ class Scheduler:
         pod, node = attempt.pod, placement.node
         self.queue.placed(attempt.entry)
         self._on_event(self.cluster.reserve(pod, node, placement.rank, placement.volumes))
-        if placement.volumes:  # its status will name this node, which must not outlast a failure
+        if placement.volumes:
+            # Ignore the nomination that the binder writes; it would outlive a failed bind.
             self.cluster.nominate(pod.uid, self.cluster.nominations.get(pod.uid, ""))
         return Bind(attempt, placement)
 

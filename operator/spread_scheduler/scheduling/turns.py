@@ -3,12 +3,12 @@
 import math
 
 HEAD_START = 0.01  # so that a short search ends before the cluster can change under it
-SLOW = 0.1  # a step that takes this long is followed by a rest of the same length
+SLOW = 0.1  # a step that takes this long is followed by a pause of the same length
 
 
 class Turns:
     def __init__(self) -> None:
-        self.rest_ends = -math.inf  # before which no costly work is done
+        self.pause_ends = -math.inf  # before which no costly work is done
         self._ahead = 0.0  # the seconds that costly work has had more than the rest
         self._slow_namespaces: set[str] = set()
 
@@ -33,6 +33,6 @@ class Turns:
         seconds = ended - started
         if seconds >= SLOW:
             # The driver needs this time too: it cannot read a watch or send a bind during a step.
-            self.rest_ends = ended + seconds
+            self.pause_ends = ended + seconds
         else:
             self._ahead = min(max(self._ahead + (seconds if costly else -seconds), 0), SLOW)

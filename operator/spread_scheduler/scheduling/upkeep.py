@@ -49,7 +49,7 @@ class Upkeep:
         return self.next_due() <= self._clock()
 
     def step(self) -> Action | None:
-        # A move that has begun is urgent; the rebalancer's rests leave the repairs their turns.
+        # A move that has begun is urgent; the rebalancer's pauses leave the repairs their turns.
         due = self.rebalancer if self.rebalancer.next_due() <= self._clock() else self.rank_repairs
         try:
             return due.step()

@@ -1,1 +1,1 @@
-"""kopf as the intake of waiting pods: its thread, its rest under load, and its cross-check."""
+"""kopf as the intake of waiting pods: its thread, its pause under load, and its cross-check."""

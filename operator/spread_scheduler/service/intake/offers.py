@@ -1,10 +1,10 @@
 """Queues a pod once both kopf and the cache's own watch have shown it.
 
 The cache's watch is the authority on what exists. Each stream also checks the other: a pod that
-kopf is slow to offer is queued anyway, and one that the cache is slow to show marks its watch as
+kopf is slow to show is queued anyway, and one that the cache is slow to show marks its watch as
 silent.
 
-kopf costs more for each pod than deciding does, so it rests while there is a backlog. The cache's
+kopf costs more for each pod than deciding does, so it pauses while there is a backlog. The cache's
 watch then fills the queue alone, and is checked by the binds that it has yet to show.
 """
 
@@ -18,7 +18,7 @@ from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.intake.kopf_operator import run_operator
 from spread_scheduler.service.wakeup import TICK, Wakeup
 
-OFFER_PATIENCE = 0.5
+KOPF_PATIENCE = 0.5
 SILENCE_PATIENCE = 3.0
 BACKLOG = 200  # pods that have never been tried
 CALM_AFTER = 5.0
@@ -33,9 +33,9 @@ class Intake:
         self._informers = informers
         self._pods = informers.pods
         self._wakeup = wakeup
-        self._offered: dict[str, int] = {}  # by kopf and not yet shown, with the version offered
-        self._unoffered: dict[str, float] = {}  # shown and not yet offered, with the time
-        self._acknowledged: set[str] = set()  # changed, says the API server, and not yet shown so
+        self._only_in_kopf: dict[str, int] = {}  # with the version that kopf has seen
+        self._only_in_cache: dict[str, float] = {}  # with the time since when
+        self._acknowledged: set[str] = set()  # changed by us, and not yet shown so by the watch
         self._kopf_runs = False
         informers.admits = self._admits
         informers.on_settled.append(self._forget)
@@ -46,34 +46,34 @@ class Intake:
 
     def _admits(self, pod: Pod) -> bool:
         """Whether a pod that the cache's watch shows is queued at once, or waits for kopf."""
-        offered = self._offered.pop(pod.uid, None) is not None
+        kopf_has_it = self._only_in_kopf.pop(pod.uid, None) is not None
         self._acknowledged.discard(pod.uid)
         scheduler = self._scheduler
         is_new = pod.schedulable and scheduler.is_ours(pod) and pod.uid not in scheduler.queue
         # What a list finds is queued whole, so that its order holds.
-        if is_new and not offered and self._kopf_runs and self._pods.fresh:
-            self._unoffered.setdefault(pod.uid, now())
+        if is_new and not kopf_has_it and self._kopf_runs and self._pods.fresh:
+            self._only_in_cache.setdefault(pod.uid, now())
             return False
-        self._unoffered.pop(pod.uid, None)
+        self._only_in_cache.pop(pod.uid, None)
         return True
 
-    def _on_offer(self, uid: str, version: int) -> None:
-        if uid in self._unoffered:
+    def _on_kopf_event(self, uid: str, version: int) -> None:
+        if uid in self._only_in_cache:
             self._admit(uid)
         elif version > self._pods.version:
-            self._offered[uid] = version
+            self._only_in_kopf[uid] = version
 
     def _admit(self, uid: str) -> None:
-        del self._unoffered[uid]
+        del self._only_in_cache[uid]
         self._scheduler.admit(uid)
         self._wakeup.wake_if_due()
 
     def _forget(self, uid: str) -> None:
-        self._unoffered.pop(uid, None)
+        self._only_in_cache.pop(uid, None)
         self._acknowledged.discard(uid)
 
     def _has_backlog(self) -> bool:
-        return self._scheduler.queue.active + len(self._unoffered) >= BACKLOG
+        return self._scheduler.queue.active + len(self._only_in_cache) >= BACKLOG
 
     async def run_kopf(self) -> None:
         """Runs the kopf operator whenever there is no backlog."""
@@ -84,28 +84,30 @@ class Intake:
             while self._has_backlog():
                 await asyncio.sleep(CALM_AFTER)
             async with asyncio.TaskGroup() as group:
-                running = group.create_task(run_operator(self._client, name, self._on_offer))
+                running = group.create_task(run_operator(self._client, name, self._on_kopf_event))
                 self._kopf_runs = True
                 while not self._has_backlog():
                     await asyncio.sleep(TICK)
                 self._kopf_runs = False
-                for uid in list(self._unoffered):
+                for uid in list(self._only_in_cache):
                     self._admit(uid)
                 running.cancel()
             await asyncio.sleep(CALM_AFTER)
 
     async def cross_check(self) -> None:
-        """Queues the pods that kopf is slow to offer, and reconnects a watch that is silent."""
+        """Queues the pods that kopf is slow to show, and reconnects a watch that is silent."""
         version, heard = 0, 0.0
         while True:
             await asyncio.sleep(TICK)
-            for uid, since in list(self._unoffered.items()):
-                if now() - since >= OFFER_PATIENCE:
+            for uid, since in list(self._only_in_cache.items()):
+                if now() - since >= KOPF_PATIENCE:
                     self._admit(uid)
-            self._offered = {u: v for u, v in self._offered.items() if v > self._pods.version}
-            if version != self._pods.version or not (self._offered or self._acknowledged):
+            self._only_in_kopf = {
+                u: v for u, v in self._only_in_kopf.items() if v > self._pods.version
+            }
+            if version != self._pods.version or not (self._only_in_kopf or self._acknowledged):
                 version, heard = self._pods.version, now()
             elif now() - heard >= SILENCE_PATIENCE:
-                self._offered.clear()
+                self._only_in_kopf.clear()
                 self._acknowledged.clear()
                 self._pods.reconnect()
