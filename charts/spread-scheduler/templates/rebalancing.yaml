@@ -1,29 +1,59 @@
-{{- define "spread-scheduler.rebalancingMetadata" -}}
+{{- define "spread-scheduler.isRebalancing" -}}
+{{ if dig "rebalance" "enabled" false .Values.config }}true{{ end }}
+{{- end }}
+
+{{- define "spread-scheduler.undoName" -}}
+{{ include "spread-scheduler.clusterName" . }}.undo
+{{- end }}
+
+{{/* "true" while it is on, and for the first upgrade after that, which may find pods detached. */}}
+{{- define "spread-scheduler.mayUndo" -}}
+{{- $running := lookup "v1" "ConfigMap" .Release.Namespace (include "spread-scheduler.name" .) }}
+{{- $wasOn := dig "data" "config.yaml" "" $running | fromYaml | dig "rebalance" "enabled" false }}
+{{- $role := lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (include "spread-scheduler.undoName" .) }}
+{{- $wasKept := eq (dig "metadata" "annotations" "helm.sh/resource-policy" "" $role) "keep" }}
+{{- if or (include "spread-scheduler.isRebalancing" .) $wasOn $wasKept }}true{{ end }}
+{{- end }}
+
+{{/*
+A rollback runs nothing of the revision that it leaves, so what undoes a move has to outlive it.
+The scheduler's main role owns these objects, and they are collected when that is uninstalled.
+A first revision finds no such role, and has nothing to be rolled back to.
+*/}}
+{{- define "spread-scheduler.undoMetadata" -}}
+{{- $owner := lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (include "spread-scheduler.clusterName" .) -}}
 metadata:
-  name: {{ include "spread-scheduler.clusterName" . }}.rebalancing
+  name: {{ include "spread-scheduler.undoName" . }}
   labels:
     {{- include "spread-scheduler.labels" . | nindent 4 }}
   annotations:
     # Argo CD then removes it only after the replicas that no longer move pods have started.
     argocd.argoproj.io/sync-options: PruneLast=true
+  {{- with $owner }}
+    helm.sh/resource-policy: {{ empty (include "spread-scheduler.isRebalancing" $) | ternary "delete" "keep" }}
+  ownerReferences:
+    - {apiVersion: {{ .apiVersion }}, kind: ClusterRole, name: {{ .metadata.name }}, uid: {{ .metadata.uid | quote }}}
+  {{- end }}
 {{- end }}
 
-{{- $on := dig "rebalance" "enabled" false .Values.config }}
-{{- /* The upgrade that turns it off keeps the permission that undoes the moves under way. */}}
-{{- $running := lookup "v1" "ConfigMap" .Release.Namespace (include "spread-scheduler.name" .) }}
-{{- $wasOn := dig "data" "config.yaml" "" $running | fromYaml | dig "rebalance" "enabled" false }}
-{{- if or $on $wasOn }}
-{{- $name := printf "%s.rebalancing" (include "spread-scheduler.clusterName" .) }}
+{{- define "spread-scheduler.undoRule" -}}
+# Detaching a pod and putting it back. Under OwnerReferencesPermissionEnforcement, as on OpenShift,
+# only those who may delete a pod may change its owner.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [patch, delete]
+{{- end }}
+
 {{- $account := include "spread-scheduler.serviceAccountName" . }}
+{{- if include "spread-scheduler.isRebalancing" . }}
+{{- $name := printf "%s.rebalancing" (include "spread-scheduler.clusterName" .) }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-{{ include "spread-scheduler.rebalancingMetadata" . }}
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "spread-scheduler.labels" . | nindent 4 }}
 rules:
-  # Detaching a pod from its ReplicaSet, and putting it back.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [patch]
-  {{- if $on }}
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
@@ -36,11 +66,13 @@ rules:
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [list, watch]
-  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-{{ include "spread-scheduler.rebalancingMetadata" . }}
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "spread-scheduler.labels" . | nindent 4 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -49,12 +81,31 @@ subjects:
   - kind: ServiceAccount
     name: {{ $account | quote }}
     namespace: {{ .Release.Namespace | quote }}
-{{- if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}
+{{- end }}
+{{- if include "spread-scheduler.mayUndo" . }}
 ---
-# A role cannot limit a patch to some fields, and a patch could otherwise change a pod's image.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "spread-scheduler.undoMetadata" . }}
+rules:
+  {{- include "spread-scheduler.undoRule" . | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+{{ include "spread-scheduler.undoMetadata" . }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ include "spread-scheduler.undoName" . }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $account | quote }}
+    namespace: {{ .Release.Namespace | quote }}
+---
+# A role cannot limit a patch to some fields, nor grant a right that is only to be looked at.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
-{{ include "spread-scheduler.rebalancingMetadata" . }}
+{{ include "spread-scheduler.undoMetadata" . }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -62,19 +113,24 @@ spec:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [pods]
-        operations: [UPDATE]
+        operations: [UPDATE, DELETE]
   matchConditions:
     - name: is-the-scheduler
-      expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:{{ $account }}"
+      expression: >-
+        request.userInfo.username in [
+        "system:serviceaccount:{{ .Release.Namespace }}:{{ $account }}",
+        "system:serviceaccount:{{ .Release.Namespace }}:{{ include "spread-scheduler.uninstallName" . }}"]
   validations:
-    - expression: object.spec == oldObject.spec
+    - expression: request.operation != "UPDATE" || object.spec == oldObject.spec
       message: spread-scheduler may change only the metadata of a pod
+    # This policy may outlive the values that it was made from. Only preemption is granted "get".
+    - expression: request.operation != "DELETE" || authorizer.requestResource.check("get").allowed()
+      message: spread-scheduler may delete a pod only for preemption
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
-{{ include "spread-scheduler.rebalancingMetadata" . }}
+{{ include "spread-scheduler.undoMetadata" . }}
 spec:
-  policyName: {{ $name }}
+  policyName: {{ include "spread-scheduler.undoName" . }}
   validationActions: [Deny]
-{{- end }}
 {{- end }}

@@ -55,6 +55,7 @@ STUCK_AFTER = 30.0
 # Nothing is decided meanwhile, and the successor can revoke the binds that take longer.
 DRAIN_SECONDS = 2.0
 DRAINED = (*DECIDED, Write.MOVE, Write.RANK)
+UNDO_SECONDS = 5.0  # for the moves under way. Scheduling goes on meanwhile.
 FLUSH_SECONDS = 5.0
 
 log = structlog.get_logger()
@@ -76,7 +77,7 @@ class Server:
         self._dispatcher = dispatcher = Dispatcher(self._spawn)
         clock = asyncio.get_running_loop().time
         self._scheduler = scheduler = Scheduler(settings, clock, date=time.time)
-        wakeup = Wakeup(scheduler)
+        self._wakeup = wakeup = Wakeup(scheduler)
         self._informers = informers = Informers(client, scheduler, wakeup)
         self._intake = intake = Intake(client, scheduler, informers, wakeup)
         lease = Lease(LeaseStore(client, client.namespace, name), f"{host}_{uuid4()}")
@@ -203,6 +204,10 @@ class Server:
 
     async def _wind_down(self) -> None:
         log.info("stopping")
+        rebalancer, leads = self._scheduler.upkeep.rebalancer, self._leadership.may_decide
+        rebalancer.stop()
+        self._wakeup.wake()
+        await until(lambda: not (rebalancer.has_detached_pods and leads()), UNDO_SECONDS)
         self._leadership.stopping = True
         reserved, dispatcher = self._scheduler.cluster.reserved, self._dispatcher
         await until(lambda: dispatcher.is_done_with(*DRAINED) and not reserved(), DRAIN_SECONDS)

@@ -20,6 +20,9 @@ class Release:
     def uninstall(self):
         self._helm("uninstall")
 
+    def rollback(self):
+        self._helm("rollback")
+
     def objects(self):
         return [obj for obj in yaml.safe_load_all(self._helm("get", "manifest")) if obj]
 

@@ -66,7 +66,7 @@ class Replica(Scheduler):
             "KUBERNETES_SERVICE_HOST": LOOPBACK,
             "KUBERNETES_SERVICE_PORT": str(plane.port),
         }
-        for variable in self.container["env"]:
+        for variable in self.container.get("env", ()):
             env[variable["name"]] = fields[variable["valueFrom"]["fieldRef"]["fieldPath"]]
         command = [
             re.sub(r"\$\((\w+)\)", lambda reference: env[reference[1]], word)
@@ -110,11 +110,11 @@ def _config_maps(api, pod):
     namespace = pod["metadata"]["namespace"]
     data = {
         volume["name"]: api.get("ConfigMap", volume["configMap"]["name"], namespace)["data"]
-        for volume in pod["spec"]["volumes"]
+        for volume in pod["spec"].get("volumes", ())
     }
     return {
         f"{mount['mountPath']}/{name}": text
-        for mount in pod["spec"]["containers"][0]["volumeMounts"]
+        for mount in pod["spec"]["containers"][0].get("volumeMounts", ())
         for name, text in data[mount["name"]].items()
     }
 

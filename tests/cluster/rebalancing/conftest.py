@@ -2,7 +2,6 @@
 
 import pytest
 
-from spread_scheduler.sandbox.binaries import is_at_least
 from spread_scheduler.sandbox.control_plane import CONTROLLERS, ControlPlane
 from tests.chart.rendering import render
 from tests.cluster.kube.kubeconfigs import kubeconfig
@@ -10,7 +9,6 @@ from tests.cluster.rebalancing.endpoints import ready_endpoints
 from tests.cluster.wipe import wipe
 
 ACCESS = ("ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")
-VALIDATION = "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy"
 
 
 @pytest.fixture(scope="module")
@@ -36,8 +34,7 @@ def fewest_ready(api):
 @pytest.fixture
 def rebalancer(plane, api, proxy, scheduler, kubelet, tmp_path):
     """Starts one, behind the proxy. Extra keywords are the settings under `rebalance`."""
-    served = [f"--api-versions={VALIDATION}"] if is_at_least("1.30") else []
-    chart = render(*served, config={"rebalance": {"enabled": True}})
+    chart = render("--no-hooks", config={"rebalance": {"enabled": True}})
     api.create([o for o in chart if o["kind"] in ACCESS or o["kind"].startswith("ValidatingAdm")])
     account = kubeconfig(
         plane, tmp_path, {"token": plane.service_account_token("spread-scheduler")}

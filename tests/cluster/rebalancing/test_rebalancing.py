@@ -4,6 +4,7 @@ garbage-collector controllers."""
 import pytest
 
 from spread_scheduler.model.detachment import DETACHED_FROM
+from spread_scheduler.model.pod import DELETION_COST
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
 from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.rollouts import per_zone, roll_out, scale, settle, skew
@@ -246,6 +247,44 @@ def test_the_leader_is_killed_in_an_undo_and_its_successor_has_it_off(
     kubelet.release()
     assert (settle(api, "web"), detached(api)) == ({"a": 3, "b": 3, "c": 0}, [])
     assert fewest_ready.since_full("web", 6) == 6
+
+
+def test_a_leader_that_is_stopped_puts_its_pod_back_though_another_is_unready(
+    api, kubelet, rebalancer
+):
+    running = rebalancer()
+    in_mid_move(api, kubelet)
+    [new] = [pod for pod in pods(api) if pod["spec"]["nodeName"].startswith("c")]
+    old = [pod for pod in pods(api) if pod != new]
+    cheapest = min(old, key=lambda pod: int(pod["metadata"]["annotations"][DELETION_COST]))
+    for name in (pod["metadata"]["name"] for pod in (new, cheapest)):
+        status = {"phase": "Running", "conditions": [{"type": "Ready", "status": "False"}]}
+        path = KINDS["Pod"].path("default", name, "status")
+        api.request("PUT", path, api.get("Pod", name) | {"status": status})
+
+    assert running.stop() == 0
+
+    assert ended(running, "undone")[0]["message"] == "the scheduler is stopping"
+    eventually(lambda: len(pods(api)) == 6)
+    assert {pod["metadata"]["uid"] for pod in pods(api)} == {pod["metadata"]["uid"] for pod in old}
+
+
+def test_a_pod_that_loses_its_mark_while_no_scheduler_runs_does_not_outlive_a_rollout(
+    api, kubelet, rebalancer
+):
+    first = rebalancer()
+    in_mid_move(api, kubelet)
+    first.kill()
+    [name] = detached(api)
+    api.patch("Pod", name, {"metadata": {"annotations": {DETACHED_FROM: None}}})
+    roll_out(api, "web", 2)
+    api.delete("ReplicaSet", name.rpartition("-")[0])  # as revisionHistoryLimit would, later
+    kubelet.release()
+
+    rebalancer(enabled=False)
+
+    eventually(lambda: name not in [pod["metadata"]["name"] for pod in api.list("Pod")])
+    assert sum(settle(api, "web").values()) == len(pods(api)) == 6
 
 
 def test_a_stateful_set_is_evicted_one_pod_at_a_time_within_its_budget(
