@@ -146,8 +146,14 @@ networkPolicy:
   apiServerPorts: [443, 6443]
 
 monitoring:
+  namedMetrics:
+    # Also serve the series that name workloads, over TLS, to callers who may get /metrics. The
+    # ServiceMonitor turns this on by itself.
+    enabled: false
+    # On each pod.
+    port: 10252
   serviceMonitor:
-    # A Service and a ServiceMonitor, for the Prometheus Operator.
+    # For the Prometheus Operator: a Service, a ServiceMonitor, and an account for it to scrape as.
     enabled: false
     # Such as 30s. Empty means your Prometheus's default.
     interval: ""

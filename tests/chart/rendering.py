@@ -62,7 +62,7 @@ def rights(objects):
         (group, resource, verb)
         for role in of_kind("Role", objects) + of_kind("ClusterRole", objects)
         for rule in role["rules"]
-        for group in rule["apiGroups"]
+        for group in rule.get("apiGroups", ())
         for resource in rule["resources"]
         for verb in rule["verbs"]
     }

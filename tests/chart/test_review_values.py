@@ -32,7 +32,7 @@ def pod_spec(objects):
 def test_the_chart_renders_the_same_each_time_and_holds_no_secret(webhook):
     objects = render(admissionWebhook=webhook, **EVERYTHING)
     assert objects == render(admissionWebhook=webhook, **EVERYTHING)
-    assert not of_kind("Secret", objects)
+    assert not any({"data", "stringData"} & each.keys() for each in of_kind("Secret", objects))
     assert not [right for right in rights(objects) if right[1] == "secrets"]
 
 
@@ -58,9 +58,8 @@ def test_cert_managers_certificate_reaches_the_pods_and_the_webhook(issuer):
     assert served["dnsNames"] == [f"{service['name']}.ops.svc"]
 
     spec = pod_spec(objects)
-    [volume] = [
-        v for v in spec["volumes"] if v.get("secret") == {"secretName": served["secretName"]}
-    ]
+    secret = {"secretName": served["secretName"], "optional": True}
+    [volume] = [v for v in spec["volumes"] if v.get("secret") == secret]
     [container] = spec["containers"]
     [mount] = [m for m in container["volumeMounts"] if m["name"] == volume["name"]]
     assert f"--webhook-certs={mount['mountPath']}" in container["args"]
@@ -159,8 +158,9 @@ def test_the_pods_take_what_is_given_and_keep_the_other_defaults():
     writable = {"readOnlyRootFilesystem": False}
     assert container["securityContext"] == usual_container["securityContext"] | writable
     assert container["env"] == [*usual_container["env"], variable]
-    assert container["args"] == [*usual_container["args"], "--log-level=warning"]
-    assert only("ServiceAccount", objects)["metadata"]["annotations"] == {"role": "arn"}
+    added = {"--metrics-address=[$(POD_IP)]:10252", "--log-level=warning"}
+    assert set(container["args"]) == set(usual_container["args"]) | added
+    assert of_kind("ServiceAccount", objects)[0]["metadata"]["annotations"] == {"role": "arn"}
     assert only("ServiceMonitor", objects)["spec"]["endpoints"][0]["interval"] == "15s"
 
 

@@ -102,6 +102,29 @@ def test_the_service_monitor_leads_to_the_port_of_the_pods():
     wanted = monitor["spec"]["selector"]["matchLabels"]
     assert wanted.items() <= service["metadata"]["labels"].items()
     assert service["spec"]["selector"].items() <= template["metadata"]["labels"].items()
-    [endpoint], [port] = monitor["spec"]["endpoints"], service["spec"]["ports"]
-    assert endpoint["port"] == port["name"]
-    assert port["targetPort"] == template["spec"]["containers"][0]["ports"][0]["name"]
+    [endpoint], [container] = monitor["spec"]["endpoints"], template["spec"]["containers"]
+    [target] = [p["targetPort"] for p in service["spec"]["ports"] if p["name"] == endpoint["port"]]
+    [number] = [p["containerPort"] for p in container["ports"] if p["name"] == target]
+    assert f"--metrics-address=[$(POD_IP)]:{number}" in container["args"]
+    assert endpoint["scheme"] == "https"
+
+
+def test_only_named_metrics_need_the_permission_to_review_callers():
+    named = render(monitoring={"namedMetrics": {"enabled": True}})
+    assert rights(named) - rights(render()) == {
+        ("authentication.k8s.io", "tokenreviews", "create"),
+        ("authorization.k8s.io", "subjectaccessreviews", "create"),
+    }
+    assert not of_kind("Secret", named)
+
+
+def test_with_cert_manager_prometheus_verifies_the_replicas():
+    objects = render(monitoring=MONITORING, admissionWebhook={"certManager": {"enabled": True}})
+    [endpoint] = only("ServiceMonitor", objects)["spec"]["endpoints"]
+    [served] = [c["spec"] for c in of_kind("Certificate", objects) if "dnsNames" in c["spec"]]
+    assert endpoint["tlsConfig"] == {
+        "serverName": served["dnsNames"][0],
+        "ca": {"secret": {"name": served["secretName"], "key": "ca.crt"}},
+    }
+    [container] = only("Deployment", objects)["spec"]["template"]["spec"]["containers"]
+    assert "--metrics-certs=/var/run/webhook" in container["args"]

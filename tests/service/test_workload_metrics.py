@@ -1,6 +1,5 @@
 import asyncio
 
-from spread_scheduler.model.detachment import DETACHED_FROM
 from spread_scheduler.service.workload_metrics import INTERVAL, MAX_SERIES, WorkloadMetrics
 from tests import objects as o
 from tests.cli.commands import replicas
@@ -82,16 +81,10 @@ async def test_a_new_leader_finds_those_that_slipped_past_while_no_replica_ran()
 @on_fake_clock
 async def test_a_detached_pod_is_named_with_its_deployment():
     owner = o.deployment("web", namespace="shop")
-    mark = (
-        '{"replicaSet": "web-1", "uid": "1", "podTemplateHash": "1", '
-        f'"deploymentUid": "{o.uid_of(owner)}"}}'
-    )
-    detached = o.pod(
-        "old", owner=owner, on="a1", namespace="shop", annotations={DETACHED_FROM: mark}
-    )
+    detached = o.pod("web-1-moved", owner=owner, on="a1", namespace="shop")
     _, metrics = measuring(detached, web("a1 b1", "1"))
     figures = await metrics.measure()
-    assert served(figures.named(), "workload_detached_pod") == {(WEB, "old"): 1}
+    assert served(figures.named(), "workload_detached_pod") == {(WEB, "web-1-moved"): 1}
     assert served(figures.totals(), "detached_pods") == {(): 1}
 
 

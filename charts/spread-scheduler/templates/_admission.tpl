@@ -60,8 +60,6 @@ its version or, since some tools cut that short, by an API that only it serves.
 {{/* The fields that all webhooks share. Takes a list of the context and the path. */}}
 {{- define "spread-scheduler.webhookCall" -}}
 {{- $context := first . -}}
-# With no answer the object is created as it came.
-failurePolicy: Ignore
 timeoutSeconds: {{ ($context.Values.admissionWebhook).timeoutSeconds | default 2 }}
 sideEffects: None
 admissionReviewVersions: [v1]

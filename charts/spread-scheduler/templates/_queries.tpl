@@ -10,3 +10,14 @@ namespace="{{ .Release.Namespace }}",job="{{ include "spread-scheduler.name" . }
 {{- define "spread-scheduler.onLeader" -}}
 and on (instance) (leader_election_master_status{ {{- include "spread-scheduler.series" . }}} == 1)
 {{- end }}
+
+{{/* The TLS port that has the series with workloads' names, or nothing if they are not served. */}}
+{{- define "spread-scheduler.namedMetricsPort" -}}
+{{- if or .Values.monitoring.serviceMonitor.enabled (.Values.monitoring.namedMetrics).enabled -}}
+{{ (.Values.monitoring.namedMetrics).port | default 10252 }}
+{{- end -}}
+{{- end }}
+
+{{- define "spread-scheduler.metricsReader" -}}
+metrics-reader.{{ include "spread-scheduler.clusterName" . }}
+{{- end }}

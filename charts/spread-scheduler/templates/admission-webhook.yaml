@@ -26,6 +26,8 @@ kind: MutatingWebhookConfiguration
 webhooks:
   {{- if not $policy }}
   - name: labelled-namespaces.spread-scheduler.local
+    # With no answer the pod is created as it came.
+    failurePolicy: Ignore
     {{- include "spread-scheduler.webhookCall" (list . "/assign") | nindent 4 }}
     # Another webhook may add a device to the pod after we have taken it.
     reinvocationPolicy: IfNeeded
@@ -34,6 +36,8 @@ webhooks:
     {{- include "spread-scheduler.optedIn" . | nindent 4 }}
   {{- end }}
   - name: named-pods.spread-scheduler.local
+    # With no answer the pod is created as it came.
+    failurePolicy: Ignore
     {{- include "spread-scheduler.webhookCall" (list . "/assign") | nindent 4 }}
     reinvocationPolicy: IfNeeded
     rules:
@@ -48,4 +52,23 @@ webhooks:
     matchConditions:
       - name: names-this-scheduler
         expression: object.spec.schedulerName == {{ .Values.config.schedulerName | quote }}
+  # The leader's check that the API server can call the two above. It matches only that dry run,
+  # so it can hold up nothing that is stored. Only a webhook that fails closed tells why it failed.
+  - name: probe.spread-scheduler.local
+    failurePolicy: Fail
+    {{- include "spread-scheduler.webhookCall" (list . "/probe") | nindent 4 }}
+    rules:
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [leases]
+        operations: [CREATE]
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: {{ .Release.Namespace | quote }}
+    objectSelector:
+      matchLabels:
+        spread-scheduler/probe: {{ .Values.config.schedulerName | quote }}
+    matchConditions:
+      - name: is-a-dry-run
+        expression: request.dryRun
 {{- end }}

@@ -30,6 +30,17 @@
   queries:
     "{{ "{{result}}" }}": sum by (result) (increase(spread_scheduler_moves_total{ {{- $ours }}}[$__rate_interval]))
     in progress: sum(spread_scheduler_moves_in_progress{ {{- $ours }}})
+- title: Webhook
+  unit: short
+  queries:
+    "{{ "{{result}}" }}": sum by (result) (increase(spread_scheduler_admission_reviews_total{ {{- $ours }}}[$__rate_interval]))
+    reachable: max(spread_scheduler_webhook_reachable{ {{- $ours }}} {{ $onLeader }})
+- title: Pods to look at
+  unit: short
+  queries:
+    slipped past the webhook: max(spread_scheduler_slipped_pods{ {{- $ours }}} {{ $onLeader }})
+    detached: max(spread_scheduler_detached_pods{ {{- $ours }}} {{ $onLeader }})
+    anti-affinity relaxed: sum(increase(spread_scheduler_anti_affinity_relaxed_total{ {{- $ours }}}[$__rate_interval]))
 - title: Ranks repaired
   unit: ops
   queries:

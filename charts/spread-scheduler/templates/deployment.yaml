@@ -2,6 +2,7 @@
 {{- $configFolder := "/var/run/config" }}
 {{- $certsFolder := "/var/run/webhook" }}
 {{- $webhook := include "spread-scheduler.usesWebhook" . }}
+{{- $metricsPort := include "spread-scheduler.namedMetricsPort" . }}
 {{- $certManager := include "spread-scheduler.usesCertManager" . }}
 {{- /* The image names its user, which leaves a platform such as OpenShift free to pick another. */}}
 {{- $podSecurity := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
@@ -52,6 +53,12 @@ spec:
             - run
             - --config={{ $configFolder }}/config.yaml
             - --http-address=[$(POD_IP)]:{{ $port }}
+            {{- if $metricsPort }}
+            - --metrics-address=[$(POD_IP)]:{{ $metricsPort }}
+            {{- if $certManager }}
+            - --metrics-certs={{ $certsFolder }}
+            {{- end }}
+            {{- end }}
             {{- if $webhook }}
             - --webhook-address=[$(POD_IP)]:{{ include "spread-scheduler.webhookPort" . }}
             {{- end }}
@@ -72,6 +79,10 @@ spec:
           ports:
             - name: http
               containerPort: {{ $port }}
+            {{- if $metricsPort }}
+            - name: metrics
+              containerPort: {{ $metricsPort }}
+            {{- end }}
             {{- if $webhook }}
             - name: webhook
               containerPort: {{ include "spread-scheduler.webhookPort" . }}
@@ -114,6 +125,8 @@ spec:
         - name: webhook-certs
           secret:
             secretName: {{ include "spread-scheduler.webhookName" . }}
+            # Scheduling does not wait for cert-manager.
+            optional: true
         {{- end }}
       # Required anti-affinity would stall an upgrade on two nodes, and an install on one.
       topologySpreadConstraints:

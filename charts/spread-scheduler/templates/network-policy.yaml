@@ -10,7 +10,11 @@ spec:
       {{- include "spread-scheduler.selector" . | nindent 6 }}
   policyTypes: [Ingress, Egress]
   ingress:
-    - ports: [{port: http, protocol: TCP}]
+    - ports:
+        - {port: http, protocol: TCP}
+        {{- if include "spread-scheduler.namedMetricsPort" . }}
+        - {port: metrics, protocol: TCP}
+        {{- end }}
       {{- with $policy.metricsFrom }}
       from:
         {{- toYaml . | nindent 8 }}

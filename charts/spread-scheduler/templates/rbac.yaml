@@ -63,6 +63,15 @@ rules:
     resourceNames: [{{ include "spread-scheduler.clusterName" . }}]
     verbs: [get, patch]
   {{- end }}
+  {{- if include "spread-scheduler.namedMetricsPort" . }}
+  # Who asks for the metrics that name workloads, and whether they may.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -1,21 +1,40 @@
-"""Holds the alerts and the dashboard against the metrics that a running scheduler serves."""
+"""What the chart's monitoring sees of a running release, with the chart's roles."""
 
 import re
+import ssl
+from contextlib import closing
+from http.client import HTTPSConnection
 
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.chart.rendering import MONITORING, dashboard, only, render
+from tests.cli.commands import launch
+from tests.cluster.admission.pods import DEFAULT, LABEL, OURS
 from tests.cluster.install import duties
 from tests.cluster.install.release import Release
-from tests.cluster.observe import eventually_passes, refused
-from tests.objects import ZONE, deployment, expression, node_affinity, node_term, pod, service
+from tests.cluster.install.routing import route_to
+from tests.cluster.observe import eventually, eventually_passes
+from tests.objects import (
+    ZONE,
+    anti_affinity,
+    deployment,
+    expression,
+    manifest,
+    namespace,
+    node_affinity,
+    node_term,
+    pod,
+    replica_set,
+    term,
+)
 
 SELECTOR = re.compile(r"(\w+)\{(.*?)\}")
 MATCHER = re.compile(r'(\w+)(=~?)"(.*?)"')
 GROUPING = re.compile(r"\b(?:by|on) \((.*?)\)")
-PROMQL = {"absent", "and", "histogram_quantile", "increase", "max", "rate", "sum"}
+PROMQL = {"absent", "histogram_quantile", "increase", "max", "max_over_time", "rate", "sum"}
+PROMQL |= {"and", "offset", "or", "unless"}
 ADDED_BY_PROMETHEUS = {"namespace", "job", "instance", "pod"}
-TRUE_ONLY_OF_THE_LEADER = ("scheduler_pending_pods", "uneven_workloads", "_skew")
+TRUE_ONLY_OF_THE_LEADER = ("scheduler_pending_pods", "uneven_workloads")
 
 
 def queries(objects):
@@ -27,7 +46,7 @@ def queries(objects):
 
 def check(query, legend, samples, target):
     other_words = re.sub(r"\[.*?\]", "", GROUPING.sub("", SELECTOR.sub("", query)))
-    assert set(re.findall(r"[a-z_]+", other_words)) <= PROMQL, query
+    assert set(re.findall(r"\b[a-z_]+", other_words)) <= PROMQL, query
 
     labels = set(ADDED_BY_PROMETHEUS)
     for name, selector in SELECTOR.findall(query):
@@ -45,29 +64,90 @@ def check(query, legend, samples, target):
     assert set(re.findall(r"\w+", named)) <= labels, query
 
 
-def test_every_query_selects_series_that_the_scheduler_serves(plane, api, kubelet, start):
-    release = Release(plane).install(replicas=1)
-    [leader] = start(release)
-    duties.add_nodes(api)
-    api.create(pod("huge", cpu="100"))
-    refused(api, "huge")
-    prefers_a = node_affinity(preferred=[(100, node_term(expression(ZONE, "In", "a")))])
-    api.create(service("web"), deployment("web", 4, affinity=prefers_a))
+def scrape(replica, token=None):
+    """As the ServiceMonitor says to."""
+    [port] = [p["containerPort"] for p in replica.container["ports"] if p["name"] == "metrics"]
+    tls = ssl.create_default_context()
+    tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+    with closing(HTTPSConnection(replica.ip, port, context=tls, timeout=60)) as server:
+        server.request(
+            "GET", "/metrics", headers={"Authorization": f"Bearer {token}"} if token else {}
+        )
+        reply = server.getresponse()
+        return reply.status, reply.read().decode()
 
+
+def scrapers_account(objects):
+    """Helm cannot install the rest here, since the Prometheus Operator's kinds are not served."""
+    scrapers = [o for o in objects if "scraper" in str(o["metadata"]) + str(o.get("subjects"))]
+    return [o for o in scrapers if o["kind"] != "Secret"]
+
+
+def create_something_for_each_alert(api):
+    duties.add_nodes(api)
+    in_shop = {"namespace": "shop"}
+    prefers_a = node_affinity(preferred=[(100, node_term(expression(ZONE, "In", "a")))])
+    api.create(namespace("shop", {LABEL: OURS}), pod("huge", cpu="100"))
+    [web] = api.create(deployment("checkout", 4, affinity=prefers_a, **in_shop))
+    api.create([pod(f"db-{on}", {"app": "db"}, on=on, **in_shop) for on in ("a1", "b1")])
+    apart = anti_affinity(term({"app": "db"}), term({"app": "cache"}))
+    api.create(pod("relaxed", affinity=apart, **in_shop))
+    api.create(pod("checkout-old-moved", owner=web, on="a1", **in_shop))
+
+
+def report(plane):
+    return launch("report", "-A", f"--kubeconfig={plane.kubeconfig}").stdout.replace("\n", " ")
+
+
+def test_a_webhook_that_is_not_called_is_noticed_and_names_are_for_the_scraper(
+    plane, api, kubelet, start, audit
+):
+    release = Release(plane).install(replicas=1, monitoring={"namedMetrics": {"enabled": True}})
+    release.pods()
+    # The probe makes no pod, so none of this is in its way.
+    restricted = {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
+    api.patch("Namespace", release.namespace, {"metadata": restricted})
+    api.create(manifest("ResourceQuota", "full", release.namespace, spec={"hard": {"pods": "0"}}))
     objects = render(f"--namespace={release.namespace}", monitoring=MONITORING)
-    target = {"namespace": release.namespace, "job": release.name}
+    api.create(scrapers_account(objects))
+    create_something_for_each_alert(api)
+    [leader] = start(release)
+
+    # Nothing leads the Service to the replica yet.
+    api.create(replica_set("slipped", 1, namespace="shop", on="a1", schedulerName=DEFAULT))
+    assert "Nothing listens" in leader.wait_for("webhook unreachable")["cause"]
+    assert "spread_scheduler_webhook_reachable 0.0" in leader.get("/metrics")[1]
+    eventually(lambda: "go to the default scheduler. Nothing listens" in report(plane))
+    route_to(api, release, leader)
+    leader.wait_for("webhook reachable")
+    eventually(lambda: "does not call" not in report(plane))
+    assert len(api.list("Lease", release.namespace)) == 1
+
     [endpoint] = only("ServiceMonitor", objects)["spec"]["endpoints"]
+    secret = only("Secret", objects)["metadata"]
+    assert endpoint["authorization"]["credentials"]["name"] == secret["name"]
+    account = secret["annotations"]["kubernetes.io/service-account.name"]
+    token = plane.service_account_token(account, release.namespace)
+    target = {"namespace": release.namespace, "job": release.name}
 
     def all_queries_hold():
-        _, text = leader.get(endpoint["path"], endpoint["port"])
+        _, text = scrape(leader, token)
         samples = [s for family in text_string_to_metric_families(text) for s in family.samples]
         for query, legend in queries(objects):
             check(query, legend, samples, target)
+        assert '{level="topology.kubernetes.io/zone",workload="shop/Deployment/checkout"}' in text
+        assert "spread_scheduler_anti_affinity_relaxed_total 1.0" in text
 
-    eventually_passes(all_queries_hold, timeout=120)
+    eventually_passes(all_queries_hold, timeout=60)
+    others = None, "made-up", plane.service_account_token(release.name, release.namespace)
+    refusals = [scrape(leader, each) for each in others]
+    assert [status for status, _ in refusals] == [401, 401, 403]
+    for _, text in (*refusals, leader.get("/metrics")):
+        assert not re.search("shop|checkout", text)
+    assert not [uri for _, uri in audit.refused() if "reviews" in uri or "leases" in uri]
 
 
-def test_pending_pods_and_skew_are_read_from_the_leader_alone():
+def test_pending_pods_and_totals_are_read_from_the_leader_alone():
     found = [
         query
         for query, _ in queries(render(monitoring=MONITORING))

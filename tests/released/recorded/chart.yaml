@@ -71,7 +71,7 @@ format1:
     spec: {ports: [{name: http, port: 80}, ...]}
   ServiceMonitor/spread-scheduler:
     metadata: {labels: {prometheus: main}}
-    spec: {endpoints: [{port: http, path: /metrics}]}
+    spec: {endpoints: [{path: /metrics}]}
   ConfigMap/spread-scheduler-dashboard:
     metadata: {labels: {grafana: main, grafana_dashboard: "1"}}
     data: {spread-scheduler.even.json: <string>}
@@ -135,6 +135,6 @@ format2:
   Certificate/spread-webhook: {spec: {issuerRef: {kind: ClusterIssuer, name: internal}}}
   ServiceMonitor/spread:
     metadata: {labels: {prometheus: main}}
-    spec: {endpoints: [{port: http, interval: 45s}]}
+    spec: {endpoints: [{interval: 45s}]}
   ConfigMap/spread-dashboard: {metadata: {labels: {grafana: main}}}
   PrometheusRule/spread: {metadata: {labels: {rules: main}}}
