@@ -28,7 +28,7 @@ from spread_scheduler.manifests.targets import parse_selector, short_name
 from spread_scheduler.model.kinds import NODES, PODS
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.health import DownDomain, down_domains
-from spread_scheduler.reporting.rebalancing import reattach_command
+from spread_scheduler.reporting.rebalancing import reattach_commands
 from spread_scheduler.reporting.replica_groups import ReplicaGroup
 
 
@@ -46,11 +46,7 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
         source.remarks += unknown_keys(key for row in rows for key in row.workload.unknown_keys)
         levels = {each.key: each.level for row in rows for each in row.spreads}
         down = list(down_domains(nodes, levels.values()))
-        detached = {
-            pod.key: reattach_command(pod, pod.detached)
-            for pod in snapshot.pods()
-            if pod.detached and not pod.terminating and source.scope in ("", pod.namespace)
-        }
+        detached = reattach_commands(snapshot, source.scope)
         webhooks = source.unreachable_webhooks(settings)
         advise(rows, source, settings)
     if options.output:

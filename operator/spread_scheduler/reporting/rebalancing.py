@@ -5,11 +5,12 @@ import shlex
 from typing import NamedTuple
 
 from spread_scheduler.manifests.snapshot import Snapshot
-from spread_scheduler.model.detachment import Detachment, reattaching_patch
+from spread_scheduler.model.detachment import reattaching_patch
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.rebalancing.planner import plan_moves
+from spread_scheduler.scheduling.rebalancing.undo import verified
 from spread_scheduler.simulation.rebalancing import why_not_planned
 from spread_scheduler.spread.workloads import Workload
 
@@ -44,6 +45,13 @@ class Forecaster:
         return Forecast(False, len(moves), why)
 
 
-def reattach_command(pod: Pod, detachment: Detachment) -> str:
-    patch = json.dumps(reattaching_patch(detachment), separators=(",", ":"))
-    return shlex.join(["kubectl", "patch", "pod", "-n", pod.namespace, pod.name, "-p", patch])
+def reattach_commands(snapshot: Snapshot, namespace: str) -> dict[str, str]:
+    """By detached pod, in one namespace or in all."""
+    commands = {}
+    for pod in snapshot.pods():
+        origin = verified(pod, snapshot.cluster)
+        if origin and not pod.terminating and namespace in ("", pod.namespace):
+            patch = json.dumps(reattaching_patch(origin), separators=(",", ":"))
+            words = ["kubectl", "patch", "pod", "-n", pod.namespace, pod.name, "-p", patch]
+            commands[pod.key] = shlex.join(words)
+    return commands
