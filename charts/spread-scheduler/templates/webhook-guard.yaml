@@ -22,13 +22,10 @@ spec:
     - name: is-the-scheduler
       expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:{{ include "spread-scheduler.serviceAccountName" . }}"
   validations:
-    - message: spread-scheduler may change only the caBundle of its webhooks
-      expression: >-
-        {{- range $fields }}
-        object.webhooks.map(each, each.?{{ . }}) == oldObject.webhooks.map(each, each.?{{ . }}) &&
-        {{- end }}
-        object.metadata.?labels == oldObject.metadata.?labels &&
-        object.metadata.?annotations == oldObject.metadata.?annotations
+    {{- range $fields }}
+    - expression: object.webhooks.map(each, each.?{{ . }}) == oldObject.webhooks.map(each, each.?{{ . }})
+      message: spread-scheduler may change only the caBundle of its webhooks
+    {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
