@@ -25,7 +25,7 @@ from spread_scheduler.scheduling.actions import (
     Unschedulable,
     UpkeepError,
 )
-from spread_scheduler.scheduling.rank_repairs import Rerank
+from spread_scheduler.scheduling.rank_repairs import CostsTakenOver, Rerank
 from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service import http
@@ -152,6 +152,8 @@ class Server:
                 self._outcomes.unschedulable(action)
             case Rerank():
                 self._reranker.start(action)
+            case CostsTakenOver():
+                self._outcomes.costs_taken_over(action.pod)
             case MoveWrite():
                 self._mover.start(action)
             case MoveEnded():
