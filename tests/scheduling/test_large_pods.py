@@ -92,7 +92,8 @@ def test_no_array_of_nodes_is_held_for_each_item_of_a_pod(builder):
 
 def test_a_broad_term_runs_no_python_for_each_running_pod():
     def work(running):
-        driver, objects = cluster(running=running), large([large_pods.broad_preferred_terms], 100)
+        driver = cluster(nodes=6, running=running)  # with room, so that it never preempts
+        objects = large([large_pods.broad_preferred_terms], 100)
         with counting_lines() as counted:
             come_and_go(driver, objects)
         return counted.lines

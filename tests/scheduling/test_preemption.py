@@ -1,7 +1,10 @@
+from collections import Counter
+
 import pytest
 
 from spread_scheduler.scheduling.preemption import preempt
-from tests.objects import disruption_budget, node, pod, uid_of
+from tests.objects import disruption_budget, node, pod, pods, replica_set, uid_of, zones
+from tests.scheduling.driver import Driver
 from tests.situations import algorithm, cluster_of, decide, explained, parsed
 
 URGENT = pod("urgent", cpu="2", priority=10)
@@ -73,3 +76,13 @@ def test_a_search_that_the_cluster_overtakes_names_no_victim(meanwhile):
     meanwhile(cluster)
     *_, result = search
     assert (result.outdated, result.victims) == (True, [])
+
+
+@pytest.mark.parametrize("nodes_a_zone", [3, 150])
+def test_replicas_that_preempt_are_spread_where_the_harm_is_equal(nodes_a_zone):
+    nodes = zones(dict.fromkeys("abc", nodes_a_zone), cpu="2")
+    names = [each["metadata"]["name"] for each in nodes]
+    filling = [pod(name, on=name, cpu="2") for name in names]
+    driver = Driver(nodes, filling, pods(6, "web", owner=replica_set("web"), cpu="2", priority=10))
+    nominated = Counter(action.preemption.node[0] for action in driver.run(1))
+    assert nominated == {"a": 2, "b": 2, "c": 2}

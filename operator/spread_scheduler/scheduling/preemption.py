@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spread_scheduler.cache.arrays import Amounts, Mask
+from spread_scheduler.cache.arrays import Amounts, Mask, Numbers, Rows
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.predicate import Refusal, Unplaceable
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.predicates.resources import shortage
+from spread_scheduler.priorities.preferences import preference
 from spread_scheduler.scheduling.algorithm import Algorithm, Failure
 from spread_scheduler.scheduling.filtering import (
     FilterResult,
@@ -28,6 +29,7 @@ from spread_scheduler.scheduling.filtering import (
     unavailable,
 )
 from spread_scheduler.scheduling.victims import Candidate, VictimSelector
+from spread_scheduler.spread.replay import Replay
 
 _UNHELPFUL = "Preemption is not helpful for scheduling"
 _NO_VICTIMS = "No preemption victims found for incoming pod"
@@ -91,14 +93,26 @@ def _search(pod: Pod, failure: Failure, algorithm: Algorithm) -> Generator[None,
         candidates = yield from _candidates(state, cluster, filtered, reasons)
         if not candidates:
             return Preemption(says(unavailable(cluster, listed(+reasons))))
-        # Among equals, spare the pods that have run longest.
+        # Among equals, go where the pod would go; and then spare the pods that have run longest.
         candidates.sort(key=lambda candidate: candidate.started, reverse=True)
-        chosen = min(candidates, key=lambda candidate: candidate.harm)
-        if _confirmed(chosen, CycleState(pod, cluster, algorithm.settings), cluster):
+        least = min(candidate.harm for candidate in candidates)
+        equals = [c for c in candidates if c.harm == least and c.node in cluster.nodes.by_name]
+        state = CycleState(pod, cluster, algorithm.settings)
+        rows = np.array([cluster.nodes.row_of[each.node] for each in equals], np.intp)
+        places = np.lexsort([np.arange(len(rows)), *reversed(placement_order(state, rows))])
+        if equals and _confirmed(chosen := equals[places[0]], state, cluster):
             return Preemption(says(), chosen.node, chosen.victims)
     except Unplaceable:  # a claim went during a pause
         pass
     return Preemption(says(), cluster.nominations.get(pod.uid, ""), outdated=True)
+
+
+def placement_order(state: CycleState, rows: Rows) -> list[Numbers]:
+    """Figures for these nodes by the pod's wishes and levels, the lowest first. Replicas preempt
+    in a burst, so those that are nominated count as placed."""
+    group = state.spread_group
+    coming = group.cluster.nominated.count(group.members, state.pod) if group.members else 0
+    return Replay(state.wishes, preference(state), beforehand=coming).figures(rows)
 
 
 def _helpable(pod: Pod, cluster: Cluster, filtered: FilterResult) -> tuple[Mask, Counter[str]]:
@@ -174,7 +188,8 @@ def _shortlist(
 
     reasons.update(emptied.reasons(among=~ask_again))
     rows = np.flatnonzero(emptied.fits | ask_again)
-    rows = rows[np.lexsort((nodes.name_order[rows], priorities_needed[rows]))]
+    suited = reversed(placement_order(state, rows))
+    rows = rows[np.lexsort((nodes.name_order[rows], *suited, priorities_needed[rows]))]
     by_row = nodes.by_row.copy()  # a row may go to another node during a pause
     listing = ((node.name, bool(ask_again[row])) for row in rows if (node := by_row[row]))
     return _Shortlist(listing, reasons)

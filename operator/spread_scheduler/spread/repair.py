@@ -53,8 +53,9 @@ def repaired_ranks(wishes: Wishes, preference: Numbers) -> list[tuple[Pod, int]]
     elif len(pods) * len({pod.node_name for pod in pods}) <= LARGEST_REPLAY:
         leaving = [pod for pod in placed if pod.has_foreign_cost and pod.deletion_cost < 0]
         pods.sort(key=lambda pod: (pod.rank is None, pod.rank))
-        rows, gone = (_rows(each, group) for each in (pods, leaving))
-        pods = [pods[index] for index in Replay(wishes, preference, rows, gone).order()]
+        gone = np.bincount(_rows(leaving, group), minlength=len(preference)).astype(np.float64)
+        replay = Replay(wishes, preference, _rows(pods, group), beforehand=-gone)
+        pods = [pods[index] for index in replay.order()]
         ranks = _numbered(pods, numbering)
     else:
         members = _as_if_nested(members or _members(pods, group))

@@ -14,6 +14,7 @@ import numpy as np
 from spread_scheduler.cache.arrays import Mask, Numbers, Rows
 from spread_scheduler.spread.wishes import Spreading, Wishes
 
+_NONE = np.zeros(0, np.intp)
 _STEPS_A_POD, _MOST_SPARE_STEPS = 20, 1000
 
 
@@ -122,13 +123,16 @@ class Replay:
     """Of the pods on `rows`. Whatever else the wishes count is taken to stay where it is."""
 
     def __init__(
-        self, wishes: Wishes, preference: Numbers, rows: Rows, gone: Rows | None = None
+        self,
+        wishes: Wishes,
+        preference: Numbers,
+        rows: Rows = _NONE,
+        beforehand: Numbers | float = 0,
     ) -> None:
-        """`preference` is by node, and higher is better. The pods on `gone` go before these."""
+        """Both by node: `preference`, where higher is better, and the pods that come or go
+        `beforehand`."""
         self._rows = rows
-        replayed = np.bincount(
-            rows if gone is None else np.append(rows, gone), minlength=len(preference)
-        ).astype(np.float64)
+        replayed = np.bincount(rows, minlength=len(preference)).astype(np.float64) - beforehand
         own, added = [*wishes.required, *wishes.spreading], wishes.levels
         if wishes.group.settings.spread_first:
             own, added = own + added, []
@@ -136,7 +140,7 @@ class Replay:
         def criteria(spreading: Sequence[Spreading]) -> list[Criterion]:
             found: list[Criterion] = []
             for wish in spreading:
-                if wish.last_resorts is not None and wish.last_resorts.take(rows).any():
+                if wish.last_resorts is not None:
                     found.append(_Fixed(wish.last_resorts.astype(np.float64)))
                 found.append(_Crowding(wish, replayed))
             return found
@@ -152,10 +156,12 @@ class Replay:
             wide.append(each)
         self._crossing = [] if all(each.level.nested for each in wide) else wide
 
-    def is_worse(self, row: int, than: int) -> bool:
-        """As the node for a pod that comes before all of these."""
-        both = np.array([row, than])
-        return self._best(np.arange(2), both) == 1
+    def figures(self, rows: Rows) -> list[Numbers]:
+        """For a first pod on each of these nodes, the most important first. Lower is better."""
+        return [criterion.figures(rows) for criterion in self._criteria]
+
+    def figures_on(self, row: int) -> list[float]:
+        return [each.item() for each in self.figures(np.array([row]))]
 
     def place_of(self, row: int) -> int:
         """If the pods are in the right order, how many should come before one more on this node."""
@@ -181,15 +187,15 @@ class Replay:
         if self._crossing:
             self._search()
         while len(self._order) < count:
-            self._take(self._best(np.flatnonzero(self._candidate), self._rows))
+            self._take(self._best(np.flatnonzero(self._candidate)))
         return self._order
 
-    def _best(self, pods: Rows, rows: Rows) -> int:
-        """The first of the best. Each pod is an index in `rows`."""
+    def _best(self, pods: Rows) -> int:
+        """The first of the best."""
         for criterion in self._criteria:
             if len(pods) == 1:
                 break
-            figures = criterion.figures(rows.take(pods))
+            figures = criterion.figures(self._rows.take(pods))
             pods = pods.compress(figures == figures[figures.argmin()])
         return pods.item(0)
 

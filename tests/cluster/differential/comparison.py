@@ -1,6 +1,7 @@
 """Replays kube-scheduler's answers against our decisions, and names each disagreement."""
 
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 
@@ -52,7 +53,9 @@ def preemption_difference(answer, pod, algorithm):
     failure = algorithm.decide(pod)
     if isinstance(failure, Placement):
         return f"fits on {failure.node}"
-    ours = preempt_now(pod, failure, algorithm)
+    # We spread where the harm is equal, and kube-scheduler does not.
+    with patch("spread_scheduler.scheduling.preemption.placement_order", return_value=[]):
+        ours = preempt_now(pod, failure, algorithm)
     uids = [victim.uid for victim in ours.victims]
     if answer.node:
         same = (ours.node, uids) == (answer.node, answer.victims[answer.node])

@@ -9,7 +9,6 @@ from contextlib import ExitStack
 from itertools import chain, islice
 from typing import NamedTuple
 
-import numpy as np
 from msgspec.structs import replace
 
 from spread_scheduler.cache.arrays import Mask
@@ -169,7 +168,8 @@ def _move(
 def _costs_a_wish(pod: Pod, source: int, target: int, algorithm: Algorithm) -> bool:
     """The pod's own node is often no candidate, since the pod holds its room there."""
     state = CycleState(replacement_for(pod), algorithm.cluster, algorithm.settings)
-    return Replay(state.wishes, preference(state), np.zeros(0, np.intp)).is_worse(target, source)
+    order = Replay(state.wishes, preference(state))
+    return order.figures_on(target) > order.figures_on(source)
 
 
 def _target(decision: Placement | Failure, cluster: Cluster) -> int | None:
