@@ -11,14 +11,16 @@ from tests.cluster.test_commands import live
 from tests.objects import claim, manifest, mounts, pod, replica_set, storage_class, zones
 
 
-def refusing_binds_to(node_name, pod_name):
+def refusing_binds_to(node_prefix, pod_name):
     rule = {
         "apiGroups": [""],
         "apiVersions": ["v1"],
         "operations": ["CREATE"],
         "resources": ["pods/binding"],
     }
-    check = f"object.metadata.name != '{pod_name}' || object.target.name != '{node_name}'"
+    check = (
+        f"object.metadata.name != '{pod_name}' || !object.target.name.startsWith('{node_prefix}')"
+    )
     policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": check}]}
     binding = {"policyName": "refuse", "validationActions": ["Deny"]}
     return [
@@ -64,6 +66,19 @@ def test_each_kind_of_failure_sends_the_next_try_elsewhere(plane, api, scheduler
     assert bound(api, "denied") != "a1"
     assert api.get("Pod", "denied")["metadata"]["annotations"][AVOIDED_NODES] == "a1"
     assert avoided_in_explain(plane, "denied") == ["a1"]
+
+
+def test_no_node_is_blamed_while_every_bind_is_refused(api, scheduler):
+    api.create(zones({"a": 3}), refusing_binds_to("", "denied"))
+    eventually(lambda: is_refused(api, "a1", "denied"))
+    running = scheduler()
+
+    api.create(pod("denied"))
+    running.wait_for("scheduling error")
+    api.delete("ValidatingAdmissionPolicyBinding", "refuse")
+
+    assert bound(api, "denied") == "a1"
+    assert "annotations" not in api.get("Pod", "denied")["metadata"]
 
 
 def test_a_node_is_not_blamed_for_a_pod_that_keeps_changing(api, proxy, scheduler):

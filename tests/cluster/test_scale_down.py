@@ -5,7 +5,7 @@ import random
 import pytest
 
 from spread_scheduler.sandbox.rollouts import per_zone, roll_out, scale, settle, skew
-from tests.cluster.observe import bound
+from tests.cluster.observe import bound, events_of, eventually
 from tests.objects import deployment, pod, service, stateful_set, zones
 
 pytestmark = pytest.mark.usefixtures("kubelet")
@@ -106,6 +106,41 @@ def test_a_pods_own_deletion_cost_is_left_alone(api, scheduler):
 
     assert settle(api, "web") == {"a": 2, "b": 2}
     assert [annotations(replica)[COST] for replica in replicas(api)] == ["77"] * 4
+    [event] = eventually(lambda: events_of(api, reason="UnevenScaleDown"))
+    assert event["regarding"]["kind"] == "ReplicaSet"
+
+
+def give_cost(api, name, cost):
+    api.patch("Pod", name, {"metadata": {"annotations": {COST: str(cost)}}})
+
+
+def test_a_cost_that_is_set_while_the_bind_is_on_its_way_is_kept(api, proxy, scheduler):
+    held = proxy.hold("POST .*/binding")
+    scheduler(kubeconfig=proxy.kubeconfig())
+    api.create(zones({"a": 1}), deployment("web", 1))
+    eventually(lambda: held.hits)
+
+    give_cost(api, replicas(api)[0]["metadata"]["name"], 100)
+    held.end()
+
+    settle(api, "web")
+    assert [annotations(replica) for replica in replicas(api)] == [{COST: "100"}]
+
+
+def test_the_pod_that_is_given_a_negative_cost_goes_first(api, scheduler):
+    scheduler()
+    api.create(zones({"a": 3, "b": 3, "c": 3}), deployment("web", 9))
+    settle(api, "web")
+    chosen = by_rank(api)["b1"]
+
+    give_cost(api, chosen, -1)
+    eventually(lambda: sum(int(annotations(one)[COST]) >= 0 for one in replicas(api)) == 8)
+    scale(api, "web", 8)
+
+    settle(api, "web")
+    assert chosen not in [one["metadata"]["name"] for one in replicas(api)]
+    scale(api, "web", 3)
+    assert settle(api, "web") == {"a": 1, "b": 1, "c": 1}
 
 
 def test_nothing_is_annotated_when_even_scale_down_is_off(api, scheduler):
