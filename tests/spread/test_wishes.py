@@ -170,3 +170,28 @@ def test_an_annotation_groups_the_pods_of_several_owners():
 def test_a_wrong_group_is_named_and_ignored(value, words):
     told = notices(member("p", value), cluster_of(zones({"a": 1})))
     assert words in told["InvalidAnnotation"]
+
+
+@pytest.mark.parametrize(
+    "tie",
+    [
+        {"annotations": {GROUP_BY: "app"}},
+        {"affinity": o.anti_affinity(o.term(WEB))},
+        {"affinity": o.anti_affinity(preferred=[(100, o.term(WEB, ZONE))])},
+    ],
+)
+def test_a_member_that_is_away_counts_where_its_volumes_are(tie):
+    def instance(name, zone=None, **fields):
+        claims = [o.claim(f"{name}-{use}", "late") for use in ("data", "wal")]
+        names = [each["metadata"]["name"] for each in claims]
+        for each, claim_name in zip(claims, names, strict=True):
+            each["metadata"]["labels"] = WEB
+            each["spec"] |= {"volumeName": claim_name} if zone else {}
+        volumes = [o.volume(each, "late", zone=zone) for each in names if zone]
+        cluster.apply(claims, volumes)
+        return pod(name, WEB, owner=o.job(name), volumes=o.mounts(*names), **tie, **fields)
+
+    cluster = cluster_of(zones({"a": 2, "b": 2, "c": 2}), o.storage_class("late"))
+    cluster.apply(instance("here", "a", on="a1"))
+    instance("away", "b")
+    assert place(instance("new"), cluster) == "c1"

@@ -15,6 +15,7 @@ from spread_scheduler.model.selectors import PodSelector
 from spread_scheduler.model.settings import AntiAffinityTerms, Settings
 from spread_scheduler.model.storage import Claim
 from spread_scheduler.model.template import Constraint
+from spread_scheduler.spread.absent import absent_members
 from spread_scheduler.spread.group import SpreadGroup, pod_set
 from spread_scheduler.spread.ordinals import OrdinalPlan, goes_by_ordinal
 from spread_scheduler.spread.ranks import RemovalOrder, takes_a_rank
@@ -57,7 +58,10 @@ class CycleState:
         repelled = [term.pods for term in (*self.template.anti_affinity, *preferred)]
         repelled += [c.pods for c in self.template.soft_spread if c in self.spread_group.own_rules]
         pods = pod_set(self.spread_group.services + repelled, needs_all=False)
-        return self._cluster.count(pods) if pods else None
+        if pods is None:
+            return None
+        counts = self._cluster.count(pods)
+        return counts if self.absent_members is None else counts + self.absent_members
 
     @cached_property
     def group_is_the_members(self) -> bool:
@@ -82,10 +86,15 @@ class CycleState:
             self._ordinal_plan = OrdinalPlan(self.spread_group, fits)
         return self._ordinal_plan if self._ordinal_plan and self._ordinal_plan.matters else None
 
-    def planned_pods(self, fits: Mask) -> Numbers | None:
-        """By node, how the members will change as its lower ordinals come."""
-        plan = self.ordinal_plan(fits)
-        return None if plan is None else plan.provisional
+    @cached_property
+    def absent_members(self) -> Numbers | None:
+        """They matter only to a pod whose own volumes have yet to tie it down."""
+        return absent_members(self.spread_group) if self.pod.mounts and self.volume_plan else None
+
+    def expected_pods(self, fits: Mask) -> Numbers | None:
+        """By node, how its siblings will change: as the absent return, or lower ordinals come."""
+        plan = self.ordinal_plan(fits) if self.absent_members is None else None
+        return self.absent_members if plan is None else plan.provisional
 
     @cached_property
     def breaks_a_term(self) -> Mask:

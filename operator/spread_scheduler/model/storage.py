@@ -98,6 +98,7 @@ class Claim(Value):
     access_modes: frozenset[str]
     size: int
     selector: Selector
+    labels: Labels
 
     @property
     def key(self) -> str:
@@ -126,6 +127,7 @@ def parse_claim(claim: api.PersistentVolumeClaim) -> Claim:
         access_modes=frozenset(spec.access_modes),
         size=size(spec.resources.requests.get("storage", 0)),
         selector=() if spec.selector is None else label_selector(spec.selector),
+        labels=metadata.labels,
     )
 
 

@@ -21,7 +21,8 @@ def level_balance(level: Level, state: CycleState, cluster: Cluster, fits: Mask)
     group = state.spread_group
     if group.members is None:
         return FULL
-    turns = level.turns(group.totals(level))
+    counts, absent = group.totals(level), state.absent_members if group.grouped_by else None
+    turns = level.turns(counts if absent is None else counts + level.totals(absent))
     return lowest_domains(
         level, turns if level.domains_crossed is None else _leads(level, turns, fits)
     )

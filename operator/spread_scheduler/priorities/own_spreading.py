@@ -7,8 +7,8 @@ from spread_scheduler.framework.scores import Scores, fewest_first
 
 
 def own_spreading(number: int, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
-    wish, planned = state.wishes.spreading[number], state.planned_pods(fits)
-    crowding = wish.crowding(wish.pods if planned is None else (wish.pods + planned).clip(0))
+    wish, expected = state.wishes.spreading[number], state.expected_pods(fits)
+    crowding = wish.crowding(wish.pods if expected is None else (wish.pods + expected).clip(0))
     if wish.last_resorts is None:
         return fewest_first(crowding, crowding.max()).take(wish.level.domains)
     return fewest_first(crowding, crowding.max() + 1).take(wish.level.domains) * ~wish.last_resorts

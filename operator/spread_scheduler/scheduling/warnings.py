@@ -78,8 +78,8 @@ def _uneven(
             + listed(filtered.reasons(level.domains == domain))
             for domain in some(short & ~with_a_node)
         ]
-    if (planned := state.planned_pods(filtered.fits)) is not None:  # lower ordinals may fill them
-        short &= group.eligible(level).behind(chosen, counts + level.totals(planned))
+    if (expected := state.expected_pods(filtered.fits)) is not None:
+        short &= group.eligible(level).behind(chosen, (counts + level.totals(expected)).round(6))
     if causes := _causes(level, short, steps) if (short & with_a_node).any() else []:
         parts += [has(domain) for domain in some(short & with_a_node)]
     if not parts:
