@@ -82,7 +82,7 @@ def test_a_folder_is_read_as_kubectl_reads_it(tmp_path):
 def test_the_namespace_flag_places_manifests_that_name_none():
     pod = o.pod("p")
     del pod["metadata"]["namespace"]
-    assert answer("explain", "-n", "shop", on=[pod])["items"][0]["pod"] == "shop/p"
+    assert answer("explain", "-n", "shop", on=[o.node("n"), pod])["items"][0]["pod"] == "shop/p"
 
 
 def test_input_that_cannot_be_had_gets_one_line(tmp_path):

@@ -90,11 +90,12 @@ def test_a_support_bundle_is_read_as_it_is(tmp_path, packed):
         bundle = shutil.make_archive(tmp_path / "bundle", packed, bundle)
     zones, remarks = zones_and_remarks("-f", bundle)
     assert zones == [{"a": 2, "b": 1}]
-    foreign, logs, repeats, kinds = remarks.splitlines()
+    foreign, logs, repeats, kinds, most = remarks.splitlines()
     assert foreign.startswith("Passed over 5 files")
     assert "web.log" in logs
     assert "(Pod default/web-1-0): dumped again" in repeats
     assert "Event" in kinds
+    assert most.startswith("Most of the input was passed over")
 
 
 def test_what_is_broken_in_a_bundle_is_refused_if_the_answer_could_depend_on_it(tmp_path):

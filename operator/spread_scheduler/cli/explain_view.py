@@ -46,6 +46,7 @@ def answer(options: Options, names: tuple[str, ...]) -> None:
     selector = parse_selector(options.selector)
     with opened(options) as source:
         source.need(workload_api.FOR_PLACING)
+        source.check_nodes()
         cluster = source.snapshot.cluster
         if names:
             pods = list({pod.uid: pod for pod in _named(names, source)}.values())
@@ -60,6 +61,7 @@ def answer(options: Options, names: tuple[str, ...]) -> None:
         pods = [_as_admitted(pod, algorithm) for pod in pods]
         waiting = [pod for pod in pods if pod.uid in cluster.pending]
         missing = source.missing_leaders(waiting)
+        source.remarks += source.missing_storage(pods)
         groups = (SpreadGroup(pod, cluster, algorithm.settings) for pod in pods)
         source.remarks += unknown_keys(key for group in groups for key in group.unknown_keys)
     no_leader = {pod.uid: missing.get(pod.template.scheduler_name, "") for pod in waiting}
@@ -70,6 +72,7 @@ def answer(options: Options, names: tuple[str, ...]) -> None:
         show(_lines(pods, algorithm, no_leader))
     else:
         where = f" in the namespace {source.scope}" if source.scope else ""
+        where += "" if cluster.placed or cluster.pending else ", and no other pod either"
         what = "pod matches" if names else "unbound pod"
         warn(f"No {what}{where}. Name a pod, or a workload such as deploy/web, to explain it.")
 

@@ -17,7 +17,7 @@ from spread_scheduler.manifests.reader import PassedOver
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz")
-# What `kubectl cluster-info dump`, Troubleshoot and must-gather leave near the top of a folder.
+# What `kubectl cluster-info dump`, Troubleshoot, must-gather and Insights leave near the top.
 _SIGNS_OF_A_BUNDLE = (
     "kube-system/pods.*",
     "*/replication-controllers.*",
@@ -25,6 +25,7 @@ _SIGNS_OF_A_BUNDLE = (
     "*/cluster-resources",
     "cluster-scoped-resources",
     "*/cluster-scoped-resources",
+    "config/node",
 )
 _TOO_LARGE = f"larger than {MAX_BYTES // 2**30} GiB, the limit for JSON"
 _BROKEN_ARCHIVE = tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError
@@ -125,9 +126,15 @@ def remarks(passed_over: PassedOver) -> Iterator[str]:
         (passed_over.other_files, "file", ": not .json, .yaml or .yml."),
         (passed_over.folders, "folder", "; -R reads folders within folders."),
         (passed_over.repeats, "object", ": dumped again in another state."),
+        (passed_over.hooks, "Helm hook", ": not run by an install or an upgrade."),
     ):
         if names:
             yield f"Passed over {counted(len(names), noun)} ({some(names)}){why}"
     if kinds := passed_over.kinds:
         commonest = some([kind for kind, _ in kinds.most_common()], most=6)
         yield f"Passed over {counted(kinds.total(), 'object')} of other kinds ({commonest})."
+    if passed_over.guessed:
+        yield (
+            f"Recognised {counted(passed_over.guessed, 'object')} without a kind. If this is an "
+            "OpenShift Insights archive, it holds only some of the cluster's pods."
+        )

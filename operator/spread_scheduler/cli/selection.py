@@ -14,12 +14,11 @@ from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.replica_groups import ReplicaGroup, replica_groups
 from spread_scheduler.spread.workloads import PINNED_OWNERS, Workload, workloads
 
-NO_NODES = "there are pods but no nodes; dump both: kubectl get nodes,pods -A -o json"
-
 
 class Selection(NamedTuple):
     revisions: dict[ReplicaGroup, list[Workload]]  # of each, those that have bound pods
     everyone: list[ReplicaGroup]  # selected or not
+    gap: str  # why no gate may pass, if so much of the input is missing
 
     @property
     def not_running(self) -> list[ReplicaGroup]:
@@ -31,11 +30,7 @@ def select(
     source: Source, names: tuple[str, ...], selector: Selector, settings: Settings
 ) -> Selection:
     snapshot, cluster = source.snapshot, source.snapshot.cluster
-    pods = [pod for pod in cluster.placed.values() if source.scope in ("", pod.namespace)]
-    if pods and not cluster.nodes:
-        raise BadInput(NO_NODES)
-    if strays := sum(pod.node_name not in cluster.nodes.by_name for pod in pods):
-        source.remarks.append(f"Passed over {counted(strays, 'pod')} on nodes that are not known.")
+    source.check_nodes(source.scope)
     everyone = replica_groups(snapshot)
     found = {
         group: list(workloads(cluster, group.pods, settings))
@@ -44,14 +39,14 @@ def select(
     }
     if names:
         found = _named(source, names, found)
-    elif unborn := [
+    elif not_started := [
         short_name(name)
-        for name in snapshot.unborn()
+        for name in snapshot.owners.not_started()
         if source.scope in ("", name.namespace) and name.kind not in PINNED_OWNERS
     ]:
         source.remarks.append(
-            f"Passed over {counted(len(unborn), 'workload')} with no pods in the files "
-            f"({some(unborn)}); `simulate` starts such workloads."
+            f"Passed over {counted(len(not_started), 'workload')} with no pods in the files "
+            f"({some(not_started)}); `simulate` starts such workloads."
         )
     if selector:
         found = {
@@ -59,7 +54,7 @@ def select(
             for group, revisions in found.items()
             if any(matches(selector, labels) for labels in _labels_of(group, snapshot))
         }
-    return Selection(found, everyone)
+    return Selection(found, everyone, source.gap)
 
 
 def _has_a_match(pods: list[Pod], selector: Selector) -> bool:

@@ -9,7 +9,6 @@ from spread_scheduler.cli.bars import Bars, colour_of
 from spread_scheduler.cli.gates import Gates
 from spread_scheduler.cli.levels import chosen_key, levels_json, unknown_keys
 from spread_scheduler.cli.options import Options
-from spread_scheduler.cli.selection import NO_NODES
 from spread_scheduler.cli.source import Names, Source, opened
 from spread_scheduler.cli.text import Line, Span, counted, show, show_json, some, table, wrapped
 from spread_scheduler.manifests import workload_api
@@ -28,6 +27,7 @@ from spread_scheduler.spread.levels import Level, canonical
 Given = tuple[str, ...]
 
 _SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "ReplicationController", "Job")
+_SIMULATED = (api.Pod, api.Node, workload_api.Controller)
 _RESTARTABLE = ("Deployment", "StatefulSet", "DaemonSet")
 
 
@@ -63,6 +63,7 @@ def answer(options: Options, flags: Flags) -> None:
                 "--fail-zone or --drain replaces such pods."
             )
         outcome = _selected(outcome, selector, snapshot)
+        outcome.notes += source.missing_storage(pod for pod, _ in outcome.pending)
         ends = {name: both.after for name, both in outcome.workloads.items() if both.after}
         source.remarks += unknown_keys(key for end in ends.values() for key in end.unknown_keys)
     if together := [f"{n.namespace}/{n.name}" for n, end in ends.items() if end.only_node]:
@@ -71,16 +72,20 @@ def answer(options: Options, flags: Flags) -> None:
         show_json(_document(outcome, key) | {"settings": source.settings_used})
     else:
         show(_lines(outcome, key))
-    _judge(flags, outcome, key, any(matches(selector, p.label_set.labels) for p in snapshot.pods()))
+    selects_pods = any(matches(selector, pod.label_set.labels) for pod in snapshot.pods())
+    _judge(flags, outcome, key, selects_pods, source.gap)
 
 
 def _changes(flags: Flags, source: Source) -> Changes:
+    other_kinds = source.passed_over.kinds.copy()
     manifests = list(source.manifests(flags.apply))
     source.need(workload_api.FOR_PLACING)
-    cluster = source.snapshot.cluster
-    has_nodes = cluster.nodes or any(isinstance(each.obj, api.Node) for each in manifests)
-    if cluster.placed and not has_nodes:
-        raise BadInput(NO_NODES)
+    applied = [each.obj for each in manifests]
+    source.check_nodes(more=[obj.metadata.name for obj in applied if isinstance(obj, api.Node)])
+    skipped = source.passed_over.kinds - other_kinds
+    if skipped and not any(isinstance(obj, _SIMULATED) for obj in applied):
+        source.gap = f"--apply has no pod, node or built-in workload, only {some(sorted(skipped))}"
+        source.remarks.append(f"Warning: {source.gap}. What those would start is not simulated.")
     if flags.apply or flags.scale or flags.restart:
         source.need(workload_api.FOR_MAKING)
     if flags.rebalance:
@@ -140,8 +145,8 @@ def _on(level: Level | None, moment: Spreads | None) -> LevelSpread | None:
     return moment.levels.get(level.key) if moment and level else None
 
 
-def _judge(flags: Flags, outcome: Outcome, key: str, selects_pods: bool) -> None:
-    gates = Gates()
+def _judge(flags: Flags, outcome: Outcome, key: str, selects_pods: bool, gap: str) -> None:
+    gates = Gates(gap)
     if flags.max_pending is not None:
         if len(outcome.pending) > flags.max_pending:
             gates.fail(f"{counted(len(outcome.pending), 'pod')} left Pending, above --max-pending.")

@@ -4,7 +4,7 @@ import gc
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,8 @@ import msgspec
 from spread_scheduler.cli import files
 from spread_scheduler.cli.config import load_settings
 from spread_scheduler.cli.options import Options
-from spread_scheduler.cli.text import printable, some, warn
+from spread_scheduler.cli.text import counted, printable, some, warn
+from spread_scheduler.manifests import settings_map
 from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.loading import load
 from spread_scheduler.manifests.reader import FileReader, Manifest, PassedOver
@@ -22,12 +23,14 @@ from spread_scheduler.manifests.targets import short_name
 from spread_scheduler.model.kinds import Kind
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
+from spread_scheduler.simulation.missing_storage import missing_storage
 
 if TYPE_CHECKING:
     from spread_scheduler.cli.live import LiveCluster
 
 Progress = Callable[[str], None]
 
+_DUMP_BOTH = "dump both: kubectl get nodes,pods -A -o json"
 _SCHEDULERS_ASKED = 10
 _MANY_PODS = 10_000
 
@@ -72,6 +75,9 @@ class Source:
         self.progress = progress
         self.passed_over = PassedOver()
         self.remarks: list[str] = []  # for standard error, once there is an answer
+        self.gap = ""  # why no gate may pass, if so much is missing
+        self.objects_read = 0  # from files
+        self._config_maps: dict[Name, settings_map.ConfigMap] = {}  # from files
         self._options, self._live = options, live
         self._given = load_settings(options.config)
         self._lease_namespaces: dict[str, str] = {}  # by scheduler name
@@ -98,34 +104,64 @@ class Source:
                 for manifest in reader.read(file.chunks):
                     if (seen := seen + 1) % 10_000 == 0:
                         self.progress(f"Reading {file.name}: {seen:,} objects")
-                    yield manifest
+                    if isinstance(manifest.obj, settings_map.ConfigMap):
+                        self._config_maps[Name.of(manifest.obj)] = manifest.obj
+                    else:
+                        yield manifest
+        self.objects_read += seen
         if given and not seen:
             nothing = f"{', '.join(given)}: no object that bears on scheduling."
             raise BadInput(" ".join([nothing, *files.remarks(self.passed_over)]))
 
+    def check_nodes(self, namespace: str = "", more: Collection[str] = ()) -> None:
+        """Refuses pods without nodes, and says how many pods are on nodes that are missing.
+
+        `more` are the nodes that will be added.
+        """
+        cluster = self.snapshot.cluster
+        pods = [pod for pod in cluster.placed.values() if namespace in ("", pod.namespace)]
+        known = cluster.nodes.by_name.keys() | more
+        if not known and pods:
+            raise BadInput(f"there are pods but no nodes; {_DUMP_BOTH}")
+        if not known and not self._live:
+            raise BadInput(f"there are no nodes in the files; {_DUMP_BOTH}")
+        strays = sum(pod.node_name not in known for pod in pods)
+        if 2 * strays > len(pods):
+            self.gap = f"most pods, {strays:,} of {len(pods):,}, are on nodes that are not known"
+            self.remarks.append(f"Warning: {self.gap}. The answer leaves them out.")
+        elif strays:
+            self.remarks.append(
+                f"Passed over {counted(strays, 'pod')} on nodes that are not known."
+            )
+
     def settings(self, pods: Iterable[Pod]) -> Settings:
-        """Those of --config, or else of the running scheduler that most of these pods name."""
+        """Those of --config, or else of the chart's release that most of these pods name."""
         settings, origin = self._given, "the defaults; --config gives others"
         if self._options.config:
             origin = str(self._options.config)
             origin += ", which changes no default" * (settings == Settings())
-        elif self._live:
-            settings, origin = self._running_settings(self._live, pods)
+        elif self._live or self._config_maps:
+            settings, origin = self._charts_settings(pods)
         self.settings_used = {"from": origin, "values": msgspec.to_builtins(settings)}
         if not self._options.output:
             self.remarks.append(f"Settings: {origin}.")
         return settings
 
-    def _running_settings(self, live: "LiveCluster", pods: Iterable[Pod]) -> tuple[Settings, str]:
-        from spread_scheduler.cli.installation import installations
+    def _charts_settings(self, pods: Iterable[Pod]) -> tuple[Settings, str]:
+        """A ConfigMap in the files comes before the cluster's, which it would replace."""
+        found, trouble = settings_map.installations(self._config_maps.values())
+        whose = "those in the files"
+        if self._live and not (found or trouble):
+            from spread_scheduler.cli.installation import installations
 
-        found, trouble = installations(live)
+            (running, trouble), whose = installations(self._live), "the running scheduler's"
+            found = [settings_map.Installation(*each) for each in running]
         if not found:
             return self._given, f"the defaults, since {trouble or 'the chart is not installed'}"
         self._lease_namespaces = {i.settings.scheduler_name: i.namespace for i in reversed(found)}
         named = Counter(pod.template.scheduler_name for pod in pods)
         chosen = max(found, key=lambda each: named[each.settings.scheduler_name])
-        origin = f"the running scheduler's, from the ConfigMap {chosen.namespace}/{chosen.name}"
+        origin = f"{whose}, from the ConfigMap {chosen.namespace}/{chosen.name}"
         if others := [f"{each.namespace}/{each.name}" for each in found if each is not chosen]:
             origin += f", and not {some(others)}"
         return chosen.settings, f"{origin}; {trouble}" if trouble else origin
@@ -163,6 +199,12 @@ class Source:
                 if cause := webhook_trouble(self._live, name, namespace):
                     found[name] = cause
         return found
+
+    def missing_storage(self, unplaced: Iterable[Pod]) -> list[str]:
+        """Sentences on the claims of these pods that wait for an object which is not there."""
+        hint = "" if self._live else " If the cluster has one, dump pvc,pv,storageclasses too."
+        causes = missing_storage(unplaced, self.snapshot.cluster.storage)
+        return [f"No volume for {some(keys)}: {why}.{hint}" for why, keys in causes.items()]
 
     def not_found(self, wanted: Name) -> BadInput:
         scope = wanted.namespace or self.scope
@@ -205,5 +247,8 @@ def opened(options: Options) -> Iterator[Source]:
             raise
         if len(source.snapshot.cluster.placed) > _MANY_PODS:
             gc.freeze()  # or each collection until the exit walks them all
+    if source.passed_over.total > source.objects_read:
+        read = counted(source.objects_read, "object")
+        source.remarks.insert(0, f"Most of the input was passed over; the answer rests on {read}.")
     for remark in (*files.remarks(source.passed_over), *source.remarks):
         warn(remark)

@@ -53,11 +53,11 @@ def answer(options: Options, names: tuple[str, ...], key: str | None, fail_on: s
     else:
         show(_lines(judgements, domains, with_namespace=not source.scope))
     if fail_on:
-        _gate(judgements, Verdict[fail_on.upper()])
+        _gate(judgements, Verdict[fail_on.upper()], source.gap)
 
 
-def _gate(judgements: list[Judgement], limit: Verdict) -> None:
-    gates = Gates()
+def _gate(judgements: list[Judgement], limit: Verdict, gap: str) -> None:
+    gates = Gates(gap)
     if limit >= Verdict.QUORUM and not any(each.quorum for each in judgements):
         warn(f"No selected workload has {QUORUM}, so no quorum was judged.")
     if failed := [

@@ -46,7 +46,7 @@ class Admission:
         self._priorities = {
             name: workload_api.PriorityClass(value=value) for name, value in _BUILT_IN.items()
         }
-        self._uids: set[str] = set()
+        self._first_with: dict[str, str] = {}  # by uid
         self._runtimes: dict[str, workload_api.RuntimeClass] = {}
         self._ranges: dict[str, dict[str, workload_api.LimitRange]] = {}
         self._storage_classes: dict[str, workload_api.StorageClass] = {}
@@ -64,18 +64,25 @@ class Admission:
                 self._storage_classes[name] = obj
 
     def with_uids(self, obj: api.Object) -> api.Object:
-        metadata = obj.metadata
-        # A manifest that was copied from another often keeps its uid.
-        if not metadata.uid or metadata.uid in self._uids:
-            metadata = replace(metadata, uid="/".join(Name.of(obj)))
-        self._uids.add(metadata.uid)
-        if "" in [ref.uid for ref in metadata.owner_references]:
-            owners = tuple(
-                replace(ref, uid=ref.uid or f"{metadata.namespace}/{ref.kind}/{ref.name}")
-                for ref in metadata.owner_references
-            )
+        """Manifests lack uids, and copied or anonymised objects share them."""
+        metadata, namespace = obj.metadata, obj.metadata.namespace
+        if (uid := self._uid(metadata.uid, Name.of(obj))) != metadata.uid:
+            metadata = replace(metadata, uid=uid)
+        owners = tuple(
+            replace(ref, uid=self._uid(ref.uid, Name(namespace, ref.kind, ref.name)))
+            for ref in metadata.owner_references
+        )
+        if owners != metadata.owner_references:
             metadata = replace(metadata, owner_references=owners)
+        if isinstance(obj, api.PersistentVolume) and (ref := obj.spec.claim_ref) and ref.uid:
+            uid = self._uid(ref.uid, Name(ref.namespace, "PersistentVolumeClaim", ref.name))
+            obj = replace(obj, spec=replace(obj.spec, claim_ref=replace(ref, uid=uid)))
         return obj if metadata is obj.metadata else replace(obj, metadata=metadata)
+
+    def _uid(self, given: str, name: Name) -> str:
+        """A uid stays with the first object that it is used for. Others go by their names."""
+        key = "/".join(name)
+        return given if given and self._first_with.setdefault(given, key) == key else key
 
     def claim(self, fields: Fields) -> api.PersistentVolumeClaim:
         classes = (storage_class.metadata for storage_class in self._storage_classes.values())

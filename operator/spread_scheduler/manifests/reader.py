@@ -1,15 +1,13 @@
 """The API objects in a file, checked. Lists are unpacked and other kinds passed over."""
 
 import codecs
-import difflib
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,6 +16,15 @@ from spread_scheduler.manifests import documents, json_stream, workload_api
 from spread_scheduler.manifests.checks import FieldError, without_nulls
 from spread_scheduler.manifests.defaults import fill_in
 from spread_scheduler.manifests.documents import BadInput, Fields
+from spread_scheduler.manifests.pod_logs import without_logs
+from spread_scheduler.manifests.recognition import (
+    NAMES_A_KIND,
+    is_idle_hook,
+    is_meant_for_kubernetes,
+    is_stored,
+    kind_by_shape,
+    kind_of,
+)
 from spread_scheduler.manifests.validation import check
 from spread_scheduler.model import api
 from spread_scheduler.model.kinds import Kind
@@ -25,8 +32,6 @@ from spread_scheduler.model.kinds import Kind
 MISTAKES = BadInput, ValueError, msgspec.ValidationError
 STREAMED_FROM = 4 * 2**20  # bytes of JSON
 
-_SPELLINGS = {name.lower(): name for name in (*workload_api.READABLE, "List")}
-_NAMES_A_KIND = re.compile(rf"""kind["']?\s*:\s*["']?({"|".join(_SPELLINGS.values())})""".encode())
 _STARTS_AS_JSON = re.compile(r'\s*(\[\s*)?\{\s*"')
 _generated = count(1)
 
@@ -72,7 +77,15 @@ class PassedOver:
     other_files: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
     repeats: list[str] = field(default_factory=list)  # objects that were dumped at two times
+    hooks: list[str] = field(default_factory=list)  # Helm's
     kinds: Counter[str] = field(default_factory=Counter)
+    guessed: int = 0  # objects that were read, though they name no kind
+
+    @property
+    def total(self) -> int:
+        """Files and objects."""
+        files = self.empty, self.foreign, self.other_files, self.folders
+        return sum(map(len, files)) + len(self.hooks) + self.kinds.total()
 
 
 class FileReader:
@@ -89,38 +102,37 @@ class FileReader:
 
     def read(self, chunks: Iterator[bytes]) -> Iterator[Manifest]:
         with blaming(self._source):
-            start = _at_least(STREAMED_FROM, chunks)
+            start = _at_least(STREAMED_FROM, text := _text(chunks))
             self._is_large = len(start) > STREAMED_FROM
             try:
-                for document, place, implied in self._documents(start, chunks):
+                for document, place, implied in self._documents(start, text):
                     for found in self._objects(document, place, implied):
                         self._is_kubernetes = True
                         yield Manifest(self._source, *found, self._in_bundle)
             except MISTAKES:
                 # A broken dump or manifest must not be left out: the answer would be wrong.
-                if self._is_kubernetes or _NAMES_A_KIND.search(start.replace(b"\0", b"")):
+                if self._is_kubernetes or NAMES_A_KIND.search(start):
                     raise
                 self._foreign()
 
-    def _documents(self, start: bytes, rest: Iterator[bytes]) -> Iterator[tuple[Any, str, str]]:
+    def _documents(self, start: str, rest: Iterator[str]) -> Iterator[tuple[Any, str, str]]:
         """Each with its place, and the kind that its list implies."""
-        encoding = json.detect_encoding(start)
-        if self._is_large and _STARTS_AS_JSON.match(start[:4096].decode(encoding, "replace")):
-            text = codecs.iterdecode(chain([start], rest), encoding)
+        if self._is_large and _STARTS_AS_JSON.match(start):
+            text = chain([start], rest)
             for number, (item, list_kind) in enumerate(json_stream.objects(text), 1):
                 yield item or {}, f"object {number}", list_kind.removesuffix("List")
             return
         data = start + _at_least(documents.MAX_YAML_BYTES - len(start), rest)
         if next(rest, None) is not None:
             raise BadInput(documents.TOO_MUCH_YAML)
-        if not (parsed := documents.parse(data)):
+        if not (parsed := documents.parse(data.encode(errors="surrogateescape"))):
             self._passed_over.empty.append(self._source)
         for number, document in enumerate(parsed, 1):
             yield document, f"document {number}", ""
 
     def _stored(self, kind: Kind, fields: Fields) -> _Found | None:
         """The quick way, for a pod or a node from an API server. The other words any mistake."""
-        if kind.name in ("Pod", "Node") and _is_stored(fields) and "spec" in fields:
+        if kind.name in ("Pod", "Node") and is_stored(fields) and "spec" in fields:
             with suppress(*MISTAKES):
                 obj = msgspec.convert(fields, kind.wire)
                 owners = obj.metadata.owner_references
@@ -138,7 +150,9 @@ class FileReader:
     def _objects(self, document: Any, place: str, implied: str) -> Iterator[_Found]:
         if isinstance(document, list):
             document = {"kind": "List", "items": document}
-        if self._in_bundle and not implied and not _meant_for_kubernetes(document):
+        if not implied and (implied := kind_by_shape(document)):
+            self._passed_over.guessed += 1
+        if self._in_bundle and not implied and not is_meant_for_kubernetes(document):
             self._foreign()
             return
         if not isinstance(document, dict):
@@ -155,51 +169,28 @@ class FileReader:
                 yield from self._objects(item or {}, where, name.removesuffix("List"))
         elif name == "List" and items is not None:
             raise BadInput(f"{place}: items: expected a list")
-        elif document and (kind := _kind_of(name, document, place)):
+        elif is_idle_hook(document):
+            self._passed_over.hooks.append(f"{name} {document['metadata'].get('name', '')}")
+        elif document and (kind := kind_of(name, document, place)):
             yield self._stored(kind, document) or _object(kind, document, place, self._namespace)
         elif document and not name.endswith("List"):
             self._passed_over.kinds[name] += 1
 
 
-def _at_least(size: int, chunks: Iterator[bytes]) -> bytes:
-    """More than `size` bytes, unless there are no more."""
+def _text(chunks: Iterator[bytes]) -> Iterator[str]:
+    """A log may hold bytes that are no text. Elsewhere they are left for the parser to refuse."""
+    start = b"".join(islice(chunks, 4))  # enough for any byte-order mark
+    text = codecs.iterdecode(chain([start], chunks), json.detect_encoding(start), "surrogateescape")
+    return filter(None, without_logs(text))
+
+
+def _at_least(size: int, pieces: Iterator[str]) -> str:
+    """More than `size` characters, unless there are no more."""
     parts = []
-    while size >= 0 and (chunk := next(chunks, None)) is not None:
-        parts.append(chunk)
-        size -= len(chunk)
-    return b"".join(parts)
-
-
-def _meant_for_kubernetes(document: Any) -> bool:
-    """Half a manifest counts, so that its mistake is reported."""
-    return (
-        isinstance(document, dict)
-        and not document.keys().isdisjoint(("kind", "apiVersion"))
-        and not document.keys().isdisjoint(("metadata", "spec", "items"))
-    )
-
-
-def _is_stored(fields: Fields) -> bool:
-    metadata = fields.get("metadata")
-    return isinstance(metadata, dict) and "uid" in metadata and "resourceVersion" in metadata
-
-
-def _kind_of(name: str, document: Fields, place: str) -> Kind | None:
-    api_version = str(document.get("apiVersion") or "")
-    kind, group = workload_api.READABLE.get(name), api_version.rpartition("/")[0]
-    # Knative has a Service of its own, Longhorn a Node, and Volcano a Job.
-    if "." in group and not group.endswith(".k8s.io"):
-        return None
-    unknown = kind is None and not name.endswith("List") and not _is_stored(document)
-    if unknown and (meant := _misspelt(name)):
-        raise BadInput(f"{place}: kind: {name!r} is spelt {meant}")
-    return kind
-
-
-@lru_cache
-def _misspelt(name: str) -> str | None:
-    close = difflib.get_close_matches(name.lower(), _SPELLINGS, n=1, cutoff=0.85)
-    return _SPELLINGS[close[0]] if close else None
+    while size >= 0 and (piece := next(pieces, None)) is not None:
+        parts.append(piece)
+        size -= len(piece)
+    return "".join(parts)
 
 
 def _object(kind: Kind, document: Fields, place: str, namespace: str) -> _Found:
@@ -217,7 +208,7 @@ def _object(kind: Kind, document: Fields, place: str, namespace: str) -> _Found:
             _check_templates(obj)
         if isinstance(obj, api.Pod) and "spec" not in fields:
             raise FieldError("missing", "spec")
-        if _is_stored(fields):
+        if is_stored(fields):
             return obj, None
         fill_in(kind.name, fields)
         return msgspec.convert(fields, kind.wire), fields

@@ -141,6 +141,3 @@ class Snapshot:
     def pods(self) -> Iterator[Pod]:
         yield from self.cluster.placed.values()
         yield from self.cluster.pending.values()
-
-    def unborn(self) -> list[Name]:
-        return self.owners.not_started()

@@ -68,10 +68,16 @@ class _Simulation:
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self._snapshot, self._cluster = snapshot, snapshot.cluster
         finish_deletions(snapshot)
+        self._notes: list[str] = []
+        # Their ReplicaSets count them no longer, and have replaced them.
+        if detached := [pod for pod in snapshot.pods() if pod.detached]:
+            for pod in detached:
+                snapshot.drop_pod(pod)
+            keys = _some([pod.key for pod in detached])
+            self._notes.append(f"Detached for a move, and taken to be gone: {keys}.")
         self._settings = settings
         self._controllers = Controllers(snapshot, settings)
         self._server = self._controllers.server
-        self._notes: list[str] = []
 
     def run(self, changes: Changes, key: str) -> Outcome:
         snapshot, controllers = self._snapshot, self._controllers

@@ -71,7 +71,7 @@ class Controllers:
             self._replace(pod)
 
     def _replace(self, pod: Pod) -> None:
-        if pod.label_set.owner and pod.label_set.owner.kind != "Node":
+        if pod.label_set.owner and pod.label_set.owner.kind != "Node" and not pod.detached:
             self._create(self.replicas.like(pod))
 
     def _create(self, pod: Pod) -> None:
