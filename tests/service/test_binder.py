@@ -14,7 +14,7 @@ from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service import binder
 from spread_scheduler.service.binder import VERSIONS_TRIED, VOLUME_PATIENCE, Binder
-from spread_scheduler.service.intake.offers import Intake
+from spread_scheduler.service.intake.queueing import Intake
 from spread_scheduler.service.loop import RACING_BINDS, RACING_TURN, Loop
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.wakeup import TICK, Wakeup

@@ -55,7 +55,7 @@ class Life:
             for member, rank in action.ranks:
                 self._write(member, {RANK: str(rank), COST: str(-rank)}, member.node_name)
                 self.writes += 1
-            self.driver.scheduler.upkeep.rank_repairs.ended(action)
+            self.driver.scheduler.reconciler.rank_repairs.ended(action)
         elif isinstance(action, CostsTakenOver):
             self.warnings.append(action)
         else:

@@ -131,5 +131,5 @@ def test_writes_that_never_take_effect_are_tried_ever_more_rarely():
     for action in life.driver.actions(3600):
         assert isinstance(action, Rerank)
         times.append(life.driver.now)
-        life.driver.scheduler.upkeep.rank_repairs.ended(action)
+        life.driver.scheduler.reconciler.rank_repairs.ended(action)
     assert 10 < len(times) < 25

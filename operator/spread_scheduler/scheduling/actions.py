@@ -54,7 +54,7 @@ class InternalError:
 
 
 @dataclass(frozen=True, slots=True)
-class UpkeepError:
+class ReconcileError:
     """A bug was met while checking one workload's order or evenness. The others go on."""
 
     error: Exception
@@ -69,5 +69,5 @@ Action = (
     | CostsTakenOver
     | MoveWrite
     | MoveEnded
-    | UpkeepError
+    | ReconcileError
 )

@@ -33,9 +33,9 @@ from spread_scheduler.scheduling.preemption import (
     without_search,
 )
 from spread_scheduler.scheduling.queue import Entry, Queue
+from spread_scheduler.scheduling.reconciler import Reconciler
 from spread_scheduler.scheduling.revalidation import revalidate
 from spread_scheduler.scheduling.turns import Turns
-from spread_scheduler.scheduling.upkeep import Upkeep
 
 TIDY_INTERVAL = 60.0
 
@@ -66,7 +66,7 @@ class Scheduler:
         self.queue = Queue()  # likewise
         self._ours = Algorithm(self.cluster, settings)
         self._theirs = Algorithm(self.cluster, other_schedulers) if other_schedulers else None
-        self.upkeep = Upkeep(self._ours, clock, self._on_event)
+        self.reconciler = Reconciler(self._ours, clock, self._on_event)
         self._search: _VictimSearch | None = None
         self._turns = Turns()
         self._date = date or (lambda: self.cluster.failures.now)
@@ -93,12 +93,12 @@ class Scheduler:
         node = nodes.get(name)
         self._on_event(self._handlers.apply(obj))
         if isinstance(obj, api.Node):
-            self.upkeep.on_node(name, node, nodes[name])
+            self.reconciler.on_node(name, node, nodes[name])
 
     def delete(self, uid: str) -> None:
         bound = self.cluster.bound(uid)
         self._on_event(self._handlers.delete(uid))
-        self.upkeep.on_pod(bound, None)
+        self.reconciler.on_pod(bound, None)
         self._forget(uid)
         self._tidy(self._clock())  # a standby takes no steps
 
@@ -107,7 +107,7 @@ class Scheduler:
         before = self.cluster.pending.get(pod.uid)
         bound = self.cluster.bound(pod.uid)
         self._on_event(self.cluster.set_pod(pod))
-        self.upkeep.on_pod(bound, self.cluster.bound(pod.uid))
+        self.reconciler.on_pod(bound, self.cluster.bound(pod.uid))
         if not pod.schedulable:
             if before:  # a pod that is terminating can never be bound
                 self._on_event(self.cluster.release(pod.uid))
@@ -116,7 +116,7 @@ class Scheduler:
             if before and before.needs != pod.needs:
                 self.queue.wake(pod.uid, self._clock())
         else:
-            self.upkeep.rebalancer.executor.on_waiting_pod(pod)
+            self.reconciler.rebalancer.executor.on_waiting_pod(pod)
             if admit:
                 self.admit(pod.uid)
 
@@ -139,7 +139,7 @@ class Scheduler:
         while self._in_doubt:  # revoked by now, and their room may have been given away
             self._on_event(self.cluster.release(self._in_doubt.popitem()[0]))
         self.cluster.trust_nominations()
-        self.upkeep.start()
+        self.reconciler.start()
         self._on_event(ClusterEvent.NODES)
 
     def interrupt(self) -> None:
@@ -173,7 +173,7 @@ class Scheduler:
     def next_due(self) -> float:
         """When `step` may next have work, unless something happens before then."""
         now = self._clock()
-        return min(self._pods_due(now), max(self.upkeep.next_due(), now))
+        return min(self._pods_due(now), max(self.reconciler.next_due(), now))
 
     def _pods_due(self, now: float) -> float:
         due = self.queue.next_due(now)
@@ -187,8 +187,8 @@ class Scheduler:
         """Does one short piece of work. If it gives no action, `next_due` says when to go on."""
         now, turns = self._clock(), self._turns
         self._tidy(now)
-        if self.upkeep.has_a_turn(pods_are_due=self._pods_due(now) <= now):
-            return self.upkeep.step()
+        if self.reconciler.has_a_turn(pods_are_due=self._pods_due(now) <= now):
+            return self.reconciler.step()
         may_be_costly = self._has_costly_work and now >= turns.pause_ends
         entry = None if may_be_costly and turns.is_costly_next else self.queue.pop(now)
         if entry and turns.is_slow(entry.namespace):
@@ -225,7 +225,7 @@ class Scheduler:
                 ahead = self._more_important_for(decision.node, entry)
                 if ahead is None:
                     return self._reserve(attempt(), decision)
-            elif self.upkeep.rebalancer.executor.forbids_preemption(pod, decision.message):
+            elif self.reconciler.rebalancer.executor.forbids_preemption(pod, decision.message):
                 self._on_event(self.cluster.nominate(pod.uid, ""))
                 self.queue.back_off(entry, started)  # no event tells when it may preempt
                 return Unschedulable(attempt(), decision, Preemption(decision.message))

@@ -20,7 +20,7 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.actions import Attempt, Bind
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.scheduling.volume_progress import ProvisioningFailed, VolumeFailed, is_bound
-from spread_scheduler.service.intake.offers import Intake
+from spread_scheduler.service.intake.queueing import Intake
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.wakeup import TICK, Wakeup

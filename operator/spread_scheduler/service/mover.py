@@ -41,7 +41,7 @@ class Mover:
         self._client = client
         self._dispatcher = dispatcher
         self._scheduler = scheduler
-        self._executor = scheduler.upkeep.rebalancer.executor
+        self._executor = scheduler.reconciler.rebalancer.executor
         self._leadership = leadership
         self._recorder = recorder
         moves = Counter(

@@ -94,7 +94,7 @@ class Outcomes:
     def internal_error(self, attempt: Attempt, node: str | None, bug: Exception) -> None:
         self.error(attempt, node, f"internal error: {bug!r}", bug)
 
-    def upkeep_error(self, bug: Exception) -> None:
+    def reconcile_error(self, bug: Exception) -> None:
         self._log.error("upkeep error", exc_info=bug)
 
     def costs_taken_over(self, pod: Pod) -> None:

@@ -69,7 +69,7 @@ class Reranker:
         self._submit_next(repair)
 
     def _ended(self, repair: _Repair) -> None:
-        self._scheduler.upkeep.rank_repairs.ended(repair.action)
+        self._scheduler.reconciler.rank_repairs.ended(repair.action)
         first, _ = repair.action.ranks[0]
         assert first.label_set.owner is not None
         workload = f"{first.namespace}/ReplicaSet/{first.label_set.owner.name}"

@@ -22,8 +22,8 @@ from spread_scheduler.scheduling.actions import (
     Bind,
     InternalError,
     Preempt,
+    ReconcileError,
     Unschedulable,
-    UpkeepError,
 )
 from spread_scheduler.scheduling.rank_repairs import CostsTakenOver, Rerank
 from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
@@ -35,7 +35,7 @@ from spread_scheduler.service.conditions import Conditions
 from spread_scheduler.service.fence import Fence
 from spread_scheduler.service.http_server import Address, keep_running
 from spread_scheduler.service.informers import Informers
-from spread_scheduler.service.intake.offers import Intake
+from spread_scheduler.service.intake.queueing import Intake
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.loop import DECIDED, Loop
 from spread_scheduler.service.metrics import Metrics
@@ -158,8 +158,8 @@ class Server:
                 self._mover.start(action)
             case MoveEnded():
                 self._mover.ended(action)
-            case UpkeepError():
-                self._outcomes.upkeep_error(action.error)
+            case ReconcileError():
+                self._outcomes.reconcile_error(action.error)
             case InternalError():
                 self._outcomes.internal_error(action.attempt, None, action.error)
 
@@ -206,7 +206,7 @@ class Server:
 
     async def _wind_down(self) -> None:
         log.info("stopping")
-        rebalancer, leads = self._scheduler.upkeep.rebalancer, self._leadership.may_decide
+        rebalancer, leads = self._scheduler.reconciler.rebalancer, self._leadership.may_decide
         rebalancer.stop()
         self._wakeup.wake()
         await until(lambda: not (rebalancer.has_detached_pods and leads()), UNDO_SECONDS)

@@ -65,7 +65,7 @@ class SimulatedApiServer:
 
     def repair_ranks(self, pod: Pod) -> None:
         """Does at once what the scheduler does for the pod's ReplicaSet soon after it settles."""
-        repairs = self._scheduler.upkeep.rank_repairs
+        repairs = self._scheduler.reconciler.rank_repairs
         for member, rank in repairs.needed(owner_of(pod)):
             self._snapshot.put_pod(replace(member, rank=rank))
 

@@ -209,7 +209,7 @@ def test_an_undo_removes_no_ready_pod_while_a_budget_forbids_it():
 
 def test_a_scheduler_that_stops_puts_its_pods_back():
     world = mid_move()
-    rebalancer = world.driver.scheduler.upkeep.rebalancer
+    rebalancer = world.driver.scheduler.reconciler.rebalancer
     rebalancer.stop()
     assert rebalancer.has_detached_pods
     assert (world.run(3 * LONG).results(), world.ready()) == (["undone"], ORIGINAL)

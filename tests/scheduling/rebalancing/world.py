@@ -56,7 +56,7 @@ class World:
         self.driver = Driver(*self._objects.values(), *self.pods.values(), **self._settings)
         self.driver.now = now
         self.driver.scheduler.start_leading(1)
-        self.executor = self.driver.scheduler.upkeep.rebalancer.executor
+        self.executor = self.driver.scheduler.reconciler.rebalancer.executor
 
     def apply(self, *objects):
         for obj in o.flatten(objects):
@@ -213,7 +213,7 @@ class World:
                 self._patch(
                     self.pods[pod.name], {"annotations": {RANK: f"{rank}", COST: f"{-rank}"}}
                 )
-            self.driver.scheduler.upkeep.rank_repairs.ended(action)
+            self.driver.scheduler.reconciler.rank_repairs.ended(action)
         elif isinstance(action, MoveWrite):
             self._write(action)
         elif isinstance(action, MoveEnded):

@@ -6,7 +6,7 @@ from itertools import count
 from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.model.node import Node
 from spread_scheduler.model.pod import Pod
-from spread_scheduler.scheduling.actions import Action, UpkeepError
+from spread_scheduler.scheduling.actions import Action, ReconcileError
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.rank_repairs import RankRepairs
 from spread_scheduler.scheduling.rebalancing.rebalancer import Rebalancer
@@ -14,7 +14,7 @@ from spread_scheduler.scheduling.rebalancing.rebalancer import Rebalancer
 _SHARE_IN_A_BACKLOG = 16  # one step in so many
 
 
-class Upkeep:
+class Reconciler:
     def __init__(
         self,
         algorithm: Algorithm,
@@ -54,4 +54,4 @@ class Upkeep:
         try:
             return due.step()
         except Exception as error:  # one workload must not stop the others
-            return UpkeepError(error)
+            return ReconcileError(error)
