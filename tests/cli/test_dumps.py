@@ -208,6 +208,7 @@ def test_explain_says_so_if_there_is_no_pod():
 @pytest.mark.parametrize(
     "gate",
     [
+        "report --max-skew 9",
         "survive --fail-on down",
         "simulate --restart deploy/web --max-skew 9",
         "simulate --max-pending 0",

@@ -8,7 +8,7 @@ from spread_scheduler.manifests.snapshot import Name
 
 
 class Gates:
-    def __init__(self, gap: str = "") -> None:
+    def __init__(self, gap: str) -> None:
         """`gap` says what is missing, if that is most of the input."""
         self._failed = False
         self._unjudged = gap and f"no gate can pass: {gap}"

@@ -74,7 +74,7 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
 
 
 def gate_skew(rows: list[Row], selection: Selection, limit: int) -> None:
-    gates = Gates()
+    gates = Gates(selection.gap)
     skews = [
         (row.name, max(row.spread.skew, row.health.skew_of_the_rest))
         for row in rows
