@@ -3,20 +3,18 @@
 import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import NamedTuple
 
 import msgspec
 
 from spread_scheduler.cli.live import LiveCluster, Unreadable
 from spread_scheduler.kube.client import path
 from spread_scheduler.kube.lease import WEBHOOK_ANNOTATION
-from spread_scheduler.manifests import documents
+from spread_scheduler.manifests import settings_map
+from spread_scheduler.manifests.settings_map import ConfigMap, Installation
 from spread_scheduler.model import api
-from spread_scheduler.model.settings import Settings, parse_settings
 from spread_scheduler.scheduling.admission import DEFAULT_SCHEDULERS
 
-_CHARTS_OBJECTS = {"labelSelector": "app.kubernetes.io/name=spread-scheduler"}
-_SETTINGS_KEY = "config.yaml"
+_CHARTS_OBJECTS = {"labelSelector": f"{settings_map.LABEL}={settings_map.APP}"}
 _RENEWED_WITHIN = 2.5  # seconds, by this scheduler and by kube-scheduler
 
 
@@ -30,11 +28,6 @@ class _Metadata(api.Wire):
     creation_timestamp: str = ""
     annotations: dict[str, str] = msgspec.field(default_factory=dict)
     managed_fields: tuple[_Write, ...] = ()
-
-
-class _ConfigMap(api.Wire):
-    metadata: _Metadata
-    data: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class _Volume(api.Wire):
@@ -62,34 +55,18 @@ class _Lease(api.Wire):
     spec: _LeaseSpec = _LeaseSpec()
 
 
-class Installation(NamedTuple):
-    namespace: str
-    name: str  # of the ConfigMap
-    settings: Settings
-
-
 def installations(live: LiveCluster) -> tuple[list[Installation], str]:
     """The chart's releases, oldest first; and why one may be missing, or else nothing."""
     try:
-        config_maps = _config_maps(live)
+        return settings_map.installations(_config_maps(live))
     except Unreadable as error:
         return [], f"the running scheduler's could not be read ({error})"
-    found, trouble = [], ""
-    for config_map in sorted(config_maps, key=lambda each: each.metadata.creation_timestamp):
-        namespace, name = config_map.metadata.namespace, config_map.metadata.name
-        if (text := config_map.data.get(_SETTINGS_KEY)) is not None:
-            try:
-                [document] = documents.parse(text.encode()) or [None]
-                found.append(Installation(namespace, name, parse_settings(document)))
-            except (ValueError, documents.BadInput) as error:
-                trouble = f"the ConfigMap {namespace}/{name} could not be read ({error})"
-    return found, trouble
 
 
-def _config_maps(live: LiveCluster) -> list[_ConfigMap]:
+def _config_maps(live: LiveCluster) -> list[ConfigMap]:
     """Few users may list every ConfigMap, so the scheduler's pods are asked which one is theirs."""
     try:
-        return live.find(path("v1", "configmaps"), _ConfigMap, _CHARTS_OBJECTS)
+        return live.find(path("v1", "configmaps"), ConfigMap, _CHARTS_OBJECTS)
     except Unreadable:
         mounted = {
             (pod.metadata.namespace, volume.config_map.name)
@@ -99,7 +76,7 @@ def _config_maps(live: LiveCluster) -> list[_ConfigMap]:
         }
         if not mounted:
             raise
-        found = (live.get(path("v1", "configmaps", *where), _ConfigMap) for where in mounted)
+        found = (live.get(path("v1", "configmaps", *where), ConfigMap) for where in mounted)
         return list(filter(None, found))
 
 

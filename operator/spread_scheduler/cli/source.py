@@ -154,8 +154,7 @@ class Source:
         if self._live and not (found or trouble):
             from spread_scheduler.cli.installation import installations
 
-            (running, trouble), whose = installations(self._live), "the running scheduler's"
-            found = [settings_map.Installation(*each) for each in running]
+            (found, trouble), whose = installations(self._live), "the running scheduler's"
         if not found:
             return self._given, f"the defaults, since {trouble or 'the chart is not installed'}"
         self._lease_namespaces = {i.settings.scheduler_name: i.namespace for i in reversed(found)}

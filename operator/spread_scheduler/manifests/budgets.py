@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from spread_scheduler.cache.cluster import Cluster
-from spread_scheduler.manifests.workload_api import PodDisruptionBudget, share
+from spread_scheduler.manifests.workload_api import share
 from spread_scheduler.model import api
 from spread_scheduler.model.pod import Pod
 
@@ -12,9 +12,9 @@ from spread_scheduler.model.pod import Pod
 class Budgets:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._by_key: dict[str, PodDisruptionBudget] = {}
+        self._by_key: dict[str, api.PodDisruptionBudget] = {}
 
-    def add(self, budget: PodDisruptionBudget) -> None:
+    def add(self, budget: api.PodDisruptionBudget) -> None:
         self._by_key[f"{budget.metadata.namespace}/{budget.metadata.name}"] = budget
 
     def covering(self, pod: Pod) -> list[str]:

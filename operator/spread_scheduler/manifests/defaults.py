@@ -49,7 +49,7 @@ class Admission:
         self._first_with: dict[str, str] = {}  # by uid
         self._runtimes: dict[str, workload_api.RuntimeClass] = {}
         self._ranges: dict[str, dict[str, workload_api.LimitRange]] = {}
-        self._storage_classes: dict[str, workload_api.StorageClass] = {}
+        self._storage_classes: dict[str, api.StorageClass] = {}
 
     def learn(self, obj: api.Object) -> None:
         name = obj.metadata.name
@@ -60,7 +60,7 @@ class Admission:
                 self._runtimes[name] = obj
             case workload_api.LimitRange():
                 self._ranges.setdefault(obj.metadata.namespace, {})[name] = obj
-            case workload_api.StorageClass():
+            case api.StorageClass():
                 self._storage_classes[name] = obj
 
     def with_uids(self, obj: api.Object) -> api.Object:
@@ -89,7 +89,7 @@ class Admission:
         defaults = [
             (metadata.creation_timestamp or "", metadata.name)
             for metadata in classes
-            if metadata.annotations.is_default == "true"
+            if metadata.annotations.is_default_class == "true"
         ]
         if defaults:
             fields.setdefault("spec", {}).setdefault("storageClassName", max(defaults)[1])

@@ -67,9 +67,9 @@ class Snapshot:
             return
         name = Name.of(obj)
         self.admission.learn(obj)
-        if isinstance(obj, workload_api.PodDisruptionBudget):
+        if isinstance(obj, api.PodDisruptionBudget):
             self.budgets.add(obj)
-        if isinstance(obj, workload_api.Service) and obj.keeps_traffic_in_zone:
+        if isinstance(obj, api.Service) and obj.keeps_traffic_in_zone:
             self.zone_local_services.add(f"{namespace}/{name.name}")
         if isinstance(obj, workload_api.Controller):
             self.owners.add_controller(obj)

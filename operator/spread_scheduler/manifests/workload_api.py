@@ -93,60 +93,9 @@ class LimitRange(api.Object):
     spec: LimitRangeSpec = LimitRangeSpec()
 
 
-class ClassAnnotations(api.Annotations):
-    is_default: str = field(default="", name="storageclass.kubernetes.io/is-default-class")
-
-
-class ClassMetadata(api.Metadata):
-    annotations: ClassAnnotations = ClassAnnotations()
-
-
-class StorageClass(api.StorageClass):
-    metadata: ClassMetadata = ClassMetadata()
-
-
-class BudgetSpec(api.SelectorSpec):
-    min_available: int | str | None = None
-    max_unavailable: int | str | None = None
-
-
-class PodDisruptionBudget(api.PodDisruptionBudget):
-    spec: BudgetSpec = BudgetSpec()
-
-
-class ServiceAnnotations(api.Annotations):
-    topology_mode: str = field(default="", name="service.kubernetes.io/topology-mode")
-
-
-class ServiceMetadata(api.Metadata):
-    annotations: ServiceAnnotations = ServiceAnnotations()
-
-
-class ServiceSpec(api.PlainSelectorSpec):
-    traffic_distribution: str | None = None
-
-
-class Service(api.Service):
-    metadata: ServiceMetadata = ServiceMetadata()
-    spec: ServiceSpec = ServiceSpec()
-
-    @property
-    def keeps_traffic_in_zone(self) -> bool:
-        """The mode Auto outranks the field, and lends endpoints to the zones that lack them."""
-        is_auto = self.metadata.annotations.topology_mode in ("Auto", "auto")
-        return self.spec.traffic_distribution in ("PreferClose", "PreferSameZone") and not is_auto
-
-
 _FULLER = tuple(
     replace(KIND_NAMED[wire.__name__], wire=wire)
-    for wire in (
-        ReplicaSet,
-        ReplicationController,
-        StatefulSet,
-        StorageClass,
-        PodDisruptionBudget,
-        Service,
-    )
+    for wire in (ReplicaSet, ReplicationController, StatefulSet)
 )
 FOR_MAKING = (
     Kind(Deployment, "apps/v1", "deployments", True),

@@ -59,6 +59,8 @@ class Annotations(Wire):
         default=None, name="storage.alpha.kubernetes.io/migrated-plugins"
     )
     storage_class: str | None = field(default=None, name="volume.beta.kubernetes.io/storage-class")
+    is_default_class: str = field(default="", name="storageclass.kubernetes.io/is-default-class")
+    topology_mode: str = field(default="", name="service.kubernetes.io/topology-mode")
 
 
 class Metadata(Wire):
@@ -322,16 +324,22 @@ class PlainSelectorSpec(Wire):
     selector: dict[str, str] = {}
 
 
+class ServiceSpec(PlainSelectorSpec):
+    traffic_distribution: str | None = None
+
+
 class Service(Object):
-    spec: PlainSelectorSpec = PlainSelectorSpec()
+    spec: ServiceSpec = ServiceSpec()
+
+    @property
+    def keeps_traffic_in_zone(self) -> bool:
+        """The mode Auto outranks the field, and lends endpoints to the zones that lack them."""
+        is_auto = self.metadata.annotations.topology_mode in ("Auto", "auto")
+        return self.spec.traffic_distribution in ("PreferClose", "PreferSameZone") and not is_auto
 
 
 class ReplicationController(Object):
     spec: PlainSelectorSpec = PlainSelectorSpec()
-
-
-class SelectorSpec(Wire):
-    selector: LabelSelector | None = None
 
 
 class RollingUpdate(Wire):
@@ -427,13 +435,19 @@ class NetworkPolicy(Object):
     spec: NetworkPolicySpec = NetworkPolicySpec()
 
 
+class BudgetSpec(Wire):
+    selector: LabelSelector | None = None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+
+
 class BudgetStatus(Wire):
     disruptions_allowed: int = 0
     disrupted_pods: dict[str, str | None] = {}
 
 
 class PodDisruptionBudget(Object):
-    spec: SelectorSpec = SelectorSpec()
+    spec: BudgetSpec = BudgetSpec()
     status: BudgetStatus = BudgetStatus()
 
 
