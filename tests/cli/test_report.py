@@ -17,6 +17,7 @@ def test_workloads_come_worst_first_with_what_a_loss_would_take():
         "kind": "Deployment",
         "name": "web",
         "owner": "ReplicaSet/web-1",
+        "owners": ["Deployment/web"],
         "wanted": 4,
         "replicas": 4,
         "hottestPod": None,

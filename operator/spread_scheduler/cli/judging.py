@@ -18,6 +18,7 @@ from spread_scheduler.reporting.health import pods_on_down_nodes
 from spread_scheduler.reporting.survival import simulate_outages
 from spread_scheduler.reporting.verdicts import Judgement, judge
 from spread_scheduler.spread.levels import Level, joined_keys, levels_of
+from spread_scheduler.spread.ties import grouped_by
 from spread_scheduler.spread.workloads import Workload
 
 _LEVELS_NAMED = 5
@@ -45,11 +46,11 @@ class Judging:
         self.domains = FailureDomains(level, nodes)
         groups = list(selection.revisions)
         self.judgements = judge(groups, selection.everyone, snapshot, settings, self.domains)
-        source.remarks += [
+        source.remarks += (
             f"Warning: {each.group.name.namespace}/{short_name(each.group.name)}: {complaint}"
             for each in self.judgements
-            if each.quorum and (complaint := each.quorum.complaint)
-        ]
+            for complaint in _complaints(each)
+        )
         if in_one_zone:
             source.remarks.append(
                 "Warning: every node is in one zone, whose loss would take every workload down."
@@ -69,7 +70,7 @@ class Judging:
                 "They are taken to be evicted, and count in every outage."
             )
         if guessed := [
-            short_name(each.group.name)
+            short_name(owner)
             for each in self.judgements
             for owner in each.group.wanted_by
             if owner.kind in _CONTROLLERS and owner not in snapshot.controllers
@@ -96,6 +97,15 @@ def read_wishes(source: Source) -> None:
     """The replicas that are wanted, and what is asked of them, as far as they may be read."""
     kinds = (*_CONTROLLERS, "Service", "PodDisruptionBudget")
     source.need([workload_api.READABLE[kind] for kind in kinds], source.scope, optional=True)
+
+
+def _complaints(judgement: Judgement) -> list[str]:
+    """About the annotations that its verdict rests on."""
+    complaints = [judgement.quorum.complaint] if judgement.quorum else []
+    for pod in judgement.group.pods:
+        if pod.group_by is not None:
+            grouped_by(pod, complaints)
+    return list(filter(None, dict.fromkeys(complaints)))
 
 
 def _with_own_levels(usual: Level, found: list[Workload], remarks: list[str]) -> Level:

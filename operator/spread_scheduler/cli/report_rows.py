@@ -18,6 +18,7 @@ from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.advice import adviser
 from spread_scheduler.reporting.health import Health, health_of
 from spread_scheduler.reporting.rebalancing import Forecast, Forecaster
+from spread_scheduler.reporting.replica_groups import GROUP
 from spread_scheduler.reporting.verdicts import Judgement, Verdict
 from spread_scheduler.spread.evenness import LevelSpread
 from spread_scheduler.spread.workloads import Workload
@@ -80,7 +81,7 @@ def _row(workload: Workload, judgement: Judgement, key: str | None) -> Row:
     owners = {pod.label_set.owner for pod in workload.pods}
     is_own = [pod.label_set.owner in owners for pod in group.pods if not pod.detached]
     # In a rollout, no revision is meant to have them all.
-    wanted = group.wanted if all(is_own) else sum(is_own)
+    wanted = group.wanted if all(is_own) or group.name.kind == GROUP else sum(is_own)
     remarks = list(_on_down_nodes(health, spread, replicas))
     ending = _what_would_end_it(judgement)
     if on_one_node == replicas == len(group.ready) > 1:
@@ -143,8 +144,10 @@ def advise(rows: list[Row], source: Source, settings: Settings) -> None:
             pending = sum(
                 not (pod.node_name or pod.terminating) for pod in row.judgement.group.pods
             )
-            row.forecast = forecaster.forecast(row.workload.pods, row.spread.key)
-            row.advice, row.command = advice.advise(row.workload.pods, row.spread.key, pending)
+            pods, key = row.workload.pods, row.spread.key
+            if row.name.kind != GROUP:  # moves even out one controller's pods at a time
+                row.forecast = forecaster.forecast(pods, key)
+            row.advice, row.command = advice.advise(row.name, pods, key, pending)
 
 
 def read_the_rest(source: Source) -> None:
@@ -160,6 +163,7 @@ def row_json(row: Row) -> dict[str, Any]:
     return {
         **row.name._asdict(),
         "owner": f"{workload.kind}/{workload.name}",
+        "owners": [f"{owner.kind}/{owner.name}" for owner in row.judgement.group.wanted_by],
         "wanted": row.wanted,
         "replicas": len(workload.pods),
         "ready": row.health.ready,

@@ -11,8 +11,8 @@ from spread_scheduler.manifests.targets import parse_names, short_name
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import Labels, Selector, matches
 from spread_scheduler.model.settings import Settings
-from spread_scheduler.reporting.replica_groups import ReplicaGroup, replica_groups
-from spread_scheduler.spread.workloads import PINNED_OWNERS, Workload, workloads
+from spread_scheduler.reporting.replica_groups import ReplicaGroup, replica_groups, revisions_of
+from spread_scheduler.spread.workloads import PINNED_OWNERS, Workload
 
 
 class Selection(NamedTuple):
@@ -33,7 +33,7 @@ def select(
     source.check_nodes(source.scope)
     everyone = replica_groups(snapshot)
     found = {
-        group: list(workloads(cluster, group.pods, settings))
+        group: revisions_of(group.name, group.pods, cluster, settings)
         for group in everyone
         if source.scope in ("", group.name.namespace)
     }

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from math import ceil
 
-from spread_scheduler.cli.text import counted
+from spread_scheduler.cli.text import counted, some
+from spread_scheduler.manifests.targets import short_name
 from spread_scheduler.model.pod import QUORUM
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN
 from spread_scheduler.reporting.quorum import majority_of
@@ -28,6 +29,8 @@ def _cost(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
         yield f"{left:,} of {counted(wanted, 'replica')} {_is(left)} {state}."
     else:
         yield f"No replica is {state}."
+    if left and (owners := judgement.held_whole.get(outcome.domain)):
+        yield f"None is left of {some(list(map(short_name, owners)))}."
     for need in outcome.unmet:
         have = need.left(outcome.domain)
         if need.verdict == Verdict.QUORUM and left:
@@ -57,6 +60,7 @@ def lacks_an_unknown_majority(judgement: Judgement, outcome: Outcome) -> bool:
 def has_caveat(judgement: Judgement, outcome: Outcome) -> bool:
     """Whether its cost is worth reading even if the workload survives."""
     in_doubt = lacks_an_unknown_majority(judgement, outcome)
+    in_doubt |= outcome.domain in judgement.held_whole
     return bool(in_doubt or outcome.hottest or outcome.stranded.not_replaced)
 
 

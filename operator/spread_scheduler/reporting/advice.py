@@ -6,11 +6,12 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
-from spread_scheduler.manifests.snapshot import Snapshot
+from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.manifests.targets import short_name
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.remedies import Remedies, Remedy
+from spread_scheduler.reporting.replica_groups import revisions_of
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.filtering import listed
 from spread_scheduler.simulation.changes import finish_deletions
@@ -27,10 +28,10 @@ class Adviser:
         self._snapshot, self._settings = snapshot, settings
         self._remedies = Remedies(snapshot, settings, decisions)
 
-    def advise(self, pods: list[Pod], key: str, pending: int) -> tuple[str, str]:
+    def advise(self, name: Name, pods: list[Pod], key: str, pending: int) -> tuple[str, str]:
         """Sentences, and the command among them, for a workload that is uneven over a level. Ask
         about the worst first."""
-        workload = Workload(pods, self._snapshot.cluster, self._settings)
+        [workload] = revisions_of(name, pods, self._snapshot.cluster, self._settings)
         parts = list(self._sentences(workload, key, pending))
         words = " ".join(part.words if isinstance(part, Remedy) else part for part in parts)
         return words, next((part.command for part in parts if isinstance(part, Remedy)), "")

@@ -15,12 +15,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from spread_scheduler.manifests import workload_api
-from spread_scheduler.manifests.snapshot import Snapshot
+from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.model.node import HOST_LABEL, Node
 from spread_scheduler.model.pod import SPREAD_OVER, SPREAD_SELECTORS, Pod
 from spread_scheduler.model.selectors import NODE_NAME
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.priorities.preferences import preference_of
+from spread_scheduler.reporting.replica_groups import GROUP, TiedWorkload
 from spread_scheduler.scheduling.admission import admitted, is_given_by_its_namespace
 from spread_scheduler.simulation.api_server import DOWN_TAINTS, is_down
 from spread_scheduler.simulation.controllers import Controllers
@@ -65,7 +66,7 @@ class Remedies:
             if self.exhausted:
                 break
             with self._snapshot.trial():
-                trial = _Trial(self._snapshot, self._settings, workload.pod, key, template)
+                trial = _Trial(self._snapshot, self._settings, workload, key, template)
                 for node in nodes.nodes:
                     self._snapshot.set_node(node.name, node)
                 words = way(trial)
@@ -166,21 +167,37 @@ class _Trial:
     """Each way returns the words for what it did, or None if it does not apply."""
 
     def __init__(
-        self, snapshot: Snapshot, settings: Settings, pod: Pod, key: str, change: _TemplateChange
+        self,
+        snapshot: Snapshot,
+        settings: Settings,
+        workload: Workload,
+        key: str,
+        change: _TemplateChange,
     ) -> None:
-        self._snapshot, self._settings, self._pod = snapshot, settings, pod
+        self._snapshot, self._settings, self._pod = snapshot, settings, workload.pod
         self._key, self._change = key, change
-        self._name = snapshot.workload_of(pod)
+        self._owners = dict.fromkeys(map(snapshot.workload_of, workload.pods))
+        self._label_sets = {pod.label_set for pod in workload.pods}
+        self._name = snapshot.workload_of(workload.pod)
+        if workload.kind == GROUP:
+            self._name = Name(workload.namespace, workload.kind, workload.name)
         self.controllers = Controllers(snapshot, settings)
         self.command = ""
         self._waiting_anyway = {pod.key for pod in snapshot.cluster.pending.values()}
         controller = snapshot.controllers.get(self._name)
         self._spec = controller.spec if controller else workload_api.ControllerSpec()
 
+    def _pods(self) -> list[Pod]:
+        """A Group is never rolled out as one, so its pods keep their labels."""
+        pods = (pod for owner in self._owners for pod in self._snapshot.pods_of(owner))
+        return [p for p in pods if self._name.kind != GROUP or p.label_set in self._label_sets]
+
     def _workload(self) -> Workload | None:
-        nodes = self._snapshot.cluster.nodes.by_name
-        pods = [pod for pod in self._snapshot.pods_of(self._name) if pod.node_name in nodes]
-        return Workload(pods, self._snapshot.cluster, self._settings) if pods else None
+        cluster = self._snapshot.cluster
+        pods = [pod for pod in self._pods() if pod.node_name in cluster.nodes.by_name]
+        if pods and self._name.kind == GROUP:
+            return TiedWorkload(self._name, pods, cluster, self._settings)
+        return Workload(pods, cluster, self._settings) if pods else None
 
     def is_even(self, replicas: int) -> bool:
         workload = self._workload()
@@ -195,7 +212,7 @@ class _Trial:
     def restart(self) -> str | None:
         """A change of the template starts a rollout by itself."""
         name, spec, controllers = self._name, self._spec, self.controllers
-        replicas, pods = controllers.replicas, self._snapshot.pods_of(name)
+        replicas, pods = controllers.replicas, self._pods()
         revised = partial(replicas.revised, revision=replicas.revision())
 
         def successor(pod: Pod) -> Pod:

@@ -99,7 +99,8 @@ class _Outages:
     def _fail(self, domain: str, nodes: list[str], stuck: list[Pod]) -> None:
         controllers = Controllers(self._snapshot, self._settings)
         outage = fail_nodes(self._snapshot, controllers, nodes)
-        staying = [*stuck, *outage.not_evicted, *controllers.abandoned]
+        bare = (r.pod for r in controllers.removed if r.pod.label_set.owner is None)
+        staying = [*stuck, *bare, *outage.not_evicted, *controllers.abandoned]
         self._count(domain, controllers, staying, outage.bound_in_vain)
 
     def _drop_waiting_pods(self) -> None:

@@ -14,12 +14,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spread_scheduler.manifests.snapshot import Snapshot
+from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.model.pod import LabelSet, Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN, FailureDomains
 from spread_scheduler.reporting.quorum import Quorum, quorum_of
-from spread_scheduler.reporting.replica_groups import ReplicaGroup, owner_of, ready_pods
+from spread_scheduler.reporting.replica_groups import (
+    ReplicaGroup,
+    is_of_a_job,
+    owner_of,
+    ready_pods,
+)
 from spread_scheduler.reporting.traffic import HottestPod, ZoneLocalTraffic
 from spread_scheduler.spread.group import SpreadGroup
 
@@ -86,6 +91,7 @@ class Judgement:
     usable_domains: int  # that it runs in, or could
     traffic: ZoneLocalTraffic
     services: set[str]  # those that keep its traffic in the zone
+    held_whole: dict[str, list[Name]]  # by domain, the owners that have no Ready pod elsewhere
     stranded: dict[str, Stranded] = field(default_factory=dict)  # by domain
 
     def outcome(self, domain: str) -> Outcome:
@@ -126,6 +132,7 @@ class Judgement:
             [self.now, *self.outcomes],
             key=lambda each: (
                 each.verdict,
+                each.domain not in self.held_whole,
                 each.left,
                 -len(each.stranded.no_room),
                 -each.hottest.load if each.hottest else 0,
@@ -152,16 +159,18 @@ def judge(
     for group in groups:
         by_domain, quorum = domains.count(group.ready), quorum_of(group, snapshot)
         needs = []
-        if group.name.kind != "Job":  # which serves nobody, and only has to get its pods back
+        # A Job serves nobody, and only has to get its pods back.
+        if not any(map(is_of_a_job, group.pods[:1])):
             needs.append(Need(Verdict.DOWN, 1, group.wanted, len(group.ready), by_domain))
         if quorum:
             voters = len(quorum.ready), domains.count(quorum.ready)
             needs.append(Need(Verdict.QUORUM, quorum.needed, quorum.members, *voters))
         needs += (budgets[key] for key in sorted(snapshot.budgets.count(group.pods)))
         usable = _usable_domains(group, snapshot, settings, domains, by_domain)
+        whole = _held_whole(group, snapshot, domains)
         services = traffic.services_of(group.pods)
         judgements.append(
-            Judgement(group, domains, by_domain, needs, quorum, usable, traffic, services)
+            Judgement(group, domains, by_domain, needs, quorum, usable, traffic, services, whole)
         )
     return judgements
 
@@ -202,6 +211,22 @@ def _budget_needs(
         counts = len(ready[key]), domains.count(ready[key])
         needs[key] = Need(Verdict.BUDGET, budgets.needed(key, members), members, *counts, key)
     return needs
+
+
+def _held_whole(
+    group: ReplicaGroup, snapshot: Snapshot, domains: FailureDomains
+) -> dict[str, list[Name]]:
+    """A rule may tie together owners that cannot stand in for each other. The annotation says that
+    they can."""
+    if len(group.wanted_by) < 2 or any(pod.group_by for pod in group.pods):
+        return {}
+    places, held = defaultdict(set), defaultdict(list)
+    for pod in group.ready:
+        places[owner_of(pod, snapshot)].add(domains.of_node[pod.node_name])
+    for owner, (domain, *others) in sorted(places.items()):
+        if not others and owner.kind != "Pod":
+            held[domain].append(owner)
+    return dict(held)
 
 
 def _usable_domains(
