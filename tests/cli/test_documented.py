@@ -44,7 +44,7 @@ def test_a_documented_command_runs_as_written(command, output):
         encoding="utf-8",
         timeout=120,
     )
-    assert result.returncode == ("--max-skew" in command), result.stderr
+    assert result.returncode == bool(re.search("--max-skew|--fail-on", command)), result.stderr
     assert result.stdout.strip()
     assert not output.strip() or result.stdout.split() == output.split()
 
