@@ -1,9 +1,11 @@
 """The SpreadGroup of each controller among some pods: for reports, metrics and moves."""
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property, reduce
+from operator import or_
 from typing import NamedTuple
 
+from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.model.pod import Pod
@@ -41,6 +43,21 @@ class Workload(SpreadGroup):
     @property
     def has_pods_of_ours(self) -> bool:
         return any(pod.is_for(self.settings) for pod in self.pods)
+
+    @cached_property
+    def _pools(self) -> list[SpreadGroup]:
+        """One pod for each set of nodes that its pods are confined to, as by a webhook."""
+        by_template = {pod.template: pod for pod in self.pods}
+        groups = (SpreadGroup(pod, self.cluster, self.settings) for pod in by_template.values())
+        return list({group.eligibility: group for group in groups}.values())
+
+    def eligible_nodes(self, level: Level) -> Mask:
+        return reduce(or_, (pool.eligible_nodes(level) for pool in self._pools))
+
+    @cached_property
+    def eligibility(self) -> Hashable:
+        each = [pool.eligibility for pool in self._pools]
+        return each[0] if len(each) == 1 else frozenset(each)
 
     @cached_property
     def _own_levels(self) -> tuple[Level, ...]:

@@ -245,6 +245,19 @@ def test_pods_that_their_namespace_gave_us_are_moved_only_while_it_still_would(l
     assert len(plan(world).moves) == moves
 
 
+@pytest.mark.parametrize("pools_in_c", ["xy", "x", "y"])
+@pytest.mark.parametrize("hosts", ["ax ay ax by bx by", "ay ax ay bx by bx"])
+def test_pods_that_a_webhook_has_pinned_to_pools_move_within_their_own(hosts, pools_in_c):
+    names = ["ax", "ay", "bx", "by", *(f"c{pool}" for pool in pools_in_c)]
+    world = World([node(name, name[0], labels={"pool": name[1]}) for name in names])
+    for pod in world.deploy("web", hosts).of("web"):
+        pod["spec"]["nodeSelector"] = {"pool": pod["spec"]["nodeName"][1]}
+        world.put(pod)
+    result = plan(world)
+    assert result.after.per_zone == {"a": 2, "b": 2, "c": 2}
+    assert all(move.pod.node_name[1] == move.target[1] for move in result.moves)
+
+
 def test_an_argo_rollout_is_moved_between_its_rollouts():
     def revision(number):
         labels = {"app": "web", "rollouts-pod-template-hash": number}

@@ -105,14 +105,15 @@ def plan_move(
     if isinstance(method, Obstacle):
         return method
     obstacles: list[Obstacle] = []
-    tried: set[tuple[float, ...]] = set()
-    # Where a replacement fits can depend on which pod goes, if the pods have rules about pods.
-    template = workload.pod.template
-    by_node = template.affinity or template.anti_affinity or template.hard_spread
+    tried: set[object] = set()
     preferred = preference_of(workload)
     for pod in surplus(workload, workload.to_even_out, preferred):
         row = workload.cluster.nodes.row_of[pod.node_name]
-        source = (row,) if by_node else (*kind_of_source(workload, row), preferred.item(row))
+        # Where a replacement fits can depend on which pod goes, if the pods have rules about pods.
+        template = pod.template
+        by_node = template.affinity or template.anti_affinity or template.hard_spread
+        place = row if by_node else (kind_of_source(workload, row), preferred.item(row))
+        source = place, template.node_affinity, template.tolerations  # a webhook may vary these
         if source in tried:
             continue
         result = obstacle_to(pod, workload, method)
