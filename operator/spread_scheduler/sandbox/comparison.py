@@ -22,7 +22,7 @@ FEWER_REPLICAS = 12
 NEEDED_REPLICAS = 8
 OVERSIZED_POD = "too-big"
 LOST_ZONE = "c"
-SETTINGS = {"rebalance": {"enabled": True, "settleSeconds": 2}}
+SETTINGS = {"rebalance": {"enabled": True, "settleSeconds": 2, "trialSeconds": 0}}
 
 PerScheduler = dict[str, dict[str, int]]
 

@@ -1,6 +1,8 @@
 """Moves with the real Deployment, ReplicaSet, StatefulSet, disruption, EndpointSlice, quota and
 garbage-collector controllers."""
 
+import time
+
 import pytest
 
 from spread_scheduler.model.detachment import DETACHED_FROM
@@ -8,6 +10,7 @@ from spread_scheduler.model.pod import DELETION_COST
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
 from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.rollouts import per_zone, roll_out, scale, settle, skew
+from spread_scheduler.scheduling.rebalancing.move import QUOTA_LAG
 from tests import objects as o
 from tests.cluster.observe import events_of, eventually
 from tests.cluster.test_health import metric
@@ -30,6 +33,11 @@ def detached(api):
         if DETACHED_FROM in pod["metadata"].get("annotations", {})
         or pod["metadata"]["ownerReferences"][0]["kind"] == "Deployment"
     ]
+
+
+def stopping(api):
+    found = (pod["metadata"] for pod in api.list("Pod"))
+    return [metadata["name"] for metadata in found if "deletionTimestamp" in metadata]
 
 
 def ended(running, result):
@@ -100,6 +108,8 @@ def test_pods_never_get_ready_there(api, kubelet, rebalancer, fewest_ready):
     in_mid_move(api, kubelet)
     old = {pod["metadata"]["name"] for pod in pods(api) if pod["spec"]["nodeName"][0] != "c"}
 
+    [removed] = eventually(lambda: stopping(api))
+    api.delete("Pod", removed)  # which the kubelet holds back
     first, second = eventually(lambda: len(undone := ended(running, "undone")) == 2 and undone)
 
     assert first["message"] == "the replicas were not Ready within 2 s"
@@ -141,6 +151,28 @@ def test_a_full_quota(api, rebalancer, fewest_ready):
     api.delete("ResourceQuota", "full")
     eventually(lambda: len(ended(running, "moved")) == 2)
     assert (settle(api, "web"), fewest_ready.since_full("web", 6)) == (EVEN, 6)
+
+
+@pytest.mark.long
+def test_a_quota_with_room_for_one_pod_and_pods_that_are_slow_to_stop(api, kubelet, rebalancer):
+    running = rebalancer(trialSeconds=0)
+    in_two_zones(api)
+    api.create(deployment("api", 6))
+    settle(api, "api")
+    api.create(o.manifest("ResourceQuota", "tight", spec={"hard": {"pods": "13"}}))
+    eventually(lambda: api.get("ResourceQuota", "tight")["status"].get("used") == {"pods": "12"})
+    old = {pod["metadata"]["name"] for pod in api.list("Pod")}
+    kubelet.hold(lambda name: name in old)
+
+    api.create(zones({"c": 2}))
+    for _ in range(4):
+        [name] = eventually(lambda: stopping(api))
+        time.sleep(QUOTA_LAG + 2)  # the time that it takes to stop
+        api.delete("Pod", name)
+
+    eventually(lambda: len(running.logged("move ended")) >= 4)
+    assert [each["result"] for each in running.logged("move ended")] == ["moved"] * 4
+    assert settle(api, "web") == settle(api, "api") == EVEN
 
 
 def test_a_budget_that_allows_no_disruption_means_no_move(api, proxy, rebalancer):
