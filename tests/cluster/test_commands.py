@@ -69,7 +69,7 @@ def hand_written():
 
 
 def documented_kinds():
-    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8").replace("\\\n", "")
+    page = (ROOT / "docs" / "inputs.md").read_text(encoding="utf-8").replace("\\\n", "")
     return re.search(r"kubectl get -A -o json (\S+)", page)[1]
 
 
