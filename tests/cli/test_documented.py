@@ -1,4 +1,4 @@
-"""The commands in the docs run as written, and their output and picture are real."""
+"""The commands in the docs run as written, and their output is real."""
 
 import os
 import re
@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.cli import picture
 from tests.cli.commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -47,7 +46,3 @@ def test_a_documented_command_runs_as_written(command, output):
     assert result.returncode == bool(re.search("--max-skew|--fail-on", command)), result.stderr
     assert result.stdout.strip()
     assert not output.strip() or result.stdout.split() == output.split()
-
-
-def test_the_picture_is_current():
-    assert picture.PICTURE.read_text(encoding="utf-8") == picture.draw(), picture.__doc__

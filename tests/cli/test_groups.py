@@ -185,4 +185,4 @@ def test_ecks_quorum_is_among_its_masters():
     [item] = answer("survive", on=[NODES, masters, eck("data", "b1 c1 c1")])["items"]
     assert (item["wanted"], item["quorum"]) == (6, {"needed": 2, "members": 3})
     assert (item["verdict"], item["domain"]) == ("quorum lost", "a")
-    assert "Its quorum is 2 of 3 members, with 1 left." in item["outages"][0]["cost"]
+    assert "Its quorum needs 2 members of 3, and has 1." in item["outages"][0]["cost"]

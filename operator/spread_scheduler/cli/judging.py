@@ -51,6 +51,9 @@ class Judging:
             for each in self.judgements
             for complaint in _complaints(each)
         )
+        bound = (pod.node_name for group in groups for pod in group.pods if pod.node_name)
+        if any(node not in nodes.by_name for node in bound):
+            source.remarks.append("A replica on a node that is not known counts as not Ready.")
         if in_one_zone:
             source.remarks.append(
                 "Warning: every node is in one zone, whose loss would take every workload down."

@@ -34,8 +34,8 @@ def _cost(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
     for need in outcome.unmet:
         have = need.left(outcome.domain)
         if need.verdict == Verdict.QUORUM and left:
-            among = f" of {counted(need.members, 'member')}, with {have:,} {state}"
-            yield f"Its quorum is {need.needed:,}{among * (need.members != wanted)}."
+            among = f" of {need.members:,}, and has {have:,}" * (need.members != wanted)
+            yield f"Its quorum needs {counted(need.needed, 'member')}{among}."
         elif need.verdict == Verdict.BUDGET:
             short = counted(need.needed - have, "pod")
             yield f"The PodDisruptionBudget {need.budget} is {short} short."

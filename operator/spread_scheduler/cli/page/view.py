@@ -46,4 +46,4 @@ def _subject(options: Options, names: tuple[str, ...], source: Source) -> str:
     """What was read, and what was selected of it."""
     read = some([Path(name).name for name in files.split(options.filename) if name != "-"])
     scope = f"namespace {source.scope}" if source.scope else "all namespaces"
-    return ", ".join(filter(None, [read or options.context, scope, options.selector, some(names)]))
+    return " · ".join(filter(None, [read or options.context, scope, options.selector, some(names)]))
