@@ -311,3 +311,10 @@ def test_with_many_domains_only_a_workloads_own_are_listed():
     assert [d["domain"] for d in found["domains"] if d["verdicts"]["down"]] == ["a2"]
     assert sum(d["verdicts"]["survives"] for d in found["domains"]) == 11
     assert text("survive", on=[nodes, web]).splitlines()[1].split()[-2:] == ["down", "a2"]
+
+
+def test_a_member_that_is_pending_with_no_zone_down_lacks_room():
+    third = o.pod("db-2", owner=o.stateful_set("db"), volumes=o.mounts("data"))
+    cluster = [NODES, members("a1 b1"), third]
+    assert item(*cluster)["now"]["verdict"] == "no room to refill"
+    assert "No volume for default/data" in invoke("survive", on=cluster).stderr

@@ -151,7 +151,9 @@ def test_it_is_legible_in_light_and_dark_and_fits_a_phone(show, example, scheme)
 
 
 def test_a_long_list_is_drawn_in_parts_and_printed_whole(show):
-    page = show(of(NODES, [replicas(f"w{n:03}", "a1 b1") for n in range(170)]))
+    page = show(
+        of(o.zones({"a": 1, "b": 1}, pods=400), [replicas(f"w{n:03}", "a1 b1") for n in range(170)])
+    )
     assert page.title() == "All 170 workloads survive the loss of any one zone"
     assert page.get_by_role("status").inner_text() == "The first 60 of 170 workloads."
     page.get_by_role("button", name="Show more").click()

@@ -85,6 +85,9 @@ class Judging:
         judgements = simulate_outages(
             self.judgements, snapshot, self._settings, self.domains, source.progress
         )
+        source.remarks += source.missing_storage(
+            pod for each in judgements for pod in each.worst.stranded.no_room
+        )
         return sorted(
             judgements,
             key=lambda j: (

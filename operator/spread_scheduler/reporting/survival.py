@@ -113,8 +113,10 @@ class _Outages:
     ) -> None:
         waiting = [pod for pod in self._snapshot.cluster.pending.values() if pod.schedulable]
         unplaced = [*waiting, *in_vain]
-        not_replaced = self._by_workload([*staying, *filter(_waits_for_its_volume, unplaced)])
-        no_room = self._by_workload(pod for pod in unplaced if not _waits_for_its_volume(pod))
+        is_an_outage = bool(domain or self._down)
+        tied = {pod.uid: pod for pod in unplaced if is_an_outage and _waits_for_its_volume(pod)}
+        not_replaced = self._by_workload([*staying, *tied.values()])
+        no_room = self._by_workload(pod for pod in unplaced if pod.uid not in tied)
         for each in no_room.keys() | not_replaced.keys():
             before, pods = self.stranded[each].get(NO_DOMAIN, Stranded()), no_room.get(each, [])
             self.stranded[each][domain] = Stranded(
