@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
+from spread_scheduler.cache.arrays import Rows
 from spread_scheduler.cache.lru import LRUCache
+from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.cli.levels import heading_of, levels_json, unknown_keys
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.source import Names, Source, opened
@@ -29,7 +32,7 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import matches
 from spread_scheduler.scheduling.admission import admitted
 from spread_scheduler.scheduling.algorithm import Algorithm, Placement
-from spread_scheduler.scheduling.explanation import Explanation, NodeAccount, explain
+from spread_scheduler.scheduling.explanation import Explanation, explain
 from spread_scheduler.scheduling.scoring import EQUAL_WITHIN
 from spread_scheduler.simulation.replicas import Replicas
 from spread_scheduler.spread.evenness import LevelSpread
@@ -228,7 +231,7 @@ def _verdict(explanation: Explanation) -> Line:
         return [f"{start} ", Span(outcome, "yellow" if explanation.victims else "red")]
     if explanation.decided_by:
         why = f"decided by {', '.join(explanation.decided_by)}"
-    elif sum(account.fits for account in explanation.nodes) > 1:
+    elif explanation.fits.sum() > 1:
         why = "the first by name among equals"
     else:
         why = "the only node that fits"
@@ -236,35 +239,29 @@ def _verdict(explanation: Explanation) -> Line:
 
 
 def _fitting(explanation: Explanation, algorithm: Algorithm, level: Level) -> Iterator[Line]:
-    tiers = algorithm.tiers(explanation.pod)
-
-    def domain(node: NodeAccount) -> str:
-        row = algorithm.cluster.nodes.row_of[node.name]
-        return "" if level.is_host else level.name(level.domains.item(row))
-
-    def rank(node: NodeAccount) -> tuple[object, ...]:
-        totals = (sum(node.scores[p.name] * p.weight for p in tier) for tier in tiers)
-        return node.name != explanation.chosen, *(-round(total, 9) for total in totals)
-
-    ranked = sorted((node for node in explanation.nodes if node.fits), key=rank)
-    if len(ranked) < 2:
+    nodes, scores = explanation.table, explanation.scores
+    fitting = explanation.rows[explanation.fits[explanation.rows]]
+    if len(fitting) < 2 or explanation.chosen is None:
         return
-    # The best of each domain shows why that domain lost, where the next best overall would not.
-    leaders = set({domain(node): node.name for node in reversed(ranked)}.values())
-    picked = sorted(ranked, key=lambda node: node.name not in leaders)[:_BEST_SHOWN]
-    shown = sorted(picked, key=rank)
-    varying = [
-        name
-        for name, score in shown[0].scores.items()
-        if any(abs(node.scores[name] - score) > EQUAL_WITHIN for node in shown)
+    chosen = nodes.row_of[explanation.chosen]
+    totals = [
+        sum((scores[p.name][fitting] * p.weight for p in tier), np.zeros(len(fitting))).round(9)
+        for tier in algorithm.tiers(explanation.pod)
     ]
-    decisive = [name for name in shown[0].scores if name in explanation.decided_by]
+    ranked = fitting[np.lexsort((*(-total for total in reversed(totals)), fitting != chosen))]
+    # The best of each domain shows why that domain lost, where the next best overall would not.
+    is_outdone = np.ones(len(ranked), bool)
+    is_outdone[np.unique(level.domains[ranked], return_index=True)[1]] = False
+    shown = ranked[np.sort(is_outdone.argsort(kind="stable")[:_BEST_SHOWN])]
+    varying = [name for name, each in scores.items() if np.ptp(each[shown]) > EQUAL_WITHIN]
+    decisive = [name for name in scores if name in explanation.decided_by]
     kept = list(dict.fromkeys(decisive + varying))[: max(_SCORES_SHOWN, len(decisive))]
-    columns = [name for name in shown[0].scores if name in kept]
+    columns = [name for name in scores if name in kept]
     rows: list[Line] = [["FITS", "" if level.is_host else heading_of(level.noun), *columns]]
-    for node in shown:
-        name = Span(node.name, "green" if node.name == explanation.chosen else "")
-        rows.append([name, domain(node), *(f"{node.scores[c]:.4g}" for c in columns)])
+    for row in shown.tolist():
+        name = Span(nodes.name(row), "green" if row == chosen else "")
+        domain = "" if level.is_host else level.name(level.domains.item(row))
+        rows.append([name, domain, *(f"{scores[column][row]:.4g}" for column in columns)])
     yield []
     yield from table(rows, indent="  ")
     if len(ranked) > len(shown):
@@ -272,17 +269,21 @@ def _fitting(explanation: Explanation, algorithm: Algorithm, level: Level) -> It
 
 
 def _refused(explanation: Explanation) -> Iterator[Line]:
-    by_reason = defaultdict(list)
-    for node in explanation.nodes:
-        for reason in node.reasons:
-            by_reason[reason].append(node.name)
-    if by_reason:
-        commonest = sorted(by_reason.items(), key=lambda pair: (-len(pair[1]), pair[0]))
-        rows: list[Line] = [[f"{len(nodes):,}", why, _few(nodes)] for why, nodes in commonest]
+    every = explanation.rows
+    by_reason = {why: every[among[every]] for why, among in explanation.refused.items()}
+    commonest = sorted(by_reason.items(), key=lambda pair: (-len(pair[1]), pair[0]))
+    if lines := [
+        [f"{len(rows):,}", why, _few(rows, explanation.table)]
+        for why, rows in commonest
+        if len(rows)
+    ]:
         yield []
-        yield from table([["REFUSED", "REASON", "NODES"], *rows], indent="  ")
+        yield from table([["REFUSED", "REASON", "NODES"], *lines], indent="  ")
 
 
-def _few(nodes: list[str]) -> str:
+def _few(rows: Rows, nodes: NodeTable) -> str:
     """Three of a cloud's node names would be wider than a terminal."""
-    return some(nodes, most=1 if len("".join(nodes[:3])) > _ROOM_FOR_NAMES else 3)
+    names = [nodes.name(row) for row in rows[:3]]
+    names = names[:1] if len("".join(names)) > _ROOM_FOR_NAMES else names
+    rest = len(rows) - len(names)
+    return ", ".join(names) + (f" and {rest:,} more" if rest else "")

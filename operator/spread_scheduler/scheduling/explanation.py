@@ -3,7 +3,8 @@
 import numpy as np
 from msgspec import Struct
 
-from spread_scheduler.cache.arrays import Mask
+from spread_scheduler.cache.arrays import Mask, Numbers, Rows
+from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.algorithm import Algorithm, Placement
@@ -13,7 +14,6 @@ from spread_scheduler.scheduling.warnings import PodWarning
 
 class NodeAccount(Struct, frozen=True):
     name: str
-    zone: str
     fits: bool
     reasons: list[str]
     scores: dict[str, float]
@@ -27,7 +27,25 @@ class Explanation(Struct, frozen=True):
     warnings: list[PodWarning]
     nominated: str | None  # where preemption would make room
     victims: list[Pod]
-    nodes: list[NodeAccount]  # by name
+    table: NodeTable  # which must stay as it is while the rest is read
+    rows: Rows  # of every node, by name
+    fits: Mask
+    refused: dict[str, Mask]  # by reason
+    scores: dict[str, Numbers]  # by priority; true only where the pod fits
+
+    @property
+    def nodes(self) -> list[NodeAccount]:
+        """By name. This walks them all, which takes far longer than the decision."""
+        scores = {priority: each.tolist() for priority, each in self.scores.items()}
+        return [
+            NodeAccount(
+                self.table.name(row),
+                fits := bool(self.fits[row]),
+                [reason for reason, among in self.refused.items() if among[row]],
+                {priority: each[row] for priority, each in scores.items()} if fits else {},
+            )
+            for row in self.rows.tolist()
+        ]
 
 
 def explain(pod: Pod, algorithm: Algorithm) -> Explanation:
@@ -44,15 +62,12 @@ def _explain(pod: Pod, algorithm: Algorithm) -> Explanation:
     preemption = None if isinstance(decision, Placement) else preempt_now(pod, decision, algorithm)
     scores = _scores(pod, algorithm, placement.filtered.fits) if placement else {}
 
-    def account(name: str) -> NodeAccount:
-        row, zone = nodes.row_of[name], nodes.by_name[name].zone
-        if filtered and filtered.fits[row]:
-            return NodeAccount(name, zone, True, [], {p: each[row] for p, each in scores.items()})
-        if filtered:
-            return NodeAccount(name, zone, False, filtered.reasons_at(row), {})
-        assert not isinstance(decision, Placement)
-        return NodeAccount(name, zone, False, [decision.cause], {})
-
+    refused: dict[str, Mask] = {}
+    for _, (reason, among, _) in filtered.failed_predicates if filtered else ():
+        refused[reason] = among | refused.get(reason, False)
+    if not filtered and not isinstance(decision, Placement):
+        refused[decision.cause] = nodes.present.copy()
+    rows = nodes.present.nonzero()[0]
     return Explanation(
         pod=pod,
         chosen=placement.node if placement else None,
@@ -61,16 +76,20 @@ def _explain(pod: Pod, algorithm: Algorithm) -> Explanation:
         warnings=decision.warnings,
         nominated=preemption.node or None if preemption else None,
         victims=preemption.victims if preemption else [],
-        nodes=[account(name) for name in sorted(nodes.by_name)],
+        table=nodes,
+        rows=rows[nodes.name_order[rows].argsort()],
+        fits=filtered.fits if filtered else np.zeros_like(nodes.present),
+        refused=refused,
+        scores=scores,
     )
 
 
-def _scores(pod: Pod, algorithm: Algorithm, fits: Mask) -> dict[str, list[float]]:
+def _scores(pod: Pod, algorithm: Algorithm, fits: Mask) -> dict[str, Numbers]:
     state = CycleState(pod, algorithm.cluster, algorithm.settings)
     return {
         priority.name: np.broadcast_to(
             priority.scores(state, algorithm.cluster, fits), fits.shape
-        ).tolist()
+        ).copy()
         for tier in algorithm.tiers(pod)
         for priority in tier
     }
