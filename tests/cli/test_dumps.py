@@ -201,6 +201,10 @@ def test_files_without_nodes_get_no_answer(command, rest):
     assert "no nodes" in refusal(command, on=[rest])
 
 
+def test_a_kind_that_may_be_the_missing_nodes_is_named():
+    assert refusal("report", on=[NODES[0] | {"kind": "Nœud"}, WEB]).endswith("passed over: Nœud")
+
+
 def test_explain_says_so_if_there_is_no_pod():
     assert "no other pod either" in invoke("explain", on=[NODES]).stderr
 
@@ -228,6 +232,14 @@ def test_no_gate_passes_on_a_chart_whose_workloads_are_of_other_kinds(tmp_path):
     result = invoke("simulate", *change, "--max-pending", 0, on=[NODES, WEB])
     assert result.exit_code == 2
     assert result.stderr.endswith("no pod, node or built-in workload, only Rollout\n")
+
+
+def test_no_gate_passes_on_an_export_that_failed(tmp_path):
+    empty = write(tmp_path, {"pods.json": ""}) / "pods.json"
+    change = applying(tmp_path, o.deployment("web", 2))
+    result = invoke("simulate", "-f", empty, *change, "--max-pending", 0, on=[NODES])
+    assert result.exit_code == 2
+    assert result.stderr.endswith(f"no gate can pass: {empty} is empty\n")
 
 
 def test_it_is_said_when_most_of_the_input_is_passed_over():

@@ -58,6 +58,7 @@ CHAIN = "a0: &a0 x\n" + "".join(f"a{n}: &a{n} [*a{n - 1}]\n" for n in range(1, 3
         (b'{"a": 1, "a": 2}', "the key 'a' is given twice"),
         (b'{"items": [\n{"kind": "Po', "line 2, column 10: Unterminated string"),
         (b"a:\n\tb: 1", "line 2, column 1: found character.*line 2 has a tab"),
+        (b'// nodes\n{\n  "a": 1\n}', "line 1 is a comment"),
         (b"```yaml\na: 1\n```", "remove the Markdown fence"),
         ("a:\u00a01\nb: 2".encode(), "line 1 has a no-break space"),
         (b"name: {{ .Release.Name }}", "line 1: a key must be text; is this a template"),

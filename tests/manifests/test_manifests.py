@@ -55,6 +55,11 @@ def test_pods_that_were_copied_with_their_uid_are_both_there():
     ("parts", "message"),
     [
         (("labels: {v: 1.10}", "", ""), "metadata.labels.v: 1.1 is not text; put it in quotes"),
+        (
+            ("", "", "nodeSelector: {zone: 'a '}"),
+            "spec.nodeSelector.zone: 'a ' only looks like 'a'",
+        ),
+        (("labels: {app: \uff57eb}", "", ""), r"metadata.labels.app: '\uff57eb' only looks like"),
         (("", "", "nodeSelector: {ssd: yes}"), "spec.nodeSelector.ssd: true is not text"),
         (
             ("", "resources: {limits: {memory: 1GB}}", ""),
@@ -118,6 +123,14 @@ def test_a_controller_without_a_template_selects_pods_but_makes_none():
         simulate(load(json.dumps(bare)), Settings(), Changes())
 
 
+def test_an_empty_value_of_a_chart_gets_the_api_servers_default():
+    assert pod_of(spec="schedulerName: ''").template.scheduler_name == "default-scheduler"
+    unset = {"podManagementPolicy": "", "updateStrategy": {"type": ""}}
+    [db] = load(json.dumps(o.stateful_set("db", fields=unset))).controllers.values()
+    assert db.spec.pod_management_policy == "OrderedReady"
+    assert db.spec.update_strategy.type == "RollingUpdate"
+
+
 def test_fields_that_scheduling_does_not_read_are_passed_over():
     assert pod_of("", "resizePolicy: []", "hostnameOverride: h, nextYears: 1").name == "p"
 
@@ -141,6 +154,7 @@ def test_a_mistake_in_an_edited_dump_is_found_too():
         ("replicas: 3", "document 1: kind: missing"),
         ("just words", "document 1 is not a Kubernetes object"),
         ("kind: Deploymnet", "'Deploymnet' is spelt Deployment"),
+        ("kind: \uff2c\uff49\uff53\uff54\nitems: []", "is spelt List"),
         ("kind: LIST\nitems: []", "'LIST' is spelt List"),
         ("kind: Node\nmetadata: {name: ''}", "Node: metadata.name: missing"),
         ("kind: List\nitems: [{kind: Node}]", "document 1, item 1: Node: metadata.name: missing"),

@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 Progress = Callable[[str], None]
 
-_DUMP_BOTH = "dump both: kubectl get nodes,pods -A -o json"
 _SCHEDULERS_ASKED = 10
 _MANY_PODS = 10_000
 
@@ -108,6 +107,8 @@ class Source:
                         self._config_maps[Name.of(manifest.obj)] = manifest.obj
                     else:
                         yield manifest
+            if name in self.passed_over.empty[-1:]:
+                self.gap = f"{name} is empty"
         self.objects_read += seen
         if given and not seen:
             nothing = f"{', '.join(given)}: no object that bears on scheduling."
@@ -121,10 +122,11 @@ class Source:
         cluster = self.snapshot.cluster
         pods = [pod for pod in cluster.placed.values() if namespace in ("", pod.namespace)]
         known = cluster.nodes.by_name.keys() | more
-        if not known and pods:
-            raise BadInput(f"there are pods but no nodes; {_DUMP_BOTH}")
-        if not known and not self._live:
-            raise BadInput(f"there are no nodes in the files; {_DUMP_BOTH}")
+        if not known and (pods or not self._live):
+            what = "there are pods but no nodes" if pods else "there are no nodes in the files"
+            kinds = sorted(self.passed_over.kinds)
+            others = f"; passed over: {some(kinds)}" if kinds else ""
+            raise BadInput(f"{what}; dump both: kubectl get nodes,pods -A -o json{others}")
         strays = sum(pod.node_name not in known for pod in pods)
         if 2 * strays > len(pods):
             self.gap = f"most pods, {strays:,} of {len(pods):,}, are on nodes that are not known"

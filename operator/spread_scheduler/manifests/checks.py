@@ -5,6 +5,7 @@ Under the key `*` is the rule for every value of a mapping, and under `.` one fo
 """
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -15,6 +16,8 @@ from spread_scheduler.model.quantity import nanos
 Rule = Callable[[Any], object] | dict[str, "Rule"] | list["Rule"]
 
 _LABEL_MAPS = ("labels", "matchLabels", "nodeSelector")
+# The API server gives these their defaults if they are "", as a chart's unset value leaves them.
+_DEFAULTED = ("schedulerName", "podManagementPolicy", "type")
 
 
 class FieldError(ValueError):
@@ -35,7 +38,7 @@ def without_nulls(value: Any, depth: int = 0, labels: bool = False) -> Any:
         return {
             key: "" if item is None else without_nulls(item, depth + 1, key in _LABEL_MAPS)
             for key, item in value.items()
-            if item is not None or labels
+            if labels or (item is not None and (item != "" or key not in _DEFAULTED))
         }
     return value
 
@@ -81,6 +84,9 @@ def one_of(*allowed: str) -> Rule:
 def text(value: Any) -> None:
     if not isinstance(value, str):
         raise FieldError(f"{_shown(value)} is not text; put it in quotes")
+    # No name, key or label may have these, and the eye takes the value for the plain one.
+    if (plain := unicodedata.normalize("NFKC", value).strip(" \t")) != value:
+        raise FieldError(f"{value[:60]!a} only looks like {_shown(plain)}; type it again")
 
 
 def quantity(value: Any) -> None:

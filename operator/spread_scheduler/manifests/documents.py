@@ -130,6 +130,8 @@ def _hint(lines: list[bytes]) -> str:
     for number, line in list(enumerate(lines, 1))[-1:-4:-1]:
         if line.startswith(b"```"):
             return "; remove the Markdown fence"
+        if line.lstrip().startswith(b"//"):
+            return f"; line {number} is a comment, which JSON does not have"
         if "\N{NO-BREAK SPACE}".encode() in line:
             return f"; line {number} has a no-break space"
         if b"\t" in line:

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from functools import lru_cache
 from typing import Any
 
@@ -78,5 +79,6 @@ def kind_of(name: str, document: Fields, place: str) -> Kind | None:
 
 @lru_cache
 def _misspelt(name: str) -> str | None:
-    close = difflib.get_close_matches(name.lower(), _SPELLINGS, n=1, cutoff=0.85)
+    plain = unicodedata.normalize("NFKC", name).lower()
+    close = difflib.get_close_matches(plain, _SPELLINGS, n=1, cutoff=0.85)
     return _SPELLINGS[close[0]] if close else None
