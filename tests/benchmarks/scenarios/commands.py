@@ -1,38 +1,43 @@
-"""The commands on a dump as `kubectl get nodes,pods -A -o json` writes it, with no API server.
+"""The commands on dumps of lifelike pods, with no API server, at two sizes.
 
-Lifelike pods, 10 a workload and 30 a node. `uneven` has every workload in one zone. The last two
-cases grow one workload on a fixed cluster. The peer of `report` is Python's `json.load`, which
-only decodes the dump.
+`stateful-set`, `deployment` and `explain-replicas` grow one workload on a fixed cluster; the others
+grow nodes and pods alike. The peer of `report` is Python's `json.load`, which only decodes a dump.
 """
 
-import json
 import os
 import subprocess
 import sys
 import tempfile
-import textwrap
-from functools import cache
-from itertools import chain
-from pathlib import Path
 
-from tests import objects
-from tests.benchmarks import lifelike, populations
+from tests.benchmarks import dumps, populations
 from tests.benchmarks.contenders import JSON_LOAD, OURS
 from tests.benchmarks.results import Target
-from tests.benchmarks.stamping import uid_for
 
 CPU, MEMORY = "s of CPU", "MiB at peak"
 
-# The dump, and the arguments. {} stands for a fifteenth of the pods.
+# The dump, the arguments, and words that the answer must have.
+ANY_APP = "app-00000"
 COMMANDS = {
-    "report": ("even", "report --max-skew 1"),
-    "report-uneven": ("uneven", "report"),
-    "explain": ("even", "explain deploy/app-00000"),
-    "fail-zone": ("even", "simulate --fail-zone zone-a"),
-    "survive": ("even", "survive"),
-    "rebalance": ("uneven", "simulate --rebalance"),
-    "stateful-set": ("workloads", "simulate --scale sts/db={} --restart sts/db"),
-    "deployment": ("workloads", "simulate --scale deploy/web={} --restart deploy/web"),
+    "report": (dumps.even, "report --max-skew 1 -o json", ANY_APP),
+    "report-uneven": (dumps.uneven, "report -o json", ANY_APP),
+    "survive": (dumps.even, "survive -o json", ANY_APP),
+    "read-cluster-info": (dumps.cluster_info, "report deploy/app-00000", ANY_APP),
+    "read-many-files": (dumps.many_files, "report deploy/app-00000", ANY_APP),
+    "read-yaml": (dumps.as_yaml, "report deploy/app-00000", ANY_APP),
+    "explain": (dumps.even, "explain deploy/app-00000 -o json", ANY_APP),
+    "explain-backlog": (dumps.backlog, "explain", "would go to"),
+    "explain-replicas": (dumps.one_workload, "explain deploy/app-00000", "WOULD GO TO"),
+    "apply": (dumps.even, "simulate --apply {chart}", "deploy/new-0"),
+    "drain": (dumps.even, "simulate {drains}", ANY_APP),
+    "lose-zone": (dumps.even, "simulate --lose-zone zone-a", ANY_APP),
+    "fail-zone": (dumps.even, "simulate --fail-zone zone-a -o json", ANY_APP),
+    "rebalance": (dumps.uneven, "simulate --rebalance -o json", "Rebalanced"),
+    "stateful-set": (dumps.controllers, "simulate --scale sts/db={many} --restart sts/db", "after"),
+    "deployment": (
+        dumps.controllers,
+        "simulate --scale deploy/web={many} --restart deploy/web",
+        "after",
+    ),
 }
 SIZES = {"15k": 15_000, "150k": 150_000}
 CASES = {f"{name}-{size}": (name, pods) for name in COMMANDS for size, pods in SIZES.items()}
@@ -42,66 +47,31 @@ RUNS = 1
 TARGETS = [
     Target(CPU, "report-150k", ("report-150k", JSON_LOAD), at_most=1),
     Target(MEMORY, "report-150k", ("report-150k", JSON_LOAD), at_most=0.1),
-    *(Target(CPU, f"{name}-150k", (f"{name}-15k", OURS), at_most=15) for name in COMMANDS),
+    *(
+        Target(figure, f"{name}-150k", (f"{name}-15k", OURS), at_most=most)
+        for figure, most in ((CPU, 15), (MEMORY, 10))
+        for name in COMMANDS
+    ),
 ]
-
-_LOAD = """
-import json, sys
-print(json.dumps({"items": len(json.load(open(sys.argv[1], "rb"))["items"])}))
-"""
-_folder = cache(lambda: tempfile.TemporaryDirectory(prefix="spread-scheduler-dumps-"))
+_LOAD = "import json, sys; print(json.load(open(sys.argv[1], 'rb'))['items'][-1])"
 
 
 def measure(case, contender, scale):
     name, pods = CASES[case]
-    shape, arguments = COMMANDS[name]
-    arguments = arguments.format(scale(pods // 15)).split()
-    dump = _dump(shape, scale(pods))
-    command = ["-m", "spread_scheduler", *arguments, "-o", "json", "-f", dump]
+    (shape, arguments, expected), pods = COMMANDS[name], scale(pods)
+    arguments = arguments.format(
+        many=pods // 15,
+        chart=dumps.dump(dumps.chart, pods),
+        drains=" ".join(f"--drain {populations.node_name(n)}" for n in range(pods // 300 + 1)),
+    )
+    command = ["-m", "spread_scheduler", *arguments.split(), "-f", dumps.dump(shape, pods)]
     if contender == JSON_LOAD:
-        command = ["-c", _LOAD, dump]
-    with tempfile.TemporaryFile() as output:
+        command, expected = ["-c", _LOAD, command[-1]], "nodeName"
+    with tempfile.TemporaryFile("w+") as output:
         process = subprocess.Popen([sys.executable, *command], stdout=output)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         assert process.returncode == 0, f"{command} ended with {process.returncode}"
         output.seek(0)
-        answer = json.load(output)
-    assert answer.get("items") or answer.get("placed"), f"{command} had nothing to say"
+        assert any(expected in line for line in output), f"{command} did not say {expected!r}"
     return {CPU: usage.ru_utime + usage.ru_stime, MEMORY: usage.ru_maxrss / 1024}
-
-
-@cache
-def _dump(shape, pods):
-    path = Path(_folder().name, f"{shape}-{pods}.json")
-    if shape == "workloads":
-        one_by_one = {"strategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
-        workloads = [objects.stateful_set("db", 0), objects.deployment("web", 0, fields=one_by_one)]
-        nodes = objects.zones(dict.fromkeys(populations.ZONES, 40))
-        path.write_text(json.dumps(objects.flatten([nodes, workloads])))
-        return path
-    node_count = max(pods // 30 // 3, 1) * 3
-    running = populations.running_workloads(pods, node_count)[-1].rows
-    if shape == "uneven":
-        for index, row in enumerate(running):
-            zone = index // populations.REPLICAS % 3
-            row["node"] = populations.node_name((3 * index + zone) % node_count)
-    items = chain(
-        _stored(lifelike.node, populations.nodes(node_count).rows), _stored(lifelike.pod, running)
-    )
-    with path.open("w") as file:
-        file.write(f'{{\n    "apiVersion": "v1",\n    "items": [\n{next(items)}')
-        file.writelines(f",\n{item}" for item in items)
-        file.write('\n    ],\n    "kind": "List"\n}\n')
-    return path
-
-
-def _stored(build, rows):
-    """Each as kubectl indents it. Filling in one text is far quicker than encoding each."""
-    manifest = build(**{key: f"@{key}@" for key in rows[0]})
-    manifest["metadata"] |= {"uid": "@uid@", "resourceVersion": "1"}
-    manifest["metadata"]["creationTimestamp"] = lifelike.TIME
-    text = textwrap.indent(json.dumps(manifest, indent=4, sort_keys=True), " " * 8)
-    for key in (*rows[0], "uid"):
-        text = text.replace(f"@{key}@", f"%({key})s")
-    return (text % (row | {"uid": uid_for(row["name"])}) for row in rows)
