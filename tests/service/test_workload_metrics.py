@@ -81,10 +81,11 @@ async def test_a_new_leader_finds_those_that_slipped_past_while_no_replica_ran()
 @on_fake_clock
 async def test_a_detached_pod_is_named_with_its_deployment():
     owner = o.deployment("web", namespace="shop")
-    detached = o.pod("web-1-moved", owner=owner, on="a1", namespace="shop")
-    _, metrics = measuring(detached, web("a1 b1", "1"))
+    detached = o.pod("web-7d9f8c6b54-moved", owner=owner, on="a1", namespace="shop")
+    somebodys = o.pod("web-debug-x7k2p", owner=owner, on="a1", namespace="shop")
+    _, metrics = measuring(detached, somebodys, web("a1 b1", "1"))
     figures = await metrics.measure()
-    assert served(figures.named(), "workload_detached_pod") == {(WEB, "web-1-moved"): 1}
+    assert served(figures.named(), "workload_detached_pod") == {(WEB, "web-7d9f8c6b54-moved"): 1}
     assert served(figures.totals(), "detached_pods") == {(): 1}
 
 

@@ -19,6 +19,7 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.revision import ROLLOUT_HASH
 from spread_scheduler.model.selectors import REVISION_OF
 from spread_scheduler.scheduling.admission import NAMESPACE_LABEL, is_given_by_its_namespace
+from spread_scheduler.scheduling.rebalancing.undo import verified
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.spread.levels import joined_keys, levels_of
 from spread_scheduler.spread.workloads import workloads
@@ -111,7 +112,9 @@ class WorkloadMetrics:
         owners = {pod.label_set.owner for pod in pods if pod.is_for(settings)}
         ours = [pod for pod in pods if pod.label_set.owner in owners]
         figures.detached.update(
-            (workload_name(pod), pod.name) for pod in ours if pod.detached and not pod.terminating
+            (workload_name(pod), pod.name)
+            for pod in ours
+            if verified(pod, cluster) and not pod.terminating
         )
         # Each is measured as it is made, since the cluster changes during the pauses.
         found = workloads(cluster, ours, settings)

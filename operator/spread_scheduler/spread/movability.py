@@ -72,9 +72,10 @@ def _has_other_pods(workload: Workload) -> bool:
     nodes, labels = workload.cluster.nodes, workload.pod.label_set.labels
     key = REVISION_OF if REVISION_OF in labels else OWNER
     family = in_namespace(workload.namespace, equal_to({key: labels[key]}))
-    per_node = workload.cluster.count(PodSet((family,), with_terminating=True))
-    sound = nodes.present & ~nodes.in_transition
-    return bool(per_node[sound].sum() > sound[workload.rows].sum())
+    own = {pod.uid for pod in workload.pods}
+    pods = workload.cluster.counts.members(PodSet((family,), with_terminating=True))
+    rows = [nodes.row_of[pod.node_name] for pod in pods if pod.uid not in own]
+    return bool(rows) and bool((nodes.present & ~nodes.in_transition)[rows].any())
 
 
 def method_for(workload: Workload) -> Method | Obstacle:

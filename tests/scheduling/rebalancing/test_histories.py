@@ -218,12 +218,12 @@ def random_history(seed):
     history.end()
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_many_faults(seed):
     random_history(seed)
 
 
 @pytest.mark.long
 def test_many_faults_with_more_seeds():
-    for seed in range(16, 400):
+    for seed in range(8, 400):
         random_history(seed)

@@ -147,17 +147,21 @@ def test_a_replacement_that_outlives_its_move_does_not_preempt_but_a_new_replica
     replica_set = world.get("ReplicaSet", "web-1")
     late = o.pod("late", owner=replica_set, cpu="1", priority=5)
     world.driver.apply(late)
-    assert {type(action).__name__ for action in world.driver.run(1)} == {"Unschedulable"}
+    kinds = {type(action).__name__ for action in world.driver.run(1)}
+    assert kinds & {"Unschedulable", "Preempt"} == {"Unschedulable"}
     replica_set["spec"]["replicas"] = 3
     world.apply(replica_set)
     assert "Preempt" in {type(action).__name__ for action in world.driver.run(3)}
 
 
-def test_the_replacement_of_an_evicted_pod_waits_for_that_pods_room():
+@pytest.mark.parametrize("rejected", [False, True], ids=["the first", "a second"])
+def test_the_replacement_of_an_evicted_pod_waits_for_that_pods_room(rejected):
     world = crowded(annotations={REBALANCE: "evict"})
     world.stop_seconds = 60
-    world.run(LONG, until=lambda: len(world.pods) == 3)
+    world.run(LONG, until=lambda: world.zones()["c" if rejected else "-"])
     take(world, "c1", "2")
+    if rejected:
+        world.delete("web-2")
     assert (world.run(80).zones(), len(world.ready())) == ({"a": 2}, 2)
 
 
@@ -166,11 +170,12 @@ def test_the_replacement_of_an_evicted_pod_waits_for_that_pods_room():
 
 @pytest.mark.parametrize("annotations", [{}, {COST: "100"}], ids=["our costs", "their costs"])
 @pytest.mark.parametrize("new_leader", [False, True])
-@pytest.mark.parametrize("other", ORIGINAL)
+@pytest.mark.parametrize("is_the_old_pod", [False, True])
 def test_an_undo_removes_the_replacement_though_another_pod_is_briefly_unready(
-    other, new_leader, annotations
+    is_the_old_pod, new_leader, annotations
 ):
     world = mid_move(annotations=annotations).run(READY - 2)
+    other = next(name for name in ORIGINAL if (name in world.detached()) == is_the_old_pod)
     world.make_unready(other)
     world.annotate(other, {COST: "-1000"})
     if new_leader:

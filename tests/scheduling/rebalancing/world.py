@@ -6,7 +6,7 @@ from copy import deepcopy
 from itertools import count
 
 from spread_scheduler.scheduling.actions import Bind, Unschedulable
-from spread_scheduler.scheduling.rank_repairs import Rerank
+from spread_scheduler.scheduling.rank_repairs import CostsTakenOver, Rerank
 from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 from tests import objects as o
 from tests.scheduling.driver import Driver
@@ -219,7 +219,7 @@ class World:
         elif isinstance(action, MoveEnded):
             self.log.append((self.driver.now, action))
         else:
-            assert type(action) is Unschedulable, action
+            assert type(action) in (Unschedulable, CostsTakenOver), action
 
     def _write(self, action):
         if self.refuses(action):

@@ -118,20 +118,21 @@ class Executor:
     def forbids_preemption(self, pod: Pod, message: str) -> bool:
         """Whether a pod that fits nowhere is there only because of a move. A surge is undone."""
         move, owner = self._of_its_workload(pod), owner_of(pod)
-        if move and move.detachment is None:
-            return move.has_begun
-        if move and move.replacement == pod.uid:
+        if move and move.detachment and move.replacement == pod.uid:
             move.give_up(f"the replacement fits nowhere: {message.removesuffix('.')}")
             self.timers.set(move, self._clock())
         controller = pod.label_set.owner
         if not (controller and (move or (self.is_running and self._settings.rebalance.enabled))):
             return False
+        placed = int(self._cluster.count(PodSet((owned_by(*owner),))).sum())
+        if move and move.detachment is None:  # the evicted pod's room is about to be free
+            is_replaced = move.phase is Phase.STOPPING and move.result == "moved"
+            return move.has_begun and not is_replaced and placed <= len(move.others)
         # This also holds for a second replacement, and for one that has outlived its move.
         replica_set = self._cluster.workloads.get(("ReplicaSet", pod.namespace, controller.name))
         old = (self._cluster.placed.get(each.plan.pod.uid) for each in self.by_owner[owner])
         detached = sum(bool(each and each.detached and not each.terminating) for each in old)
-        placed = self._cluster.count(PodSet((owned_by(*owner),))).sum()
-        return replica_set is not None and bool(placed + detached >= replica_set.replicas)
+        return replica_set is not None and placed + detached >= replica_set.replicas
 
     def advance(self, move: ActiveMove) -> MoveWrite | None:
         """Of a move whose time has come. If it has ended, it is for the caller to forget it."""

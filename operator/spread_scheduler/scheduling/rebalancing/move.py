@@ -96,12 +96,9 @@ class ActiveMove:
         """The first trouble is the one that is reported."""
         if self.phase in (Phase.STOPPING, Phase.UNDOING, Phase.ENDED):
             return
-        self.to_blame = to_blame
-        if self.detachment:
-            self.enter(Phase.UNDOING)
-            self.result, self.why = "undone", why
-        else:
-            self.end("failed" if to_blame else "abandoned", why)
+        self.enter(Phase.UNDOING if self.detachment else Phase.STOPPING)
+        self.result = "undone" if self.detachment else "failed" if to_blame else "abandoned"
+        self.why, self.to_blame = why, to_blame
 
     def follow(self, cluster: Cluster, settings: Settings, now: float) -> bool:
         """Brings a move that has begun to its present phase. True if that has a write to make."""
@@ -132,8 +129,9 @@ class ActiveMove:
             self.end("abandoned", "somebody else deleted the pod")
         else:
             self.enter(Phase.STOPPING)
+            self.result, self.why = "moved", ""
         if self.phase is Phase.STOPPING and (old is None or self.is_overdue(settings, now)):
-            self.end("moved")
+            self.enter(Phase.ENDED)
         return self.phase is Phase.UNDOING
 
     def _follow_detached(self, old: Pod, cluster: Cluster, settings: Settings, now: float) -> bool:

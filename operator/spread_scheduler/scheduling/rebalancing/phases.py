@@ -18,7 +18,7 @@ class Phase(Enum):
     STARTING = auto()  # the pod is being detached, or evicted
     REPLACING = auto()  # the replacement has yet to be Ready
     EVICTING = auto()  # the detached pod
-    STOPPING = auto()  # the replacement serves, and the old pod has yet to go
+    STOPPING = auto()  # the result is settled, and the old pod has yet to go
     UNDOING = auto()  # the detached pod is being put back
     ENDED = auto()
 
