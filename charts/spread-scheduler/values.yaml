@@ -23,7 +23,7 @@ config:
   spreadSelectors: all
   # The node labels that each workload is spread over, the most important first.
   spreadOver: [topology.kubernetes.io/zone, kubernetes.io/hostname]
-  # Spreading outranks every pod's preferences, and not only those of pods that ask for it.
+  # spreadOver outranks every pod's preferences.
   spreadFirst: false
   # Of the nodes that are equal on every level, take the fullest.
   packing: false
@@ -33,6 +33,17 @@ config:
   evenScaleDown: true
   # Evict pods of lower priority to make room. If false, the scheduler may not delete pods.
   preemption: true
+  # How many of each workload's pods the values of a node label are due. See docs/shares.md.
+  shares: {}
+  # Tell a node autoscaler of the spreading. See docs/autoscalers.md.
+  autoscaling:
+    # The zone constraint that the webhook adds: soft for Karpenter, hard for cluster-autoscaler,
+    # or none.
+    constraint: soft
+    # The zones in which a node can be had, even while they have none.
+    zones: []
+    # For how long a pod that had no room may wait for a node that is on its way in a short zone.
+    waitSeconds: 30
   # Move running pods of uneven workloads. See docs/rebalancing.md.
   rebalance:
     # If true, the scheduler gets the permissions to evict pods and to patch their metadata.

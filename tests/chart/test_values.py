@@ -24,8 +24,9 @@ def test_the_schema_of_config_is_that_of_the_settings():
         properties = definitions[name]["properties"].items()
         return {key: {k: v for k, v in rule.items() if k != "default"} for key, rule in properties}
 
-    nested = {"type": "object", "additionalProperties": False, "properties": rules("Rebalance")}
-    assert SCHEMA["properties"]["config"]["properties"] == rules("Settings") | {"rebalance": nested}
+    closed = {"type": "object", "additionalProperties": False}
+    nested = {n.lower(): closed | {"properties": rules(n)} for n in ("Autoscaling", "Rebalance")}
+    assert SCHEMA["properties"]["config"]["properties"] == rules("Settings") | nested
 
 
 def test_config_spells_out_the_default_of_every_setting():

@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from spread_scheduler.model.settings import PriorityName, Settings, parse_settings
-from tests.objects import node, pod
+from tests.objects import anti_affinity, node, pod, term
 from tests.situations import cluster_of, explained
 
 
@@ -37,9 +37,14 @@ def test_a_wrong_setting_gets_one_line_with_the_key_and_what_is_allowed(document
     assert "\n" not in str(error.value)
 
 
+WEB = {"app": "web"}
+
+
 def test_every_priority_can_be_given_a_weight():
     def scored(**weights):
         settings = {"serviceAntiAffinityLabel": "rack", "weights": weights}
-        return explained(pod("p"), cluster_of(node("n")), **settings).nodes[0].scores.keys()
+        apart = pod("p", WEB, affinity=anti_affinity(preferred=[(1, term(WEB))]))
+        told = explained(apart, cluster_of(node("m"), node("n")), **settings)
+        return {name.partition("(")[0] for name in told.nodes[0].scores}
 
     assert all(name in scored() - scored(**{name: 0}) for name in get_args(PriorityName))

@@ -1,11 +1,10 @@
 """A level's targets, and the verdicts that follow from them."""
 
-from dataclasses import replace
 from itertools import product
 
-import numpy as np
 import pytest
 
+from spread_scheduler.model.shares import parse_shares
 from spread_scheduler.spread.evenness import Eligible, LevelSpread
 from spread_scheduler.spread.levels import levels_of
 from tests.objects import HOST, ZONE, zones
@@ -14,16 +13,14 @@ from tests.situations import cluster_of
 NODES = cluster_of(zones({"a": 2, "b": 1, "c": 1})).nodes
 
 
-def spread_of(hosts, keys=(ZONE,), weights=None):
+def spread_of(hosts, keys=(ZONE,)):
     level = levels_of(keys, NODES)[-1]
-    if weights:
-        by_domain = [weights.get(level.name(domain), 1) for domain in range(level.size)]
-        level = replace(level, weights=np.array(by_domain, float))
     return LevelSpread(level, Eligible.of(level, NODES.present), map(NODES.row_of.get, hosts))
 
 
 def over_zones(a, b, c, /, **weights):
-    return spread_of(["a1"] * a + ["b1"] * b + ["c1"] * c, weights=weights)
+    keys = parse_shares({ZONE: dict.fromkeys("abc", 1) | weights}) if weights else (ZONE,)
+    return spread_of(["a1"] * a + ["b1"] * b + ["c1"] * c, keys)
 
 
 def named(spread, by_domain):

@@ -38,6 +38,10 @@ def _footprint(pod: Pod) -> tuple[object, ...]:
     return pod.node_name, pod.label_set, pod.template, pod.mounts, removal
 
 
+def _owner_uid(pod: Pod) -> str:
+    return pod.label_set.owner.uid if pod.label_set.owner else pod.uid
+
+
 def _own_labels(pod: Pod) -> Labels:
     """Without those that an API server copies from the node when it binds the pod."""
     return {k: v for k, v in pod.label_set.labels.items() if k not in (ZONE_LABEL, REGION_LABEL)}
@@ -65,6 +69,7 @@ class Cluster:
         self.placed: dict[str, Pod] = {}
         self.nominations: dict[str, str] = {}  # the node, by the pending pod's uid
         self.victims: set[str] = set()  # pods that we preempted and that are not gone yet
+        self._pending_of: MultiMap[str, str, None] = MultiMap()  # by the owner's uid
         self._nominated_here: set[str] = set()
         self._on_node: MultiMap[str, str, Pod] = MultiMap()
 
@@ -83,6 +88,11 @@ class Cluster:
     def bound(self, uid: str) -> Pod | None:
         """The pod, if the API server has shown it on a node."""
         return None if uid in self.pending else self.placed.get(uid)
+
+    def waiting_beside(self, pod: Pod) -> int:
+        """How many other pods of its controller have no node yet."""
+        others = self._pending_of[_owner_uid(pod)].keys() - {pod.uid}
+        return sum(uid not in self.placed and not self.pending[uid].terminating for uid in others)
 
     def reserved(self) -> list[str]:
         return [uid for uid in self.pending if uid in self.placed]
@@ -156,6 +166,9 @@ class Cluster:
         if old and pod.uid not in self.pending:  # bound once, and then etcd was restored
             return self.drop_pod(pod.uid) | self.set_pod(pod)
         before, self.pending[pod.uid] = self.pending.get(pod.uid), pod
+        if before:
+            self._pending_of.discard(_owner_uid(before), pod.uid)
+        self._pending_of.add(_owner_uid(pod), pod.uid, None)
         event = ClusterEvent.NONE
         if before and pod.uid in self.nominations and _footprint(before) != _footprint(pod):
             self._follow_nomination(pod.uid)
@@ -222,8 +235,9 @@ class Cluster:
 
     def _settle(self, uid: str, where_reserved: bool) -> ClusterEvent:
         """The pod is pending no longer, so what was held for it elsewhere is free."""
-        if self.pending.pop(uid, None) is None:
+        if (pod := self.pending.pop(uid, None)) is None:
             return ClusterEvent.NONE
+        self._pending_of.discard(_owner_uid(pod), uid)
         self._nominated_here.discard(uid)
         nomination = self._set_nomination(uid, "")
         volumes = ClusterEvent.STORAGE if self.storage.withdraw(uid) else ClusterEvent.NONE

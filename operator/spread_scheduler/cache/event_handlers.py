@@ -12,6 +12,7 @@ from spread_scheduler.model import api
 from spread_scheduler.model.controller import parse_controller
 from spread_scheduler.model.detachment import selectors_by_hash
 from spread_scheduler.model.node import Node, parse_node
+from spread_scheduler.model.offers import parse_node_claim, parse_node_pool
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.selectors import equal_to, label_selector
 from spread_scheduler.model.storage import (
@@ -53,6 +54,10 @@ class EventHandlers:
             return self.cluster.drop_pod(uid)
         del self._uid_of[name]
         return self._set(name, None)
+
+    def node_with(self, uid: str) -> Node | None:
+        wire, _, name = self._name_of.get(uid, (None, "", ""))
+        return self.cluster.nodes.by_name.get(name) if wire is api.Node else None
 
     def set_pod(self, pod: Pod) -> ClusterEvent:
         return self.cluster.set_pod(pod)
@@ -99,6 +104,12 @@ class EventHandlers:
                 labels = (label_selector(obj.spec.selector) or EVERY_POD) if obj else ()
                 cluster.budgets.set(key, namespace, labels)
                 _store(cluster.budget_status, key, obj, lambda budget: budget.status)
+            case api.NodePool:
+                offers = cluster.nodes.offers
+                return offers.set(offers.pools, name, obj and parse_node_pool(obj))
+            case api.NodeClaim:
+                offers = cluster.nodes.offers
+                return offers.set(offers.claims, name, obj and parse_node_claim(obj))
             case api.DeviceClass:
                 return cluster.device_classes.set(name, obj)
             case api.PodGroup:

@@ -18,6 +18,7 @@ from msgspec.structs import astuple, replace
 from spread_scheduler.cache.arrays import Columns, Mask, Numbers, Rows, Sums
 from spread_scheduler.cache.images import Images
 from spread_scheduler.cache.lru import LRUCache
+from spread_scheduler.cache.offers import Offers
 from spread_scheduler.cache.row_memo import RowMemo
 from spread_scheduler.cache.topology import Grouping
 from spread_scheduler.model.node import Node
@@ -46,6 +47,7 @@ class NodeRows:
         self._memo = LRUCache(512)
         self._rows_matching: dict[NodeSelector | None, tuple[int, Rows]] = {}  # with a version
         self.images = Images(self.by_row)
+        self.offers = Offers(on_change=self._memo.clear)
 
     def __len__(self) -> int:
         return len(self.by_name)

@@ -6,9 +6,9 @@ from typing import Any
 from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.cli.text import some
 from spread_scheduler.manifests.documents import BadInput
-from spread_scheduler.model.node import HOST_LABEL, ZONE_LABEL
+from spread_scheduler.model.node import HOST_LABEL, ZONE_LABEL, canonical
 from spread_scheduler.spread.evenness import LevelSpread
-from spread_scheduler.spread.levels import canonical, levels_of
+from spread_scheduler.spread.levels import levels_of
 
 _SHORT = {"zone": ZONE_LABEL, "host": HOST_LABEL, "node": HOST_LABEL}
 

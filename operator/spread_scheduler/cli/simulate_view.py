@@ -16,13 +16,14 @@ from spread_scheduler.manifests.documents import BadInput
 from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.manifests.targets import parse_name, parse_selector, short_name
 from spread_scheduler.model import api
+from spread_scheduler.model.node import canonical
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import Selector, matches
 from spread_scheduler.reporting.health import pods_on_down_nodes
 from spread_scheduler.simulation.changes import Changes, Outcome, simulate
 from spread_scheduler.simulation.spreads import BeforeAndAfter, Spreads
 from spread_scheduler.spread.evenness import LevelSpread
-from spread_scheduler.spread.levels import Level, canonical
+from spread_scheduler.spread.levels import Level
 
 Given = tuple[str, ...]
 

@@ -6,12 +6,12 @@ from math import ceil
 
 from spread_scheduler.cli.text import counted, some
 from spread_scheduler.manifests.targets import short_name
+from spread_scheduler.model.node import canonical
 from spread_scheduler.model.pod import QUORUM
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN
 from spread_scheduler.reporting.quorum import majority_of
 from spread_scheduler.reporting.traffic import HottestPod
 from spread_scheduler.reporting.verdicts import Judgement, Need, Outcome, Verdict
-from spread_scheduler.spread.levels import canonical
 
 
 def _is(number: int) -> str:

@@ -1,6 +1,9 @@
 """Reads the annotations with which a pod overrides a setting. A wrong value gets a complaint."""
 
-from spread_scheduler.model.settings import MAX_LEVELS, is_label_key
+from spread_scheduler.model.labels import is_label_key
+from spread_scheduler.model.pod import SHARES
+from spread_scheduler.model.settings import MAX_LEVELS
+from spread_scheduler.model.shares import Shares, read_shares
 
 _SHOWN = 64
 
@@ -30,3 +33,12 @@ def label_keys(annotation: str, value: str | None, complaints: list[str]) -> tup
         f"1 to {MAX_LEVELS} keys of labels, separated by commas. It is ignored."
     )
     return ()
+
+
+def shares_in(value: str | None, complaints: list[str]) -> tuple[Shares, ...] | None:
+    """None without the annotation, or if it is wrong."""
+    shares = None if value is None else read_shares(value)
+    if isinstance(shares, str):
+        complaints.append(f"The annotation {SHARES} is ignored, since {shares}.")
+        return None
+    return shares

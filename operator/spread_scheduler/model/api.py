@@ -34,6 +34,8 @@ class Annotations(Wire):
     spread_selectors: str | None = field(default=None, name="spread-scheduler/spread-selectors")
     spread_over: str | None = field(default=None, name="spread-scheduler/spread-over")
     quorum: str | None = field(default=None, name="spread-scheduler/quorum")
+    shares: str | None = field(default=None, name="spread-scheduler/shares")
+    added_constraint: str = field(default="", name="spread-scheduler/added-constraint")
     group_by: str | None = field(default=None, name="spread-scheduler/group-by")
     rebalance: str | None = field(default=None, name="spread-scheduler/rebalance")
     detached_from: str | None = field(default=None, name="spread-scheduler/detached-from")
@@ -582,3 +584,27 @@ class PodGroupSpec(Wire):
 
 class PodGroup(Object):
     spec: PodGroupSpec = PodGroupSpec()
+
+
+class NodeClaimSpec(Wire):
+    requirements: tuple[Requirement, ...] = ()
+    taints: tuple[Taint, ...] = ()
+
+
+class NodeClaimStatus(Wire):
+    conditions: tuple[Condition, ...] = ()
+
+
+class NodeClaim(Object):
+    """Karpenter's, as is the NodePool."""
+
+    spec: NodeClaimSpec = NodeClaimSpec()
+    status: NodeClaimStatus = NodeClaimStatus()
+
+
+class NodePoolSpec(Wire):
+    template: NodeClaim = NodeClaim()
+
+
+class NodePool(Object):
+    spec: NodePoolSpec = NodePoolSpec()

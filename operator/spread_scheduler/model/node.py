@@ -23,6 +23,10 @@ NO_ZONE = "(no zone)"
 _DECIMAL = re.compile("0|-?[1-9][0-9]{0,18}")
 
 
+def canonical(key: str) -> str:
+    return ZONE_LABEL if key == OLDER_LABELS[ZONE_LABEL] else key
+
+
 class Node(Struct, frozen=True, gc=False):
     name: str
     labels: Labels  # with the name under NODE_NAME, and the zone, if it has one, under ZONE
@@ -31,6 +35,7 @@ class Node(Struct, frozen=True, gc=False):
     allocatable: dict[str, int]
     images: dict[str, int]  # bytes, by name
     features: frozenset[str] = frozenset()  # those that its kubelet declares
+    created: str = ""
 
     @property
     def zone(self) -> str:
@@ -58,6 +63,7 @@ def parse_node(node: api.Node) -> Node:
             for image_name in image.names or ()
         },
         features=frozenset(map(intern, node.status.declared_features)),
+        created=node.metadata.creation_timestamp or "",
     )
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from spread_scheduler.model import api
 from spread_scheduler.model.detachment import Detachment, detachment_of
+from spread_scheduler.model.hints import as_written
 from spread_scheduler.model.protection import Protection, protection_of
 from spread_scheduler.model.requests import granted
 from spread_scheduler.model.revision import DEPLOYMENT_CONFIG, ROLLOUT_HASH, TEMPLATE_HASH
@@ -21,6 +22,7 @@ ANTI_AFFINITY_TERMS = "spread-scheduler/anti-affinity-terms"
 SPREAD_SELECTORS = "spread-scheduler/spread-selectors"
 SPREAD_OVER = "spread-scheduler/spread-over"
 QUORUM = "spread-scheduler/quorum"
+SHARES = "spread-scheduler/shares"
 GROUP_BY = "spread-scheduler/group-by"
 AVOIDED_NODES = "spread-scheduler/avoided-nodes"
 ZONE_RANK = "spread-scheduler/zone-rank"
@@ -60,7 +62,9 @@ class Pod(Struct, frozen=True, gc=False):
     anti_affinity_terms: str | None  # the annotations as written, valid or not
     spread_selectors: str | None
     spread_over: str | None
+    shares: str | None
     group_by: str | None
+    added_constraint: str  # the whenUnsatisfiable of the zone constraint that we added, if we did
     quorum: str | None
     rebalance: str | None
     protection: Protection
@@ -188,7 +192,7 @@ _NO_CONDITION = api.Condition()
 
 
 def parse_pod(pod: api.Pod) -> Pod:
-    metadata, spec, status = pod.metadata, pod.spec, pod.status
+    metadata, spec, status = pod.metadata, as_written(pod), pod.status
     annotations = metadata.annotations
     conditions = {condition.type: condition for condition in status.conditions}
     scheduled = conditions.get("PodScheduled", _NO_CONDITION)
@@ -220,7 +224,9 @@ def parse_pod(pod: api.Pod) -> Pod:
         anti_affinity_terms=annotations.anti_affinity_terms,
         spread_selectors=annotations.spread_selectors,
         spread_over=annotations.spread_over,
+        shares=annotations.shares and intern(annotations.shares),
         group_by=annotations.group_by,
+        added_constraint=intern(annotations.added_constraint),
         quorum=annotations.quorum,
         rebalance=annotations.rebalance,
         protection=protection_of(annotations, spec.volumes),

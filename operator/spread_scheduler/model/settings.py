@@ -1,13 +1,15 @@
 """The settings file, which is also the chart's `config` value."""
 
 import difflib
-import re
+from functools import cached_property
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
 
+from spread_scheduler.model.labels import DNS_NAME, LABEL_KEY, LABEL_VALUE, LONGEST_KEY
 from spread_scheduler.model.node import HOST_LABEL, ZONE_LABEL
+from spread_scheduler.model.shares import Shares, parse_shares
 
 AntiAffinityTerms = Literal["all", "any"]
 SpreadSelectors = Literal["all", "any", "none"]
@@ -30,16 +32,18 @@ PriorityName = Literal[
     "ImageLocality",
 ]
 
-_DNS_NAME = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*"
-_LABEL_KEY = rf"({_DNS_NAME}/)?[A-Za-z0-9]([-A-Za-z0-9_.]{{0,61}}[A-Za-z0-9])?"
 MAX_LEVELS = 8
 
-LabelKey = Annotated[str, Meta(pattern=f"^{_LABEL_KEY}$", max_length=317)]
+LabelKey = Annotated[str, Meta(pattern=f"^{LABEL_KEY}$", max_length=LONGEST_KEY)]
 RebalanceMethod = Literal["surge", "evict", "never"]
 
 
-def is_label_key(text: str) -> bool:
-    return len(text) <= 317 and re.fullmatch(_LABEL_KEY, text) is not None
+class Autoscaling(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    constraint: Literal["soft", "hard", "none"] = "soft"
+    zones: Annotated[
+        tuple[Annotated[str, Meta(pattern=f"^{LABEL_VALUE}$")], ...], Meta(max_length=64)
+    ] = ()
+    wait_seconds: Annotated[int, Meta(ge=0, le=600)] = 30
 
 
 class Rebalance(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
@@ -52,8 +56,8 @@ class Rebalance(Struct, frozen=True, rename="camel", forbid_unknown_fields=True)
     empty_dir: bool = False
 
 
-class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
-    scheduler_name: Annotated[str, Meta(pattern=f"^{_DNS_NAME}$", max_length=63)] = (
+class Settings(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=True):
+    scheduler_name: Annotated[str, Meta(pattern=f"^{DNS_NAME}$", max_length=63)] = (
         "spread-scheduler"
     )
     anti_affinity_terms: AntiAffinityTerms = "all"
@@ -64,11 +68,17 @@ class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     )
     spread_first: bool = False
     packing: bool = False
-    service_anti_affinity_label: Annotated[str, Meta(pattern=f"^({_LABEL_KEY})?$")] = ""
+    service_anti_affinity_label: Annotated[str, Meta(pattern=f"^({LABEL_KEY})?$")] = ""
     even_scale_down: bool = True
     preemption: bool = True
+    shares: dict[str, Any] = {}
+    autoscaling: Autoscaling = Autoscaling()
     rebalance: Rebalance = Rebalance()
     weights: dict[PriorityName, Annotated[float, Meta(ge=0, le=1000)]] = {}
+
+    @cached_property
+    def parsed_shares(self) -> tuple[Shares, ...]:
+        return parse_shares(self.shares)
 
 
 _ALLOWED = {
@@ -81,6 +91,9 @@ _ALLOWED = {
     "serviceAntiAffinityLabel": 'the key of a node label, or ""',
     "evenScaleDown": "true or false",
     "preemption": "true or false",
+    "shares": "for each key of a node label, its values with their weights",
+    "autoscaling": "constraint (soft, hard or none), zones (a list of up to 64 names) and "
+    "waitSeconds (0 to 600)",
     "rebalance": "enabled (true or false), method (surge, evict or never), settleSeconds (0 to "
     "86400), readySeconds (1 to 86400), trialSeconds (0 to 1800), maxMoves (1 to 1000) and "
     "emptyDir (true or false)",
@@ -101,10 +114,15 @@ def parse_settings(document: Any) -> Settings:
             hint = f" (did you mean {close[0]}?)" if close else ""
             raise ValueError(f"unknown setting {key!r}{hint}; allowed: {keys}")
     given = {key: value for key, value in document.items() if value is not None}
-    if isinstance(given.get("rebalance"), dict):
-        given["rebalance"] = {k: v for k, v in given["rebalance"].items() if v is not None}
+    for key in ("autoscaling", "rebalance"):
+        if isinstance(given.get(key), dict):
+            given[key] = {k: v for k, v in given[key].items() if v is not None}
+    try:
+        parse_shares(given.get("shares", {}))
+    except ValueError as error:
+        raise ValueError(f"shares is wrong: {error}") from None
     for key, value in given.items():
-        entries = isinstance(value, dict) and key in ("weights", "rebalance")
+        entries = isinstance(value, dict) and key in ("weights", "autoscaling", "rebalance")
         for part in [dict([entry]) for entry in value.items()] if entries else [value]:
             if not _valid(key, part):
                 raise ValueError(f"{key} cannot be {part!r}; allowed: {_ALLOWED[key]}")

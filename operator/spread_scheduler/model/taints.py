@@ -4,36 +4,43 @@ from spread_scheduler.model import api
 from spread_scheduler.model.node import tolerated
 
 _FILTERING = ("NoSchedule", "NoExecute")
-# Kubernetes and the autoscalers put these on a node that is starting, in trouble or leaving.
-_PASSING = {
+# Kubernetes and the autoscalers put these on a node until it has started.
+_STARTING = {
     "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/network-unavailable",
+    "node.cloudprovider.kubernetes.io/uninitialized",
+    "karpenter.sh/unregistered",
+}
+_STARTING_PREFIXES = (
+    "readiness.k8s.io/",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+)
+# And these on one that is in trouble or leaving.
+_TROUBLED = {
     "node.kubernetes.io/unreachable",
     "node.kubernetes.io/unschedulable",
     "node.kubernetes.io/memory-pressure",
     "node.kubernetes.io/disk-pressure",
     "node.kubernetes.io/pid-pressure",
-    "node.kubernetes.io/network-unavailable",
     "node.kubernetes.io/out-of-service",
-    "node.cloudprovider.kubernetes.io/uninitialized",
     "node.cloudprovider.kubernetes.io/shutdown",
     "ToBeDeletedByClusterAutoscaler",
     "karpenter.sh/disrupted",
     "karpenter.sh/disruption",
-    "karpenter.sh/unregistered",
     "cloud.google.com/impending-node-termination",
 }
-_PASSING_PREFIXES = (
-    "readiness.k8s.io/",
-    "startup-taint.cluster-autoscaler.kubernetes.io/",
-    "status-taint.cluster-autoscaler.kubernetes.io/",
-    "ignore-taint.cluster-autoscaler.kubernetes.io/",
-)
+_TROUBLED_PREFIX = "status-taint.cluster-autoscaler.kubernetes.io/"
 # The cluster autoscaler's soft taint on a node that it finds underused.
 UNNEEDED = "DeletionCandidateOfClusterAutoscaler"
 
 
+def is_starting(taint: api.Taint) -> bool:
+    return taint.key in _STARTING or taint.key.startswith(_STARTING_PREFIXES)
+
+
 def is_passing(taint: api.Taint) -> bool:
-    return taint.key in _PASSING or taint.key.startswith(_PASSING_PREFIXES)
+    return is_starting(taint) or taint.key in _TROUBLED or taint.key.startswith(_TROUBLED_PREFIX)
 
 
 def keeps_off(taint: api.Taint, tolerations: tuple[api.Toleration, ...]) -> bool:

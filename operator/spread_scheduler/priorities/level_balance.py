@@ -7,7 +7,7 @@ import numpy as np
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
-from spread_scheduler.framework.scores import FULL, Scores, fewest_first
+from spread_scheduler.framework.scores import FULL, Scores, fewest_first, lowest_first
 from spread_scheduler.spread.levels import Level, cells_of
 from spread_scheduler.spread.order import alternatives, lowest, needs_a_pod
 
@@ -23,6 +23,8 @@ def level_balance(level: Level, state: CycleState, cluster: Cluster, fits: Mask)
         return FULL
     counts, absent = group.totals(level), state.absent_members if group.grouped_by else None
     turns = level.turns(counts if absent is None else counts + level.totals(absent))
+    if level.shares:  # their turns can be far apart
+        return lowest_first([turns]).take(level.domains)
     return lowest_domains(
         level, turns if level.domains_crossed is None else _leads(level, turns, fits)
     )

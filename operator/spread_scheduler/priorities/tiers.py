@@ -36,6 +36,7 @@ from spread_scheduler.priorities.second_node import second_node
 from spread_scheduler.priorities.selector_spread import selector_spread
 from spread_scheduler.priorities.service_anti_affinity import service_anti_affinity
 from spread_scheduler.priorities.unneeded_node import unneeded_node
+from spread_scheduler.priorities.value_spread import value_spread
 from spread_scheduler.spread.group import SpreadGroup
 from spread_scheduler.spread.levels import Level
 from spread_scheduler.spread.ordinals import goes_by_ordinal
@@ -69,6 +70,7 @@ _OWN_SPREADING = {
     Source.ANTI_AFFINITY: ("SelfAntiAffinity", 2, "the pod's preferred anti-affinity"),
 }
 _SECOND_NODE = Priority("SecondNode", second_node)
+_VALUE_SPREAD = Priority("ValueSpread", value_spread)
 _UNNEEDED = Priority("UnneededNode", unneeded_node)
 _PACKING = Priority("MostAllocated", most_allocated)
 _SERVICE_ANTI_AFFINITY = Priority("ServiceAntiAffinity", service_anti_affinity)
@@ -108,15 +110,24 @@ def _own(wishes: Wishes) -> tuple[tuple[Source, Level], ...]:
 
 def _tiers(wishes: Wishes) -> Tiers:
     group, settings = wishes.group, wishes.group.settings
-    levels = [level for level in group.levels if level.divides or level.is_zone]
+    levels = [each for each in group.levels if (each.divides or each.is_zone) and not each.shares]
     hosts = [level for level in levels[-1:] if level.is_host]
     crossing = [level for level in levels if level.divides and not level.nested]
     balanced = [level for level in levels if weighted(_tier(level, "Balance"), settings)]
 
     def of_level(level: Level) -> Tiers:
-        return _of_level(level, group, level in balanced)
+        splits = group.within_values and group.within_values.by_zone is level
+        return _of_level(level, group, level in balanced, [[_VALUE_SPREAD]] if splits else [])
+
+    def of_wish(number: int, source: Source, level: Level) -> Tiers:
+        if level.shares:
+            return _of_shares(level, group)
+        return [[_own_spreading(number, source, level)]]
+
+    from_settings = [] if group.has_own_shares else [each for each in group.levels if each.shares]
 
     evenness = [
+        *(tier for level in from_settings for tier in _of_shares(level, group)),
         *(tier for level in levels if level not in hosts for tier in of_level(level)),
         [_UNNEEDED],
         *(tier for level in hosts for tier in of_level(level)),
@@ -125,7 +136,7 @@ def _tiers(wishes: Wishes) -> Tiers:
     by_label = [_SERVICE_ANTI_AFFINITY] if settings.service_anti_affinity_label else []
     return [
         *_FIRST,
-        *([_own_spreading(number, *wish)] for number, wish in enumerate(_own(wishes))),
+        *(tier for number, wish in enumerate(_own(wishes)) for tier in of_wish(number, *wish)),
         *(evenness + preferences if settings.spread_first else preferences + evenness),
         *([_group_balance(level, level in balanced)] for level in levels),
         [_PACKING] if settings.packing else [],
@@ -156,15 +167,31 @@ def _selector_spread(balanced: list[Level], group: SpreadGroup) -> Priority:
     return Priority("SelectorSpread", selector_spread, is_redundant=is_redundant)
 
 
-def _of_level(level: Level, group: SpreadGroup, is_balanced: bool) -> Tiers:
-    ordered = group.settings.even_scale_down
-    jobs = {
-        "Ordinal": is_balanced and ordered and group.owner_kind == "StatefulSet",
-        "Balance": is_balanced,
-        "Outlook": is_balanced and not (level.nested and level is group.levels[-1]),
-        "Rank": ordered,
-    }
-    return [_tier(level, job) for job, is_on in jobs.items() if is_on]
+def _goes_by_ordinal(group: SpreadGroup) -> bool:
+    return group.settings.even_scale_down and group.owner_kind == "StatefulSet"
+
+
+def _of_shares(level: Level, group: SpreadGroup) -> Tiers:
+    jobs = {"Shares": level_balance}
+    if _goes_by_ordinal(group):
+        jobs = {"SharesOrdinal": level_ordinal} | jobs
+    cause = f"the shares of {level.key}"
+    return [
+        [Priority(f"{name}({_short_key(level)})", partial(scores, level), cause=cause)]
+        for name, scores in jobs.items()
+    ]
+
+
+def _of_level(level: Level, group: SpreadGroup, is_balanced: bool, then: Tiers) -> Tiers:
+    """`then` comes right after its counts."""
+    looks_ahead = is_balanced and not (level.nested and level is group.levels[-1])
+    return [
+        _tier(level, "Ordinal") if is_balanced and _goes_by_ordinal(group) else [],
+        _tier(level, "Balance") if is_balanced else [],
+        *then,
+        _tier(level, "Outlook") if looks_ahead else [],
+        _tier(level, "Rank") if group.settings.even_scale_down else [],
+    ]
 
 
 _JOBS: dict[str, LevelScores] = {

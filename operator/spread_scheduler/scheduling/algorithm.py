@@ -19,6 +19,7 @@ from spread_scheduler.priorities.tiers import tiers_for, tiers_key
 from spread_scheduler.scheduling import warnings
 from spread_scheduler.scheduling.filtering import FilterResult, listed, run_predicates, unavailable
 from spread_scheduler.scheduling.scoring import Narrowing, is_last_resort, select_node
+from spread_scheduler.scheduling.waiting import awaited_node
 from spread_scheduler.scheduling.warnings import PodWarning
 from spread_scheduler.spread.group import SpreadGroup
 from spread_scheduler.spread.wishes import Wishes
@@ -36,10 +37,15 @@ class Placement:
     warnings: list[PodWarning]
     filtered: FilterResult
     avoided: tuple[str, ...] = ()  # nodes that fit, and had just failed the workload
+    awaits: str = ""  # where a node is on its way that the pod should rather wait for
 
     @property
     def relaxes_anti_affinity(self) -> bool:
         return any(reason == warnings.ANTI_AFFINITY_RELAXED for reason, _ in self.warnings)
+
+    @property
+    def why_it_waits(self) -> str:
+        return f"The pod has room, but waits for a node that is on its way in {self.awaits}."
 
     def as_of(self, pod: Pod) -> "Placement":
         """For a newer version of the pod, which somebody may have given a deletion cost."""
@@ -129,6 +135,7 @@ class Algorithm:
             ],
             filtered=filtered,
             avoided=_avoided(state, cluster, filtered),
+            awaits="" if decided_by == ["NominatedNode"] else awaited_node(state, fits, row),
         )
 
 

@@ -24,6 +24,7 @@ from spread_scheduler.scheduling.actions import (
     Unschedulable,
 )
 from spread_scheduler.scheduling.algorithm import Algorithm, Failure, Placement
+from spread_scheduler.scheduling.patience import Patience
 from spread_scheduler.scheduling.precedence import Precedence
 from spread_scheduler.scheduling.preemption import (
     Preemption,
@@ -69,6 +70,7 @@ class Scheduler:
         self.reconciler = Reconciler(self._ours, clock, self._on_event)
         self._search: _VictimSearch | None = None
         self._turns = Turns()
+        self._patience = Patience(settings.autoscaling.wait_seconds)
         self._date = date or (lambda: self.cluster.failures.now)
         self._next_tidy = clock() + TIDY_INTERVAL
         self._precedence = Precedence(self.cluster, lambda pod: self._algorithm_for(pod).settings)
@@ -96,8 +98,10 @@ class Scheduler:
             self.reconciler.on_node(name, node, nodes[name])
 
     def delete(self, uid: str) -> None:
-        bound = self.cluster.bound(uid)
+        bound, node = self.cluster.bound(uid), self._handlers.node_with(uid)
         self._on_event(self._handlers.delete(uid))
+        if node:
+            self.cluster.nodes.offers.remember(node, self._clock())
         self.reconciler.on_pod(bound, None)
         self._forget(uid)
         self._tidy(self._clock())  # a standby takes no steps
@@ -159,11 +163,13 @@ class Scheduler:
             self._next_tidy = now + TIDY_INTERVAL
             self.cluster.forget_results()
             self.cluster.failures.forget_old(self._date())
+            self.cluster.nodes.offers.forget_old(now)
             self._precedence.forget()
             self._turns.forget()
 
     def _forget(self, uid: str) -> None:
         self.queue.discard(uid)
+        self._patience.forget(uid)
         if self._search and self._search.attempt.pod.uid == uid:
             self._search = None
         self._in_doubt.pop(uid, None)
@@ -176,7 +182,7 @@ class Scheduler:
         return min(self._pods_due(now), max(self.reconciler.next_due(), now))
 
     def _pods_due(self, now: float) -> float:
-        due = self.queue.next_due(now)
+        due = min(self.queue.next_due(now), max(self._patience.timers.next_due(), now))
         return min(due, max(now, self._turns.pause_ends)) if self._has_costly_work else due
 
     @property
@@ -187,6 +193,8 @@ class Scheduler:
         """Does one short piece of work. If it gives no action, `next_due` says when to go on."""
         now, turns = self._clock(), self._turns
         self._tidy(now)
+        while uid := self._patience.timers.pop(now):
+            self.queue.wake(uid, now)
         if self.reconciler.has_a_turn(pods_are_due=self._pods_due(now) <= now):
             return self.reconciler.step()
         may_be_costly = self._has_costly_work and now >= turns.pause_ends
@@ -222,6 +230,9 @@ class Scheduler:
             decision = algorithm.decide(pod)
             self._turns.decided(entry.namespace, self._clock() - started)
             if isinstance(decision, Placement):
+                if decision.awaits and self._patience.lasts(pod.uid, started):
+                    waits = Failure(decision.why_it_waits, ClusterEvent.NODES, [])
+                    return self._fail(attempt(), waits, Preemption(waits.message))
                 ahead = self._more_important_for(decision.node, entry)
                 if ahead is None:
                     return self._reserve(attempt(), decision)

@@ -10,7 +10,7 @@ from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.framework.priority import Priority
-from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS, SPREAD_OVER
+from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS, SHARES, SPREAD_OVER
 from spread_scheduler.priorities.preferences import PREFERENCES
 from spread_scheduler.scheduling.filtering import FilterResult, listed
 from spread_scheduler.scheduling.scoring import Narrowing
@@ -29,10 +29,15 @@ class PodWarning(NamedTuple):
 def about_annotations(state: CycleState) -> list[PodWarning]:
     found = [PodWarning("InvalidAnnotation", complaint) for complaint in state.complaints]
     group = state.spread_group
-    if group.annotated_keys and group.unknown_keys and group.cluster.nodes:
-        keys = ", ".join(group.unknown_keys)
-        note = f"No node has the label {keys}, which {SPREAD_OVER} names. The other levels apply."
-        found.append(PodWarning("UnknownLevel", note))
+    own_shares = tuple(each.key for each in group.shares if group.has_own_shares)
+    for annotation, named in ((SPREAD_OVER, group.annotated_keys), (SHARES, own_shares)):
+        if (
+            named
+            and group.cluster.nodes
+            and (keys := [k for k in group.unknown_keys if k in named])
+        ):
+            note = f"No node has the label {', '.join(keys)}, which {annotation} names."
+            found.append(PodWarning("UnknownLevel", f"{note} The other levels apply."))
     return found
 
 
@@ -48,7 +53,8 @@ def about_placement(
         )
     group = state.spread_group
     if group.per_node is not None:
-        notes = (_uneven(state, level, filtered, row, steps) for level in group.levels)
+        by_importance = sorted(group.levels, key=lambda level: not level.shares)
+        notes = (_uneven(state, level, filtered, row, steps) for level in by_importance)
         if note := next(filter(None, notes), None):
             yield PodWarning("UnevenSpread", note)
 
@@ -59,7 +65,7 @@ def _uneven(
     """Why the pod leaves its domain more than one ahead of another, if it does."""
     group = state.spread_group
     counts, chosen = group.totals(level), level.domains.item(row)
-    if not level.divides or not counts[chosen]:
+    if not level.divides or not (counts[chosen] or level.shares):
         return ""
     short = group.eligible(level).behind(chosen, counts)
     if not short.any():
@@ -71,12 +77,14 @@ def _uneven(
     def has(domain: int) -> str:
         return f"{level.noun} {level.name(domain)} has {counts[domain]:.0f}"
 
+    def why(domain: int) -> str:
+        reasons = listed(filtered.reasons(level.domains == domain))
+        return reasons and f" that fits: {reasons}"
+
     parts, with_a_node = [], level.holding(filtered.fits)
     if level in group.strict_levels:
         parts += [
-            f"{has(domain)} and no node that fits: "
-            + listed(filtered.reasons(level.domains == domain))
-            for domain in some(short & ~with_a_node)
+            f"{has(domain)} and no node{why(domain)}" for domain in some(short & ~with_a_node)
         ]
     if (expected := state.expected_pods(filtered.fits)) is not None:
         short &= group.eligible(level).behind(chosen, (counts + level.totals(expected)).round(6))

@@ -56,7 +56,9 @@ def spreads_of(
 
 
 def _eligible(workload: Workload, level: Level, up: Mask) -> Eligible:
-    return Eligible.of(level, workload.eligible_nodes(level) & up)
+    has_a_node = level.holding(workload.cluster.nodes.present)
+    to_be_had = workload.to_be_had(level) & ~has_a_node
+    return Eligible(level, level.holding(workload.eligible_nodes(level) & up) | to_be_had)
 
 
 class BeforeAndAfter(NamedTuple):

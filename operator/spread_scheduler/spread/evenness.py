@@ -35,7 +35,9 @@ class Eligible:
     def in_turn(self) -> defaultdict[int, list[int]]:
         """By parent, its domains in the order in which they get their first pod."""
         domains = np.flatnonzero(self.by_domain)
-        domains = domains[np.argsort(-self._level.weights[domains], kind="stable")]
+        domains = domains[
+            np.argsort(self._level.turns(np.zeros(len(domains)), domains), kind="stable")
+        ]
         by_parent = defaultdict(list)
         for parent, domain in zip(
             self._level.parents[domains].tolist(), domains.tolist(), strict=True
@@ -146,6 +148,10 @@ class LevelSpread:
     def skew(self) -> int:
         """The fullest domain less the emptiest, in the parent where that is largest. It is for
         people to read, and for the limits that they set: `is_even` has the verdict."""
+        if self.level.shares:  # then each domain is measured from its target
+            return max(self.excess.values(), default=0) + max(
+                (self.wanted - self.held).values(), default=0
+            )
         counts = ([self.held[d] for d in self._compared(parent)] for parent in self._in_use)
         return max((max(each) - min(each) for each in counts), default=0)
 

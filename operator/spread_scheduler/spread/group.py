@@ -3,7 +3,7 @@
 Placement, ranks, moves, events, metrics and the commands all ask a SpreadGroup.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import get_args
 
@@ -12,8 +12,9 @@ import numpy as np
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.counts import PodSet
-from spread_scheduler.model.annotations import choice, label_keys
-from spread_scheduler.model.node import ZONE_LABEL
+from spread_scheduler.model.annotations import choice, label_keys, shares_in
+from spread_scheduler.model.node import ZONE_LABEL, canonical
+from spread_scheduler.model.offers import Offer, listed
 from spread_scheduler.model.pod import SPREAD_OVER, SPREAD_SELECTORS, Pod
 from spread_scheduler.model.selectors import (
     OWNER,
@@ -24,9 +25,17 @@ from spread_scheduler.model.selectors import (
     owned_by,
 )
 from spread_scheduler.model.settings import MAX_LEVELS, Settings, SpreadSelectors
+from spread_scheduler.model.shares import OTHERS, Shares
 from spread_scheduler.model.template import Constraint, Term
 from spread_scheduler.spread.evenness import Eligible, LevelSpread
-from spread_scheduler.spread.levels import Level, canonical, joined_keys, levels_of
+from spread_scheduler.spread.levels import (
+    Level,
+    WithinValues,
+    joined_keys,
+    levels_of,
+    with_shares,
+    within_values,
+)
 from spread_scheduler.spread.ties import grouped_by, own_rules
 
 _POD_INDEX = "apps.kubernetes.io/pod-index"
@@ -53,6 +62,9 @@ class SpreadGroup:
             )
         listed = label_keys(SPREAD_OVER, pod.spread_over, self.complaints)
         self.annotated_keys = tuple(dict.fromkeys(map(canonical, listed)))
+        own_shares = shares_in(pod.shares, self.complaints)
+        self.has_own_shares = own_shares is not None
+        self.shares = settings.parsed_shares if own_shares is None else own_shares
         self.grouped_by = grouped_by(pod, self.complaints)
         self._totals: dict[Level, Numbers] = {}
 
@@ -168,22 +180,40 @@ class SpreadGroup:
             ("keys", settings.spread_over, settings.service_anti_affinity_label, self.named_keys),
             lambda: joined_keys(settings, self.named_keys, nodes),
         )
-        return levels_of(keys, nodes)
+        known = tuple(each for each in self.shares if self._is_known(each.key))
+        return self.levels_of(with_shares(keys, known) if known else keys)
+
+    def levels_of(self, keys: tuple[str | Shares, ...]) -> tuple[Level, ...]:
+        return levels_of(keys, self.cluster.nodes, self.settings.autoscaling.zones)
+
+    def _is_known(self, key: str) -> bool:
+        nodes = self.cluster.nodes
+        return bool(self.levels_of((key,))[0].width) or any(key in o.values for o in nodes.offers)
 
     def level(self, key: str) -> Level:
         """One of its levels; or any other label, taken as if it were the only level."""
         own = (level for level in self.levels if level.key == canonical(key))
-        return next(own, None) or levels_of((canonical(key),), self.cluster.nodes)[0]
+        return next(own, None) or self.levels_of((canonical(key),))[0]
 
     @property
     def zone_level(self) -> Level:
         """Zones over the whole cluster, wherever they stand among the levels."""
-        return levels_of((ZONE_LABEL,), self.cluster.nodes)[0]
+        return self.levels_of((ZONE_LABEL,))[0]
+
+    @cached_property
+    def within_values(self) -> WithinValues | None:
+        """With shares, each value's pods are spread over the first of the other levels."""
+        by_value = next((level for level in self.levels if level.shares), None)
+        others = (each for each in self.levels if each.divides and not each.shares)
+        if by_value is None or (by_zone := next(others, None)) is None or by_zone.is_host:
+            return None
+        return within_values(by_value, by_zone, self.cluster.nodes)
 
     @property
     def unknown_keys(self) -> list[str]:
-        """The levels whose label no node has."""
-        return [level.key for level in self.levels if not level.width]
+        """The levels, and the keys with shares, whose label no node has."""
+        keys = [level.key for level in self.levels if not level.width]
+        return keys + [each.key for each in self.shares if not self._is_known(each.key)]
 
     @cached_property
     def strict_levels(self) -> list[Level]:
@@ -246,8 +276,30 @@ class SpreadGroup:
     def eligible(self, level: Level) -> Eligible:
         return self.cluster.nodes.memo(
             ("eligible", level, self.eligibility),
-            lambda: Eligible.of(level, self.eligible_nodes(level)),
+            lambda: Eligible(
+                level, level.holding(self.eligible_nodes(level)) | self.to_be_had(level)
+            ),
         )
+
+    def to_be_had(self, level: Level) -> Mask:
+        """By domain, those that count even while they have no node for the pod."""
+        offers = [*self.cluster.nodes.offers, listed(self.settings.autoscaling.zones)]
+        if not level.shares:
+            return self.offered(level, offers if level.is_zone else [])
+        # A value keeps its share when its nodes are taken away, unless the pod rules it out.
+        pairs = zip(level.shares.values, level.shares.weights, level.shares.minimums, strict=True)
+        due = frozenset(value for value, *numbers in pairs if any(numbers) and value != OTHERS)
+        return self.offered(level, [Offer({level.key: due}, may_have_any_label=True)])
+
+    def offered(self, level: Level, offers: Iterable[Offer]) -> Mask:
+        """By domain, whether one of these would suit the pod there."""
+        template, by_domain = self.pod.template, np.zeros(level.size, np.bool_)
+        for offer in offers:
+            for value in offer.values.get(level.key, ()):
+                if (domain := level.domain_of(value)) is not None and not by_domain[domain]:
+                    there = offer.narrowed(level.key, value)
+                    by_domain[domain] = there.suits(template.node_affinity, template.tolerations)
+        return by_domain
 
     # How even it is.
 

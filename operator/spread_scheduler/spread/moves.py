@@ -39,6 +39,8 @@ def surplus(workload: Workload, uneven: list[LevelSpread], preference: Numbers) 
     ]
     by_ordinal = workload.kind == "StatefulSet" and len(workload.pods) <= _LARGEST_BY_ORDINAL
 
+    within_values = workload.within_values and workload.spread(workload.within_values.cells)
+
     def order(pair: tuple[Pod, int]) -> tuple[object, ...]:
         pod, row = pair
         domains = [(spread, spread.level.domains.item(row)) for spread in spreads]
@@ -50,6 +52,7 @@ def surplus(workload: Workload, uneven: list[LevelSpread], preference: Numbers) 
             pod.foreign_cost or 0,
             preference.item(row),
             disorder,
+            -within_values.taken(within_values.level.domains.item(row)) if within_values else 0,
             [not spread.is_furthest_ahead(domain) for spread, domain in domains],
             [
                 not _is_ahead(spread, row) for spread in uneven

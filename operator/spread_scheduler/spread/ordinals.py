@@ -22,6 +22,7 @@ from spread_scheduler.spread.order import (
     lowest,
     needs_a_pod,
 )
+from spread_scheduler.spread.wishes import Wishes
 
 _FEW_OUTDATED = 20
 _MOST_PLANNED = 200  # ordinals that get a provisional node, for one pod
@@ -90,7 +91,12 @@ class OrdinalPlan:
         group = self._group
         figures = self._disorder(level, group.pod.ordinal, self._row_of)
         above = group.levels[: group.levels.index(level)]
-        if self._rolling or all(each.nested for each in above):
+        if (
+            self._rolling
+            or level.shares
+            or group.within_values
+            or all(each.nested for each in above)
+        ):
             return figures
         # Below a level that cuts across another, the lower ordinals may well go elsewhere than
         # planned. So the pods that are really there come first.
@@ -99,7 +105,7 @@ class OrdinalPlan:
     def _plan(self, ordinals: list[int]) -> dict[int, int]:
         """The node of each ordinal once these are placed. An outdated pod keeps its node where
         that is as good as any."""
-        levels = [level for level in self._group.levels if level.divides]
+        levels = [wish.level for wish in Wishes(self._group).levels]
         row_of = dict(self._staying)
         for ordinal in ordinals:
             best = self._usable
@@ -107,7 +113,7 @@ class OrdinalPlan:
                 figures = [f.take(level.domains) for f in self._disorder(level, ordinal, row_of)]
                 if (last := self._group.last_resorts(level)) is not None:
                     figures.insert(0, last.astype(np.float64))
-                if number and not level.nested:
+                if number and not (level.nested or self._group.shares):
                     figures += alternatives(level, levels[:number], best)
                 best = lowest(figures, best)
             row = self._now_on.get(ordinal)
@@ -125,6 +131,11 @@ class OrdinalPlan:
         if any(each not in row_of for each in ordinals):
             return False
         for level in self._group.levels:
+            if level.shares:
+                domains = [level.domains.item(row_of[each]) for each in ordinals]
+                if not _take_turns(level, domains):
+                    return False
+                continue
             per_parent = Eligible.of(level, self._wanted(level)).per_parent
             in_domain: Counter[int] = Counter()
             in_parent: Counter[int] = Counter()
@@ -154,7 +165,17 @@ class OrdinalPlan:
         below = levels[levels.index(level) + 1 :] if all(each.nested for each in levels) else ()
         needy = needs_a_pod(level, below, in_the_run, self._usable)
         evening = [] if needy is None else [np.where(needy, 0.0, 1.0)]
-        return [in_the_run(level), *evening, *disorder(level, rows, ordinals, ordinal)]
+        return [level.turns(in_the_run(level)), *evening, *disorder(level, rows, ordinals, ordinal)]
+
+
+def _take_turns(level: Level, domains: list[int]) -> bool:
+    """Whether pods in these domains, one after another, follow the level's shares."""
+    held: Counter[int] = Counter()
+    for turn, domain in enumerate(domains):
+        if level.turn(domain, held[domain]) != turn:
+            return False
+        held[domain] += 1
+    return True
 
 
 def _outdated(group: SpreadGroup, spec: api.ControllerSpec) -> set[int]:

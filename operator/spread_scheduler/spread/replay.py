@@ -12,7 +12,7 @@ from typing import Protocol
 import numpy as np
 
 from spread_scheduler.cache.arrays import Mask, Numbers, Rows
-from spread_scheduler.spread.wishes import Spreading, Wishes
+from spread_scheduler.spread.wishes import Source, Spreading, Wishes
 
 _NONE = np.zeros(0, np.intp)
 _STEPS_A_POD, _MOST_SPARE_STEPS = 20, 1000
@@ -133,7 +133,8 @@ class Replay:
         `beforehand`."""
         self._rows = rows
         replayed = np.bincount(rows, minlength=len(preference)).astype(np.float64) - beforehand
-        own, added = [*wishes.required, *wishes.spreading], wishes.levels
+        own = [*wishes.required, *wishes.spreading]
+        added = [each for each in wishes.levels if each.source is Source.SETTINGS]
         if wishes.group.settings.spread_first:
             own, added = own + added, []
 
@@ -234,12 +235,14 @@ class Replay:
                 return
 
     def _options(self, cells: Rows) -> list[int]:
-        """The best pod of each cell whose turn it is. The best of them comes last."""
+        """The best pod of each cell whose turn it is. The one to try first comes last."""
         pods = np.flatnonzero(self._candidate)
         rows = self._rows.take(pods)
         due = np.logical_and.reduce([each.is_due(rows) for each in self._crossing])
         pods, rows = pods.compress(due), rows.compress(due)
         later = [each.figures(rows) for each in self._criteria[len(self._crossing) :]]
-        pods = pods.take(np.lexsort([pods, *reversed(later)]))
-        firsts = np.sort(np.unique(cells.take(pods), return_index=True)[1])
-        return list(pods.take(firsts)[::-1].tolist())
+        best = pods.take(np.lexsort([pods, *reversed(later)]))
+        # Cells keep their order where they can, so that few ranks change.
+        earliest = pods.take(np.unique(cells.take(pods), return_index=True)[1])
+        best = best.take(np.unique(cells.take(best), return_index=True)[1])
+        return list(best.take(earliest.argsort())[::-1].tolist())

@@ -13,14 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from spread_scheduler.cache.arrays import Mask, Numbers
+from spread_scheduler.model.node import canonical
 from spread_scheduler.model.selectors import PodSelector
 from spread_scheduler.model.template import Constraint, Term
 from spread_scheduler.spread.group import SpreadGroup
-from spread_scheduler.spread.levels import Level, canonical
+from spread_scheduler.spread.levels import Level
 
 
 class Source(Enum):
     ANNOTATION = auto()
+    SHARES = auto()
     HARD_CONSTRAINT = auto()
     SOFT_CONSTRAINT = auto()
     ANTI_AFFINITY = auto()
@@ -58,13 +60,17 @@ class Wishes:
 
     @cached_property
     def spreading(self) -> list[Spreading]:
-        """Keys with fewer domains come first, but those of the annotation keep their order."""
-        group = self.group
+        """Shares first, then keys with fewer domains. Those of `spread-over` keep their order."""
+        if not (self.group.own_rules or self.group.annotated_keys or self.group.has_own_shares):
+            return []
         in_spec = [*self._of_constraints(self._template.soft_spread), *self._of_anti_affinity()]
-        in_spec.sort(key=lambda wish: wish.level.width)
+        in_spec[:0] = [wish for wish in self.levels if wish.source is Source.SHARES]
+        in_spec.sort(key=lambda wish: (not wish.level.shares, wish.level.width))
         ordered = []
-        for wish in self.levels if group.annotated_keys else ():
-            while in_spec and in_spec[0].level.width < wish.level.width:
+        for wish in (each for each in self.levels if each.source is Source.ANNOTATION):
+            while in_spec and (
+                in_spec[0].level.shares or in_spec[0].level.width < wish.level.width
+            ):
                 ordered.append(in_spec.pop(0))
             ordered.append(wish)
         return ordered + in_spec
@@ -77,19 +83,28 @@ class Wishes:
 
     @cached_property
     def levels(self) -> list[Spreading]:
-        """The group's levels, each counting its members."""
-        group = self.group
-        source = Source.ANNOTATION if group.annotated_keys else Source.SETTINGS
-        if group.per_node is None:
+        """The group's levels, each counting its members. Those with shares come first."""
+        group, members = self.group, self.group.per_node
+        if members is None:
             return []
-        return [
-            Spreading(source, level, group.per_node, group.eligible(level).by_domain)
-            for level in group.levels
-            if level.divides
-        ]
+
+        def wish(source: Source, level: Level) -> Spreading:
+            return Spreading(source, level, members, group.eligible(level).by_domain)
+
+        of_shares = Source.SHARES if group.has_own_shares else Source.SETTINGS
+        found = [wish(of_shares, level) for level in group.levels if level.shares]
+        for level in (each for each in group.levels if each.divides and not each.shares):
+            found.append(
+                wish(Source.ANNOTATION if group.annotated_keys else Source.SETTINGS, level)
+            )
+            if group.within_values and group.within_values.by_zone is level:
+                found.append(wish(Source.SETTINGS, group.within_values.cells))
+        return found
 
     def are_its_first_levels(self, wishes: Sequence[Spreading]) -> bool:
-        """Whether these ask for no more than the levels would do anyway."""
+        """Whether these ask for no more than levels with equal counts would do anyway."""
+        if self.group.shares and any(level.shares for level in self.group.levels):
+            return False
         distinct = list(dict.fromkeys(wish.level for wish in wishes))
         return distinct == [each.level for each in self.levels[: len(distinct)]] and all(
             not wish.slack
@@ -130,7 +145,7 @@ class Wishes:
 
     def _level(self, key: str) -> Level | None:
         level = self.group.level(key) if canonical(key) in self.group.spec_keys else None
-        return level if level and level.divides else None
+        return level if level and level.divides and not level.shares else None
 
     @cached_property
     def preferred_terms(self) -> list[Term]:

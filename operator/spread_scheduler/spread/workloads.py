@@ -13,7 +13,7 @@ from spread_scheduler.model.selectors import OWNER, owned_by
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.spread.evenness import LevelSpread
 from spread_scheduler.spread.group import SpreadGroup
-from spread_scheduler.spread.levels import Level, levels_of
+from spread_scheduler.spread.levels import Level
 from spread_scheduler.spread.wishes import Wishes
 
 # Their pods belong to one node each, so there is nothing to even out.
@@ -62,8 +62,10 @@ class Workload(SpreadGroup):
     @cached_property
     def _own_levels(self) -> tuple[Level, ...]:
         """Soft anti-affinity by host alone, for one, compares the hosts of all zones."""
-        keys = tuple({wish.level.key: None for wish in Wishes(self).spreading if not wish.slack})
-        return levels_of(keys, self.cluster.nodes) if keys else ()
+        wishes = [wish.level for wish in Wishes(self).spreading if not wish.slack]
+        keys = tuple({level.key: None for level in wishes if not level.shares})
+        with_shares = (level for level in self.levels if level.shares)
+        return (*with_shares, *(self.levels_of(keys) if keys else ()))
 
     @cached_property
     def spreads_in_order(self) -> list[LevelSpread]:
@@ -81,20 +83,6 @@ class Workload(SpreadGroup):
     def loss_share(self) -> float:
         """The share of its pods that would go with one domain of its first level."""
         return max(self.main_spread.held.values()) / len(self.pods)
-
-    @cached_property
-    def zones(self) -> LevelSpread:
-        return self.spread(self.zone_level)
-
-    @property
-    def per_zone(self) -> dict[str, int]:
-        """Every zone that it runs in, or could."""
-        return self.zones.counts
-
-    @property
-    def skew(self) -> int:
-        """Over zones. `main_spread` has that of its first level."""
-        return self.zones.skew
 
 
 def owner_of(pod: Pod) -> Owner:

@@ -1,0 +1,49 @@
+"""The nodes that could be had: from Karpenter's pools and claims, or like those that have gone."""
+
+from collections.abc import Callable, Iterator
+
+from spread_scheduler.cache.events import ClusterEvent
+from spread_scheduler.model.node import Node
+from spread_scheduler.model.offers import Offer, another_like
+
+REMEMBERED_SECONDS = 3600.0
+_REMEMBERED_A_ZONE = 8
+
+
+class Offers:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self.pools: dict[str, Offer] = {}
+        self.claims: dict[str, Offer] = {}
+        self._gone: dict[str, list[tuple[Offer, float]]] = {}  # by zone, each with when it went
+        self._on_change = on_change
+
+    def __iter__(self) -> Iterator[Offer]:
+        yield from self.pools.values()
+        yield from self.claims.values()
+        yield from (offer for gone in self._gone.values() for offer, _ in gone)
+
+    def set(self, offers: dict[str, Offer], name: str, offer: Offer | None) -> ClusterEvent:
+        """In `pools` or in `claims`."""
+        if offers.pop(name, None) != offer:
+            self._on_change()
+            event = ClusterEvent.NODES
+        else:
+            event = ClusterEvent.NONE
+        if offer is not None:
+            offers[name] = offer
+        return event
+
+    def remember(self, node: Node, now: float) -> None:
+        """A zone does not end with its last node."""
+        if node.zone:
+            offer, gone = another_like(node), self._gone.get(node.zone, [])
+            others = [each for each in gone if each[0] != offer]
+            self._gone[node.zone] = [*others, (offer, now)][-_REMEMBERED_A_ZONE:]
+            self._on_change()
+
+    def forget_old(self, now: float) -> None:
+        for zone, gone in list(self._gone.items()):
+            self._gone[zone] = [each for each in gone if now - each[1] < REMEMBERED_SECONDS]
+            if not self._gone[zone]:
+                del self._gone[zone]
+        self._on_change()

@@ -1,0 +1,54 @@
+"""The one case in which a pod that has room waits: for a node that was bought for it.
+
+An autoscaler buys a node in each zone, and they boot seconds apart. Were every pod bound to the
+first, the others would be removed unused. So each node takes only its share.
+"""
+
+import numpy as np
+
+from spread_scheduler.cache.arrays import Mask
+from spread_scheduler.framework.cycle_state import CycleState
+from spread_scheduler.model import taints
+from spread_scheduler.spread.levels import Level
+
+
+def awaited_node(state: CycleState, fits: Mask, row: int) -> str:
+    """Where a node is on its way that the pod should wait for, in words; or else nothing."""
+    pod, group = state.pod, state.spread_group
+    was_unschedulable = pod.unscheduled is not None and pod.unscheduled.reason == "Unschedulable"
+    if not (was_unschedulable and state.settings.autoscaling.wait_seconds and group.members):
+        return ""
+    levels = (level for level in group.strict_levels if level.is_zone or level.shares)
+    return next(filter(None, (_awaited(state, level, fits, row) for level in levels)), "")
+
+
+def _awaited(state: CycleState, level: Level, fits: Mask, row: int) -> str:
+    group = state.spread_group
+    counts, chosen = group.totals(level).copy(), level.domains.item(row)
+    coming = group.eligible(level).behind(chosen, counts) & ~level.holding(fits)
+    if coming.any():
+        coming &= _on_their_way(state, level)
+    if not coming.any():
+        return ""
+    # It may go if enough siblings are left for those domains to catch up.
+    short, turn = np.flatnonzero(coming).tolist(), level.turn(chosen, int(counts[chosen]))
+    for _ in range(group.cluster.waiting_beside(state.pod)):
+        domain = min(short, key=lambda each: level.turn(each, int(counts[each])))
+        counts[domain] += 1
+    if all(level.turn(each, int(counts[each])) >= turn for each in short):
+        return ""
+    return f"{level.noun} {' and '.join(sorted(map(level.name, short)))}"
+
+
+def _on_their_way(state: CycleState, level: Level) -> Mask:
+    """By domain. cluster-autoscaler shows nothing of a node until it registers, but it does buy
+    one wherever a hard constraint asks."""
+    pod, group, nodes = state.pod, state.spread_group, state.spread_group.cluster.nodes
+    if level.is_zone and pod.added_constraint == "DoNotSchedule":
+        return np.ones(level.size, np.bool_)
+    starting = nodes.where("starting", lambda node: any(map(taints.is_starting, node.taints)))
+    rows = np.flatnonzero(starting & group.eligible_nodes(level)).tolist()
+    new = (row for row in rows if nodes.by_name[nodes.name(row)].created >= pod.created)
+    claims = (offer for offer in nodes.offers if offer.is_coming)
+    bought = [each for each in claims if len(each.values.get(level.key, ())) == 1]
+    return level.holding(nodes.mask_of(new)) | group.offered(level, bought)
