@@ -21,7 +21,7 @@ def test_yaml_and_json_read_alike(text):
 
 def test_the_settings_have_the_same_form():
     shares = {"kind": {"on-demand": {"weight": 25, "min": 2}, "spot": "75%"}}
-    assert parse_settings({"shares": shares}).shares == EXPECTED
+    assert parse_settings({"shares": shares}).parsed_shares == EXPECTED
     with pytest.raises(
         ValueError, match="shares is wrong: spot has True, which must be put in quotes"
     ):
