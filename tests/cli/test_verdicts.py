@@ -115,7 +115,7 @@ def test_in_an_outage_two_of_three_is_one_loss_from_the_end(pods):
     [row] = answer("report", on=cluster)["items"]
     assert row["remarks"][-1].startswith("One more loss ends its quorum of 2")
     assert by_zone(*cluster)[:2] == ["quorum lost", "quorum lost"]
-    assert "Bring back the 1 replica" in by_zone(*cluster, field="remedy")[0]
+    assert "Bring back the replica" in by_zone(*cluster, field="remedy")[0]
 
 
 def test_where_no_quorum_is_known_the_output_says_so():
@@ -124,6 +124,7 @@ def test_where_no_quorum_is_known_the_output_says_so():
     result = invoke("survive", "--fail-on", "quorum", on=cluster)
     assert " unknown " in result.stdout
     assert "No quorum is known; if it needs a majority, that is lost." in result.stdout
+    assert "down already: zone c." in result.stderr
     assert "no quorum was judged" in result.stderr
     assert "One more loss ends it, if it needs a majority" in text("report", on=cluster)
 
@@ -229,7 +230,7 @@ def test_no_placement_helps_only_if_none_does(counts, quorum):
     ("spec", "words"),
     [
         ({"topologySpreadConstraints": [o.spread({"app": "web"})]}, "nodeTaintsPolicy: Honor"),
-        ({"affinity": o.anti_affinity(o.term({"app": "web"}, o.ZONE))}, "one more zone"),
+        ({"affinity": o.anti_affinity(o.term({"app": "web"}, o.ZONE))}, "leaves it no zone"),
         ({"cpu": "3", "memory": "512Mi"}, "room for 1 more pod (3 CPU, 0.5 GiB)"),
     ],
 )
@@ -318,3 +319,9 @@ def test_a_member_that_is_pending_with_no_zone_down_lacks_room():
     cluster = [NODES, members("a1 b1"), third]
     assert item(*cluster)["now"]["verdict"] == "no room to refill"
     assert "No volume for default/data" in invoke("survive", on=cluster).stderr
+
+
+@pytest.mark.parametrize(("quorum", "is_offered"), [("2", True), ("3", False)])
+def test_no_remedy_takes_a_member_that_the_quorum_needs(quorum, is_offered):
+    [row] = answer("report", on=[NODES, members("a1 a1 b1", quorum)])["items"]
+    assert (bool(row["command"]), "cannot spare" in row["cure"]) == (is_offered, not is_offered)

@@ -67,6 +67,8 @@ class Judging:
                 "no workload is selected" if self.domains.nodes else "there are no nodes"
             )
         source.remarks += [each for each in self._remarks if each not in source.remarks]
+        if down := [domain for domain in self.domains.nodes if domain not in self.domains.up]:
+            source.remarks.append(f"Warning: down already: {self.domains.level.noun} {some(down)}.")
         if stranded := [pod.key for pod in pods_on_down_nodes(snapshot.cluster)]:
             source.remarks.append(
                 f"Warning: already on nodes that are down: {some(stranded)}. "

@@ -147,7 +147,12 @@ def advise(rows: list[Row], source: Source, settings: Settings) -> None:
             pods, key = row.workload.pods, row.spread.key
             if row.name.kind != GROUP:  # moves even out one controller's pods at a time
                 row.forecast = forecaster.forecast(pods, key)
-            row.advice, row.command = advice.advise(row.name, pods, key, pending)
+            if (quorum := row.judgement.quorum) and len(quorum.ready) <= quorum.needed:
+                row.advice = (
+                    "Its quorum cannot spare a member, so no restart or deletion is offered."
+                )
+            else:
+                row.advice, row.command = advice.advise(row.name, pods, key, pending)
 
 
 def read_the_rest(source: Source) -> None:

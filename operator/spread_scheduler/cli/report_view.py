@@ -22,7 +22,7 @@ from spread_scheduler.cli.text import (
     warn,
     wrapped,
 )
-from spread_scheduler.cli.verdict_words import hottest_words
+from spread_scheduler.cli.verdict_words import hottest_words, shown_name
 from spread_scheduler.manifests.snapshot import Name
 from spread_scheduler.manifests.targets import parse_selector, short_name
 from spread_scheduler.model.kinds import NODES, PODS
@@ -171,7 +171,7 @@ def _table(
         cells.append(
             [
                 row.name.namespace,
-                Span(short_name(row.name) + revision, "bold"),
+                Span(shown_name(row.name) + revision, "bold"),
                 Span(f"{ready}/{row.wanted}", "red" if ready < row.wanted else ""),
                 *bars.cells(counts, max(counts.values()), colour),
                 Span(str(row.spread.skew) if row.spread.has_two_domains else "-", colour),

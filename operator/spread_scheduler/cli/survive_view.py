@@ -24,7 +24,7 @@ from spread_scheduler.cli.text import (
     wrapped,
 )
 from spread_scheduler.manifests import workload_api
-from spread_scheduler.manifests.targets import parse_selector, short_name
+from spread_scheduler.manifests.targets import parse_selector
 from spread_scheduler.model.pod import QUORUM
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN, FailureDomains
 from spread_scheduler.reporting.verdicts import MAX_DOMAINS_LISTED, Judgement, Outcome, Verdict
@@ -86,7 +86,7 @@ def _lines(
         cells.append(
             [
                 group.name.namespace,
-                Span(short_name(group.name), "bold"),
+                Span(verdict_words.shown_name(group.name), "bold"),
                 Span(
                     f"{len(group.ready)}/{group.wanted}", "red" * (len(group.ready) < group.wanted)
                 ),

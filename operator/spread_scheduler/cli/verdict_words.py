@@ -1,21 +1,30 @@
 """The sentences on what the loss of a domain costs a workload, and what to do about it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from math import ceil
 
 from spread_scheduler.cli.text import counted, some
+from spread_scheduler.manifests.snapshot import Name
 from spread_scheduler.manifests.targets import short_name
 from spread_scheduler.model.node import canonical
 from spread_scheduler.model.pod import QUORUM
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN
 from spread_scheduler.reporting.quorum import majority_of
+from spread_scheduler.reporting.replica_groups import GROUP
 from spread_scheduler.reporting.traffic import HottestPod
 from spread_scheduler.reporting.verdicts import Judgement, Need, Outcome, Verdict
 
 
 def _is(number: int) -> str:
     return "is" if number == 1 else "are"
+
+
+def shown_name(name: Name) -> str:
+    """A Group's labels go without their prefixes, to keep a table narrow."""
+    labels = re.sub(r"[a-z0-9.-]+/", "", name.name)
+    return short_name(name._replace(name=labels) if name.kind == GROUP else name)
 
 
 def cost(judgement: Judgement, outcome: Outcome) -> str:
@@ -79,8 +88,9 @@ def _remedy(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
     out_of_reach, domains = judgement.out_of_reach(outcome), judgement.usable_domains
     if outcome.unmet and (need := outcome.unmet[0]) is not out_of_reach:
         if need.ready < need.members:
-            away = counted(need.members - need.ready, "replica")
-            yield f"Bring back the {away} that {_is(need.members - need.ready)} not Ready."
+            away = need.members - need.ready
+            which = "replica that is" if away == 1 else f"{away:,} replicas that are"
+            yield f"Bring back the {which} not Ready."
         if need.by_domain[outcome.domain] > (share := ceil(need.members / domains)):
             over = counted(domains, judgement.domains.level.noun)
             yield f"Spread it evenly over {over}, and any loss leaves {need.members - share:,}."
@@ -119,20 +129,18 @@ def _out_of_reach(judgement: Judgement, need: Need, is_gravest: bool) -> Iterato
 
 
 def _room(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
-    pods, level = outcome.stranded.no_room, judgement.domains.level
-    template, noun = pods[0].template, level.noun
-    if outcome.stranded.no_room == judgement.now.stranded.no_room:
-        yield "They fit nowhere even now; `explain` says why."
-    elif any(
-        canonical(each.topology_key) == level.key and not each.honours_taints
-        for each in template.hard_spread
-    ):
+    """The refusals are in kube-scheduler's words, which do not change."""
+    pods, why, _ = outcome.stranded
+    noun, constraints = judgement.domains.level.noun, pods[0].template.hard_spread
+    if pods == judgement.now.stranded.no_room:
+        yield "`explain` says why there is no room even now."
+    elif "topology spread constraints" in why and not all(c.honours_taints for c in constraints):
         yield (
-            f"Its DoNotSchedule constraint still counts the lost {noun}. Give it "
+            "Its DoNotSchedule constraint still counts nodes that are down. Give it "
             "nodeTaintsPolicy: Honor, or ScheduleAnyway."
         )
-    elif any(canonical(each.topology_key) == level.key for each in template.anti_affinity):
-        yield f"Its required anti-affinity needs one more {noun}. Add one, or make it preferred."
+    elif "anti-affinity rules" in why and "Insufficient" not in why:
+        yield f"Required anti-affinity leaves it no {noun}. Add one, or make the term preferred."
     else:
         requests = Counter[str]()
         for pod in pods:
@@ -143,6 +151,6 @@ def _room(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
         )
         size = f" ({', '.join(filter(None, sizes))})" * any(sizes)
         yield (
-            f"Keep room for {counted(len(pods), 'more pod')}{size} in the other {noun}s, on nodes "
-            "that it may use, unless an autoscaler would add it."
+            f"Keep room for {counted(len(pods), 'more pod')}{size} elsewhere, on nodes that it may "
+            "use, unless an autoscaler would add it."
         )

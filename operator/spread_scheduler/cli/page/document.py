@@ -14,7 +14,7 @@ from spread_scheduler.cli.bars import domain_headings
 from spread_scheduler.cli.report_rows import Row, forecast_words, row_json
 from spread_scheduler.cli.survive_json import domains_json, item_json
 from spread_scheduler.cli.text import counted, printable
-from spread_scheduler.manifests.targets import short_name
+from spread_scheduler.cli.verdict_words import shown_name
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.verdicts import MAX_DOMAINS_LISTED, Judgement, Verdict
 
@@ -90,7 +90,7 @@ def _data(judgements: list[Judgement], rows: list[Row], settings: Settings) -> d
         workloads.append(
             {
                 **{key: item[key] for key in ("namespace", "wanted", "ready", "quorum")},
-                "name": short_name(judgement.group.name),
+                "name": shown_name(judgement.group.name),
                 "owners": item["owners"] if len(item["owners"]) > 1 else [],
                 "worst": number_of.get(item["domain"]),
                 "now": numbered(item["now"]),

@@ -4,7 +4,7 @@
 const ROWS_AT_FIRST = 60;
 const ROWS_MORE = 100;
 const ROWS_PRINTED = 2000;
-const CARDS = 5; // where there are too many domains for a column each
+const CARDS = 4; // where there are too many domains for a column each
 const OWN_DOMAINS = 8;
 const SQUARES = 6;
 
