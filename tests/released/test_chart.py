@@ -91,5 +91,6 @@ def test_the_values_that_the_stored_file_cannot_hold_as_well(chart, stored):
     spec = objects[f"Deployment/{name}"]["spec"]
     assert_kept({"replicas": 0, "template": {"spec": {"containers": [container]}}}, spec)
     assert "MutatingAdmissionPolicy/spread-scheduler.even" in objects
-    kinds = {each["kind"] for key, each in objects.items() if not key.endswith("-scraper")}
-    assert kinds.isdisjoint(["ServiceAccount", "PodDisruptionBudget"]) == (stored.name == "format2")
+    account = spec["template"]["spec"]["serviceAccountName"]
+    optional = {f"ServiceAccount/{account}", f"PodDisruptionBudget/{name}"}
+    assert optional & objects.keys() == (set() if stored.name == "format2" else optional)

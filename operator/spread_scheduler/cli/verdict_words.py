@@ -8,7 +8,6 @@ from math import ceil
 from spread_scheduler.cli.text import counted, some
 from spread_scheduler.manifests.snapshot import Name
 from spread_scheduler.manifests.targets import short_name
-from spread_scheduler.model.node import canonical
 from spread_scheduler.model.pod import QUORUM
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN
 from spread_scheduler.reporting.quorum import majority_of

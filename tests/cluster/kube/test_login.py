@@ -121,7 +121,7 @@ def test_the_environment_chooses_a_proxy_as_for_kubectl(
     monkeypatch.setenv("HTTPS_PROXY", "localhost:8888")
     monkeypatch.setenv("NO_PROXY", no_proxy)
     client = loop.connect(kubeconfig(plane, tmp_path, {}, {"server": f"https://{host}:6443"}))
-    assert client.credentials().proxy == ("http://localhost:8888" if proxied else None)
+    assert loop.call(client.credentials).proxy == ("http://localhost:8888" if proxied else None)
 
 
 def test_a_socks_proxy_is_refused_by_name(plane, loop, tmp_path):
