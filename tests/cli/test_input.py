@@ -105,6 +105,12 @@ def test_what_is_broken_in_a_bundle_is_refused_if_the_answer_could_depend_on_it(
     assert "kind: missing" in refusal("report", "-f", tmp_path)
 
 
+def test_the_binary_files_that_macos_adds_to_an_archive_are_passed_over(tmp_path):
+    write(tmp_path, {"all.json": dump(NODES, WEB)})
+    (tmp_path / "._all.json").write_bytes(b"\0\5\x16\7\0\2\0\0Mac OS X\xd8\0\0")
+    assert zones_and_remarks("-f", tmp_path)[0] == [{"a": 2, "b": 1}]
+
+
 def test_an_archive_that_was_cut_short_is_refused(tmp_path):
     packed = tmp_path / "bundle.tar.gz"
     shutil.make_archive(tmp_path / "bundle", "gztar", write(tmp_path / "in", BUNDLE))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from spread_scheduler.manifests import reader
+from spread_scheduler.manifests import json_stream, reader
 from spread_scheduler.manifests.documents import BadInput
 from tests import objects as o
 from tests.manifests.reading import read
@@ -45,6 +45,14 @@ def test_the_objects_are_the_same(text, encoding, size, monkeypatch):
     whole = read(text.encode(), "f")
     assert len(whole) >= 2
     assert streamed(text.encode(encoding), size, monkeypatch) == whole
+
+
+def test_only_an_object_is_limited_in_size_and_not_a_list(monkeypatch):
+    monkeypatch.setattr(json_stream, "MAX_OBJECT", 2000)
+    lists = json.dumps([{"kind": "List", "items": PODS * 10}] * 2)  # as `jq --slurp` leaves them
+    assert len(streamed(lists.encode(), 100, monkeypatch)) == 80
+    with pytest.raises(BadInput, match="one object is larger than"):
+        streamed(lists.replace("note", "x" * 9000).encode(), 100, monkeypatch)
 
 
 def test_a_dump_that_ends_early_is_refused_wherever_it_ends(monkeypatch):

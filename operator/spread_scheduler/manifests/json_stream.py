@@ -13,6 +13,7 @@ from typing import Any
 from spread_scheduler.manifests.documents import TOO_DEEP, BadInput, Fields
 
 MAX_OBJECT = 32 * 2**20  # characters; an API server stores nothing near it
+_TOO_LARGE = f"it is broken there, or one object is larger than {MAX_OBJECT // 2**20} MiB"
 
 _SIGN = re.compile(r"[^ \t\r\n]")
 _decode = json.JSONDecoder().raw_decode
@@ -22,25 +23,27 @@ def objects(text: Iterator[str]) -> Iterator[tuple[Any, str]]:
     """The documents, or the items of those that are lists, each with the kind of its list."""
     window = _Window(text)
     while start := window.peek():
-        if start == "[":
-            yield from ((window.value(), "") for _ in window.parts("[", "]"))
+        for _ in window.parts("[", "]") if start == "[" else [None]:
+            yield from _document(window) if window.peek() == "{" else [(window.value(), "")]
+
+
+def _document(window: "_Window") -> Iterator[tuple[Any, str]]:
+    fields: Fields = {}
+    kindless: list[Any] = []  # in a list whose own kind comes last
+    for _ in window.parts("{", "}"):
+        key = str(window.value())
+        window.take(":")
+        if key != "items" or window.peek() != "[":
+            fields[key] = window.value()
             continue
-        fields: Fields = {}
-        kindless: list[Any] = []  # in a list whose own kind comes last
-        for _ in window.parts("{", "}"):
-            key = str(window.value())
-            window.take(":")
-            if key != "items" or window.peek() != "[":
-                fields[key] = window.value()
-                continue
-            fields[key] = kindless
-            for item in (window.value() for _ in window.parts("[", "]")):
-                if "kind" in fields or (isinstance(item, dict) and "kind" in item):
-                    yield item, str(fields.get("kind", ""))
-                else:
-                    kindless.append(item)
-        if kindless or fields.get("items") != []:
-            yield fields, ""
+        fields[key] = kindless
+        for item in (window.value() for _ in window.parts("[", "]")):
+            if "kind" in fields or (isinstance(item, dict) and "kind" in item):
+                yield item, str(fields.get("kind", ""))
+            else:
+                kindless.append(item)
+    if kindless or fields.get("items") != []:
+        yield fields, ""
 
 
 class _Window:
@@ -78,7 +81,9 @@ class _Window:
             except RecursionError:
                 raise BadInput(TOO_DEEP) from None
             except json.JSONDecodeError as error:
-                if len(self._text) - self._at > MAX_OBJECT or not self._read_more():
+                if len(self._text) - self._at > MAX_OBJECT:
+                    raise self._error(error.msg, error.pos, _TOO_LARGE) from None
+                if not self._read_more():
                     raise self._error(error.msg, error.pos) from None
                 continue
             # A number may go on past the window, even after its `.` or `e+`.
@@ -96,5 +101,5 @@ class _Window:
             self._text, self._at = self._text[self._at :] + more, 0
         return bool(more)
 
-    def _error(self, problem: str, at: int) -> BadInput:
-        return BadInput(f"character {self._passed + at}: {problem}; was the dump cut short?")
+    def _error(self, problem: str, at: int, hint: str = "was the dump cut short?") -> BadInput:
+        return BadInput(f"character {self._passed + at}: {problem}; {hint}")

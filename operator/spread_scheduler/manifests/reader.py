@@ -180,7 +180,9 @@ class FileReader:
 def _text(chunks: Iterator[bytes]) -> Iterator[str]:
     """A log may hold bytes that are no text. Elsewhere they are left for the parser to refuse."""
     start = b"".join(islice(chunks, 4))  # enough for any byte-order mark
-    text = codecs.iterdecode(chain([start], chunks), json.detect_encoding(start), "surrogateescape")
+    encoding = json.detect_encoding(start)
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+    text = codecs.iterdecode(chain([start], chunks), encoding, errors)
     return filter(None, without_logs(text))
 
 
