@@ -1,7 +1,9 @@
 """On a fake clock. The sockets are Unix ones, on which the kernel delivers at once."""
 
 import asyncio
+import gc
 import socket
+import tracemalloc
 from contextlib import asynccontextmanager, suppress
 from uuid import uuid4
 
@@ -13,14 +15,14 @@ from spread_scheduler.service import http_server
 from spread_scheduler.service.http_server import (
     FIRST_REQUEST_SECONDS,
     IDLE_SECONDS,
-    MAX_CONNECTIONS,
     HttpServer,
+    Limits,
     keep_running,
 )
 from tests.fake_clock import on_fake_clock
 
 GET = b"GET / HTTP/1.1\r\nHost: x\r\n\r\n"
-GRACE = 0.5
+MAX_CONNECTIONS, GRACE = 128, 0.5
 
 
 def now():
@@ -46,11 +48,12 @@ class Caller:
 
 
 @asynccontextmanager
-async def serving(handler=hello):
+async def serving(handler=hello, new_a_second=1000):
     listening, address, callers = socket.socket(socket.AF_UNIX), f"\0{uuid4()}", []
     listening.bind(address)
     listening.listen(2000)
-    task = asyncio.create_task(HttpServer({"GET /": handler}, grace=GRACE).serve(listening))
+    limits = Limits(MAX_CONNECTIONS, new_a_second, GRACE)
+    task = asyncio.create_task(HttpServer({"GET /": handler}, limits).serve(listening))
 
     async def connect():
         callers.append(Caller(await asyncio.open_unix_connection(address)))
@@ -113,6 +116,16 @@ async def test_a_burst_beyond_the_limit_waits_and_loses_no_request():
 
 
 @on_fake_clock
+async def test_clients_that_come_and_go_are_let_in_at_a_bounded_rate():
+    async with serving(new_a_second=10) as connect:
+        for _ in range(100):
+            caller = await connect()
+            assert await caller.status() == 200
+            caller.writer.close()
+        assert 8 < now() < 10
+
+
+@on_fake_clock
 async def test_work_for_a_client_that_has_gone_is_dropped():
     dropped = asyncio.Event()
 
@@ -129,6 +142,32 @@ async def test_work_for_a_client_that_has_gone_is_dropped():
         caller.writer.close()
         await dropped.wait()
         assert now() == 1
+
+
+@pytest.mark.parametrize(
+    "start", [b"\0", GET[:-2] + b"Content-Length: 999999\r\n\r\n"], ids=["malformed", "cut short"]
+)
+@on_fake_clock
+async def test_what_a_client_sent_is_freed_without_the_garbage_collector(start):
+    async def reads(request):
+        return web.Response(body=await request.read())
+
+    clients, size = 50, 100_000
+    async with serving(reads) as connect:
+        gc.disable()
+        tracemalloc.start()
+        try:
+            for _ in range(clients):
+                caller = await connect()
+                caller.writer.write(start + b"x" * size)
+                await asyncio.sleep(1)
+                caller.writer.close()
+            await asyncio.sleep(1)
+            kept, _ = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+            gc.enable()
+    assert kept < clients * size / 4
 
 
 @on_fake_clock

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
-from spread_scheduler.service.http_server import Handler, HttpServer
+from spread_scheduler.service.http_server import Handler, HttpServer, Limits
 from spread_scheduler.service.pace import Pace
 
+# The kubelet opens a connection for each probe, which must get through any crowd in time.
+LIMITS = Limits(connections=128, new_a_second=1000, grace=0.1)
 SCRAPES_SHARE = 0.1  # of the loop's time
 
 # What is wrong, or nothing.
@@ -39,5 +41,6 @@ def health_server(health: Check, readiness: Check, registry: CollectorRegistry) 
             "GET /healthz": _answer(health),
             "GET /readyz": _answer(readiness),
             "GET /metrics": scrape(registry),
-        }
+        },
+        LIMITS,
     )

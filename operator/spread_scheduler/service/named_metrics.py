@@ -14,7 +14,10 @@ from spread_scheduler.kube.client import ApiError, Client, NoReply
 from spread_scheduler.service.access import Access
 from spread_scheduler.service.certificates import Certificate, CertificateFiles, TlsOptions
 from spread_scheduler.service.http import scrape
-from spread_scheduler.service.http_server import HttpServer
+from spread_scheduler.service.http_server import HttpServer, Limits
+
+# These handshakes take their time from the scheduler's own loop.
+LIMITS = Limits(connections=64, new_a_second=50, grace=1.0)
 
 _BEARER = re.compile(r"(?i:bearer) +([!-~]+)")
 _REFUSALS = {
@@ -44,7 +47,7 @@ class NamedMetrics:
         self._scrape = scrape(*registries)
 
     async def serve(self) -> None:
-        server = HttpServer({"GET /metrics": self._handle}, self.certificate.tls)
+        server = HttpServer({"GET /metrics": self._handle}, LIMITS, self.certificate.tls)
         await server.serve(self._address.listen())
 
     async def _handle(self, request: web.BaseRequest) -> web.Response:

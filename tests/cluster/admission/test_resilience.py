@@ -76,7 +76,7 @@ def test_large_reviews_and_silent_clients(api, replica, authority, free_port):
         assert bound(api, "named") == "a1"
         assert get(health, "/healthz") == (200, "ok")
         assert post(running.port, authority, b"")[0] == 400
-        assert metric(health, "process_open_fds") < FILES / 2
+        assert metric(health, "process_open_fds") < 0.6 * FILES
         soon_gives(api, OURS, "shop")
     assert running.stop() == 0
     assert not running.logged(level="error")

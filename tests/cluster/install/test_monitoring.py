@@ -114,8 +114,8 @@ def test_a_webhook_that_is_not_called_is_noticed_and_names_are_for_the_scraper(
     [leader] = start(release)
 
     # Nothing leads the Service to the replica yet.
-    api.create(replica_set("slipped", 1, namespace="shop", on="a1", schedulerName=DEFAULT))
     assert "Nothing listens" in leader.wait_for("webhook unreachable")["cause"]
+    api.create(replica_set("slipped", 1, namespace="shop", on="a1", schedulerName=DEFAULT))
     assert "spread_scheduler_webhook_reachable 0.0" in leader.get("/metrics")[1]
     eventually(lambda: "go to the default scheduler. Nothing listens" in report(plane))
     route_to(api, release, leader)

@@ -22,7 +22,7 @@ from prometheus_client import CollectorRegistry, Counter
 from spread_scheduler.kube.client import Client
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.certificates import Certificate, CertificateFiles, TlsOptions
-from spread_scheduler.service.http_server import HttpServer
+from spread_scheduler.service.http_server import HttpServer, Limits
 from spread_scheduler.service.pace import Pace
 from spread_scheduler.service.webhook.probe import answer_probe
 from spread_scheduler.service.webhook.review import (
@@ -39,8 +39,8 @@ MAX_REVIEW_VALUES = 100_000  # each takes far more memory and time than the byte
 LARGE_BYTES = 64 * 2**10
 ORDINARY_SHARE, LARGE_SHARE = 0.3, 0.1  # of one core
 READ_SECONDS = 5.0
-# The API server opens a connection for each review of a burst, and each needs time for TLS.
-GRACE_SECONDS = 0.5
+# The API server opens a connection for each review of a burst, and by default waits 2 s.
+LIMITS = Limits(connections=256, new_a_second=500, grace=2.0)
 
 Answer = Callable[[Request], bytes]
 
@@ -54,28 +54,35 @@ class Reviews:
 
     async def handle(self, answer: Answer, incoming: web.BaseRequest) -> web.Response:
         length = incoming.content_length
-        if length is not None and length <= LARGE_BYTES:
-            work = partial(_answered, answer, await _read(incoming))
-            async with self._ordinary.turn():
-                return self._ordinary.run(work)
         if length is not None and length > MAX_REVIEW_BYTES:
-            raise web.HTTPRequestEntityTooLarge(MAX_REVIEW_BYTES, length)
-        async with self._large.turn():
-            work = partial(_answered, answer, await _read(incoming))
-            return await asyncio.wrap_future(self._thread.submit(self._large.run, work))
+            return _too_large()
+        try:
+            if length is not None and length <= LARGE_BYTES:
+                work = partial(_answered, answer, await _read(incoming))
+                async with self._ordinary.turn():
+                    return self._ordinary.run(work)
+            async with self._large.turn():
+                work = partial(_answered, answer, await _read(incoming))
+                return await asyncio.wrap_future(self._thread.submit(self._large.run, work))
+        except web.HTTPRequestEntityTooLarge:
+            return _too_large()
+        except (OSError, web.RequestPayloadError):
+            return web.Response(status=408, text="the body did not arrive\n")
 
 
 async def _read(incoming: web.BaseRequest) -> bytes:
-    try:
-        async with asyncio.timeout(READ_SECONDS):
-            return await incoming.clone(client_max_size=MAX_REVIEW_BYTES).read()
-    except (OSError, web.RequestPayloadError):
-        raise web.HTTPRequestTimeout from None
+    async with asyncio.timeout(READ_SECONDS):
+        return await incoming.clone(client_max_size=MAX_REVIEW_BYTES).read()
+
+
+def _too_large() -> web.Response:
+    limits = f"{MAX_REVIEW_BYTES:,} bytes and {MAX_REVIEW_VALUES:,} values"
+    return web.Response(status=413, text=f"a review may have {limits}\n")
 
 
 def _answered(answer: Answer, body: bytes) -> web.Response:
     if body.count(b",") + body.count(b"{") > MAX_REVIEW_VALUES:
-        return web.Response(status=413, text=f"more than {MAX_REVIEW_VALUES:,} values\n")
+        return _too_large()
     try:
         request = read_request(body)
     except ValueError as error:
@@ -137,7 +144,7 @@ class Webhook:
             "POST /assign": partial(reviews.handle, self._assign),
             "POST /probe": partial(reviews.handle, answer_probe),
         }
-        server = HttpServer(routes, self.certificate.tls, GRACE_SECONDS)
+        server = HttpServer(routes, LIMITS, self.certificate.tls)
         listening = self._address.listen()
         async with asyncio.TaskGroup() as group:
             serving = group.create_task(server.serve(listening))

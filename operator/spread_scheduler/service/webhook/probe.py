@@ -74,7 +74,7 @@ async def ask(client: Client, scheduler_name: str) -> tuple[str, str] | None:
         _, is_ours, detail = str(error).partition(_FAILED_CALL)
         if is_ours:
             return _cause_of(detail), detail[:_LONGEST_ERROR]
-        log.debug("webhook not probed", error=str(error))
+        log.info("webhook not probed", error=str(error))
         return None
     if _ANSWER.items() <= annotations.items():
         return "", ""
