@@ -1,4 +1,5 @@
 import asyncio
+import cProfile
 import random
 from collections import Counter
 
@@ -197,3 +198,21 @@ async def test_no_limit_is_passed_and_no_write_waits_beside_a_free_seat(seed):
     await asyncio.sleep(HANGS)
     assert len(writes.started) == submitted.total()
     assert writes.dispatcher.is_done_with(*Write)
+
+
+@on_fake_clock
+async def test_a_write_costs_no_more_beside_many_lanes_that_hang():
+    async def calls_beside(namespaces):
+        writes, profile = Writes(), cProfile.Profile()
+        for number in range(namespaces):
+            writes.submit(Write.EVENT, f"team-{number}", HANGS, count=10)
+        await asyncio.sleep(HANGS / 10)
+        with profile:
+            writes.submit(Write.EVENT, "shop", 0.01, count=20)
+            await asyncio.sleep(1)
+        assert len(writes.times("shop")) == 20
+        return sum(
+            entry.callcount for entry in profile.getstats() if "dispatcher" in str(entry.code)
+        )
+
+    assert 0 < await calls_beside(1000) <= await calls_beside(100)

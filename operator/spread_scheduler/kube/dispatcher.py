@@ -11,7 +11,7 @@ namespace queue in a *lane* of their own. A write starts when three rules allow 
 """
 
 import asyncio
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from enum import Enum
@@ -60,19 +60,23 @@ class _Queue:
 
     kind: Write
     lanes: dict[str, _Lane] = field(default_factory=dict)
-    turns: dict[str, _Lane] = field(default_factory=dict)  # the lanes that wait, the next first
     window: dict[Task, float] = field(default_factory=dict)  # with when each started
     waiting: int = 0
+    # The lanes that wait for their first seat, and for a shared one. The next in turn is first.
+    unseated: OrderedDict[str, _Lane] = field(default_factory=OrderedDict)
+    borrowing: OrderedDict[str, _Lane] = field(default_factory=OrderedDict)
 
-    @property
-    def has_room(self) -> bool:
-        return len(self.window) < self.kind.window
-
-    def tidy(self, lane: _Lane) -> None:
-        if not lane.waiting:
-            self.turns.pop(lane.namespace, None)
-            if not lane.in_flight:
-                del self.lanes[lane.namespace]
+    def line_up(self, lane: _Lane) -> None:
+        """To be called after each change of the lane. It keeps its place in a line."""
+        line = self.borrowing if lane.in_flight else self.unseated
+        other = self.unseated if lane.in_flight else self.borrowing
+        other.pop(lane.namespace, None)
+        if lane.waiting and lane.in_flight < self.kind.in_a_lane:
+            line[lane.namespace] = lane
+        else:
+            line.pop(lane.namespace, None)
+        if not (lane.waiting or lane.in_flight):
+            del self.lanes[lane.namespace]
 
 
 class Dispatcher:
@@ -88,10 +92,11 @@ class Dispatcher:
         queue = self._queues[kind]
         if namespace not in queue.lanes:
             queue.lanes[namespace] = _Lane(namespace)
-        lane = queue.turns[namespace] = queue.lanes[namespace]
+        lane = queue.lanes[namespace]
         lane.waiting.append(work)
         queue.waiting += 1
-        self._start_next(queue, lane)
+        queue.line_up(lane)
+        self._start_what_may(queue)
 
     async def call(self, kind: Write, namespace: str, work: Callable[[], Awaitable[T]]) -> T:
         """As `submit`, but the result or the exception is the caller's."""
@@ -110,10 +115,10 @@ class Dispatcher:
         queue = self._queues[kind]
         if queue.waiting <= beyond:
             return None
-        lane = max(queue.turns.values(), key=lambda lane: len(lane.waiting))
+        lane = max(queue.lanes.values(), key=lambda lane: len(lane.waiting))
         work = lane.waiting.pop()
         queue.waiting -= 1
-        queue.tidy(lane)
+        queue.line_up(lane)
         return work
 
     def is_done_with(self, *kinds: Write) -> bool:
@@ -126,29 +131,25 @@ class Dispatcher:
         """Of the writes in the window."""
         return sum(started > moment for started in self._queues[kind].window.values())
 
-    def _start_what_may(self) -> None:
-        for queue in self._queues.values():
-            while queue.turns and queue.has_room:
-                if not any(self._start_next(queue, lane) for lane in queue.turns.values()):
+    def _start_what_may(self, *queues: _Queue) -> None:
+        for queue in queues:
+            while queue.waiting and len(queue.window) < queue.kind.window:
+                may_borrow = self._borrowed < queue.kind.shared_seats
+                line = queue.unseated or (queue.borrowing if may_borrow else None)
+                if not line:
                     break
+                self._start_next(queue, line.popitem(last=False)[1])
 
-    def _start_next(self, queue: _Queue, lane: _Lane) -> bool:
-        may_borrow = self._borrowed < queue.kind.shared_seats
-        seats = queue.kind.in_a_lane if may_borrow else 1
-        if lane.in_flight >= seats or not queue.has_room:
-            return False
+    def _start_next(self, queue: _Queue, lane: _Lane) -> None:
         task = self._spawn(self._make(queue, lane, lane.waiting.popleft()))
         queue.waiting -= 1
-        del queue.turns[lane.namespace]
-        if lane.waiting:
-            queue.turns[lane.namespace] = lane
         self._borrowed += lane.in_flight > 0
         lane.in_flight += 1
+        queue.line_up(lane)
         if lane.slow:
             lane.slow += 1
         else:
             queue.window[task] = now()
-        return True
 
     async def _make(self, queue: _Queue, lane: _Lane, work: Work) -> None:
         task = asyncio.current_task()
@@ -166,12 +167,12 @@ class Dispatcher:
             lane.slow -= 1
         lane.in_flight -= 1
         self._borrowed -= lane.in_flight > 0
-        queue.tidy(lane)
-        self._start_what_may()
+        queue.line_up(lane)
+        self._start_what_may(*self._queues.values())
         self.on_progress()
 
     def _leave_window(self, queue: _Queue, lane: _Lane, task: Task) -> None:
         if queue.window.pop(task, None) is not None:
             lane.slow += 1
-            self._start_what_may()
+            self._start_what_may(queue)
             self.on_progress()
