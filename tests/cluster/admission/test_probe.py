@@ -12,7 +12,7 @@ from tests.cluster.admission.pods import LABEL, OURS, ordinary
 from tests.cluster.admission.test_webhook import CONFIGURATION, soon_gives
 from tests.cluster.observe import eventually
 from tests.cluster.test_health import metric
-from tests.objects import namespace
+from tests.objects import manifest, namespace
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
 
@@ -53,6 +53,22 @@ def test_the_probe_finds_each_cause(api, replica, authority):
 
     port = replica().port
     finds("does not trust", configuration(port, trustme.CA()))
+    finds("", configuration(port, authority))
+
+    # A policy that refuses the dry run is not blamed on the webhook, and hides no failed call.
+    leases = {"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["leases"]}
+    policy = {
+        "matchConstraints": {"resourceRules": [leases | {"operations": ["CREATE"]}]},
+        "validations": [{"expression": "request.namespace != 'default'"}],
+    }
+    binding = {"policyName": "no-leases", "validationActions": ["Deny"]}
+    api.create(
+        manifest("ValidatingAdmissionPolicy", "no-leases", spec=policy),
+        manifest("ValidatingAdmissionPolicyBinding", "no-leases", spec=binding),
+    )
+    eventually(lambda: api.run(ask(api.client, OURS)) is None)
+    finds("does not trust", configuration(port, trustme.CA()))
+    api.delete("ValidatingAdmissionPolicyBinding", "no-leases")
     finds("", configuration(port, authority))
 
 
