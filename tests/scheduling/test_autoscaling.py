@@ -87,7 +87,11 @@ def test_a_zone_outlives_its_last_node_by_an_hour():
 @pytest.mark.parametrize("when", ["ScheduleAnyway", "DoNotSchedule"])
 def test_the_constraint_that_we_added_refuses_no_node(when):
     added = {"annotations": {ADDED_CONSTRAINT: when}}
-    spec = {"topologySpreadConstraints": [o.spread(WEB, when=when, minDomains=3)]}
+    spec = {
+        "topologySpreadConstraints": [
+            o.spread(WEB, when=when, minDomains=3, nodeTaintsPolicy="Honor")
+        ]
+    }
     cluster = cluster_of(node("a1", "a"), node("no-zone"), pod("first", WEB, on="a1"))
     assert fitting(pod("p", WEB, **spec, **added), cluster) == ["a1", "no-zone"]
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.model.settings import Settings
 from spread_scheduler.service.webhook.review import (
     MARK,
     MAX_ANNOTATION_BYTES,
@@ -19,7 +20,7 @@ from tests.scheduling import large_pods
 
 def chosen(obj, trouble="", **request):
     review = json.dumps({"request": {"uid": "1", "object": obj, **request}}).encode()
-    return choose(read_request(review), "spread-scheduler", Cluster(), trouble)
+    return choose(read_request(review), Settings(), Cluster(), trouble)
 
 
 @pytest.mark.parametrize("field", ["schedulingGroup", "workloadRef"])

@@ -18,9 +18,9 @@ class Offers:
         self._on_change = on_change
 
     def __iter__(self) -> Iterator[Offer]:
-        yield from self.pools.values()
-        yield from self.claims.values()
-        yield from (offer for gone in self._gone.values() for offer, _ in gone)
+        """Over copies, since the webhook's thread asks too."""
+        yield from [*self.pools.values(), *self.claims.values()]
+        yield from (offer for gone in list(self._gone.values()) for offer, _ in gone)
 
     def set(self, offers: dict[str, Offer], name: str, offer: Offer | None) -> ClusterEvent:
         """In `pools` or in `claims`."""

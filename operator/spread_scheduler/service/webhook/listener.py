@@ -100,7 +100,7 @@ class Webhook:
         registry: CollectorRegistry,
     ) -> None:
         """`trouble` says why no leader can schedule. Raises CannotListen."""
-        self._name = scheduler.settings.scheduler_name
+        self._settings = scheduler.settings
         self._cluster = scheduler.cluster
         self._trouble = trouble
         self._address = options.address
@@ -110,7 +110,7 @@ class Webhook:
         else:
             from spread_scheduler.service.webhook.self_signed import SelfSigned  # a large import
 
-            self.certificate = SelfSigned(client, self._name)
+            self.certificate = SelfSigned(client, self._settings.scheduler_name)
         reviews = Counter(
             "spread_scheduler_admission_reviews",
             "New pods for this scheduler, by what the webhook first did with each.",
@@ -152,7 +152,7 @@ class Webhook:
             serving.cancel()
 
     def _assign(self, request: Request) -> bytes:
-        choice = choose(request, self._name, self._cluster, self._trouble())
+        choice = choose(request, self._settings, self._cluster, self._trouble())
         if choice.is_counted:
             self._reviews[choice.result].inc()
         return response_to(request, choice)

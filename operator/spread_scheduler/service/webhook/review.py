@@ -1,4 +1,4 @@
-"""Reads an AdmissionReview and chooses its pod's scheduler. No pod is ever denied.
+"""Reads an AdmissionReview and chooses its pod's scheduler and hints. No pod is ever denied.
 
 The API server asks again if a later webhook changes the pod, perhaps of another replica. So the
 first answer marks the pod, and a pod that comes with the mark has been counted already.
@@ -11,7 +11,10 @@ import msgspec
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.model import api
-from spread_scheduler.model.template import template_of
+from spread_scheduler.model.hints import ADDED_CONSTRAINT, place_of_added_constraint
+from spread_scheduler.model.pod import parse_pod
+from spread_scheduler.model.settings import Settings
+from spread_scheduler.model.template import Template
 from spread_scheduler.scheduling.admission import (
     DEFAULT_ANNOTATIONS,
     DEFAULT_SCHEDULER,
@@ -19,10 +22,14 @@ from spread_scheduler.scheduling.admission import (
     why_unsupported,
     written_scheduler,
 )
+from spread_scheduler.scheduling.hinting import constraint_for
 
 Result = Literal["assigned", "unavailable", "unsupported", "ignored"]
 MARK = "spread-scheduler/admission"
 MAX_ANNOTATION_BYTES = 256 * 2**10  # the API server refuses a pod that has more
+_CONSTRAINTS = "/spec/topologySpreadConstraints"
+
+Operation = dict[str, Any]  # of a JSON patch
 
 
 class _Resource(api.Wire):
@@ -58,6 +65,7 @@ class Choice(NamedTuple):
     warning: str = ""
     annotations: dict[str, str] | None = None  # all that the pod is to have
     is_counted: bool = False
+    hints: tuple[Operation, ...] = ()
 
 
 _IGNORED = Choice("ignored")
@@ -74,16 +82,59 @@ def read_request(body: bytes) -> Request:
         raise ValueError(str(error)) from None
 
 
-def choose(request: Request, our_name: str, cluster: Cluster, trouble: str) -> Choice:
+def choose(request: Request, settings: Settings, cluster: Cluster, trouble: str) -> Choice:
     """`trouble` says why no leader is able to schedule, and is empty if one is."""
     if (request.operation, request.resource, request.sub_resource) != ("CREATE", _Resource(), ""):
         return _IGNORED
     try:
         pod = _decode_pod(request.object)
         own_annotations = _decode_annotated(request.object).metadata.annotations or {}
-        template = template_of(pod.metadata.namespace, pod.metadata.labels, pod.spec, {}, False)
+        parsed = parse_pod(pod)
     except (msgspec.DecodeError, ValueError, RecursionError):
         return _IGNORED  # validation comes later, and will word the error
+    our_name = settings.scheduler_name
+    choice = _with_scheduler(
+        request, pod, parsed.template, own_annotations, our_name, cluster, trouble
+    )
+    is_ours = (choice.scheduler_name or pod.spec.scheduler_name) == our_name
+    is_placed_by_us = is_ours and not pod.spec.node_name
+    constraint = constraint_for(parsed, cluster, settings) if is_placed_by_us else None
+    return _with_constraint(choice, pod, choice.annotations or own_annotations, constraint)
+
+
+def _with_constraint(
+    choice: Choice, pod: api.Pod, annotations: dict[str, str], wanted: api.SpreadConstraint | None
+) -> Choice:
+    """One that we added before is taken back if it is no longer right. A later webhook may have
+    given the pod to a scheduler that would obey it, or added a constraint that clashes with it."""
+    marked = {key: text for key, text in annotations.items() if key != ADDED_CONSTRAINT}
+    if wanted and _have_room(marked | {ADDED_CONSTRAINT: wanted.when_unsatisfiable}):
+        marked[ADDED_CONSTRAINT] = wanted.when_unsatisfiable
+    else:
+        wanted = None
+    present, place = pod.spec.topology_spread_constraints, place_of_added_constraint(pod)
+    hints: tuple[Operation, ...] = ()
+    if place is not None and wanted is None:
+        hints = ({"op": "remove", "path": f"{_CONSTRAINTS}/{place}"},)
+    elif place is not None and wanted != present[place]:
+        hints = ({"op": "replace", "path": f"{_CONSTRAINTS}/{place}", "value": wanted},)
+    elif place is None and wanted:
+        at, value = (f"{_CONSTRAINTS}/-", wanted) if present else (_CONSTRAINTS, [wanted])
+        hints = ({"op": "add", "path": at, "value": value},)
+    return choice._replace(
+        annotations=choice.annotations if marked == annotations else marked, hints=hints
+    )
+
+
+def _with_scheduler(
+    request: Request,
+    pod: api.Pod,
+    template: Template,
+    own_annotations: dict[str, str],
+    our_name: str,
+    cluster: Cluster,
+    trouble: str,
+) -> Choice:
     names_us = pod.spec.scheduler_name == our_name
     owner_kinds = [owner.kind for owner in pod.metadata.owner_references]
     written = written_scheduler(cluster, request.namespace, pod.metadata.controller)
@@ -128,10 +179,15 @@ def _have_room(annotations: dict[str, str]) -> bool:
 def response_to(request: Request, choice: Choice) -> bytes:
     response: dict[str, Any] = {"uid": request.uid, "allowed": True}
     fields = {
-        "/spec/schedulerName": choice.scheduler_name,
+        "/spec/schedulerName": choice.scheduler_name or None,
         "/metadata/annotations": choice.annotations,
     }
-    patch = [{"op": "add", "path": at, "value": value} for at, value in fields.items() if value]
+    patch = [
+        {"op": "add", "path": at, "value": value}
+        for at, value in fields.items()
+        if value is not None
+    ]
+    patch += choice.hints
     if patch:
         response["patchType"] = "JSONPatch"
         response["patch"] = b64encode(msgspec.json.encode(patch)).decode()
