@@ -14,6 +14,7 @@ class Offers:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.pools: dict[str, Offer] = {}
         self.claims: dict[str, Offer] = {}
+        self.cluster_autoscalers: dict[str, None] = {}  # by the namespace of each one's status
         self._gone: dict[str, list[tuple[Offer, float]]] = {}  # by zone, each with when it went
         self._on_change = on_change
 

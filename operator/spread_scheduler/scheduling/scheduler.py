@@ -229,10 +229,9 @@ class Scheduler:
         try:
             decision = algorithm.decide(pod)
             self._turns.decided(entry.namespace, self._clock() - started)
+            if waits := self._wait_for_a_node(pod, decision, started):
+                return self._fail(attempt(), waits, Preemption(waits.message))
             if isinstance(decision, Placement):
-                if decision.awaits and self._patience.lasts(pod.uid, started):
-                    waits = Failure(decision.why_it_waits, ClusterEvent.NODES, [])
-                    return self._fail(attempt(), waits, Preemption(waits.message))
                 ahead = self._more_important_for(decision.node, entry)
                 if ahead is None:
                     return self._reserve(attempt(), decision)
@@ -253,6 +252,20 @@ class Scheduler:
             return None
         search = _VictimSearch(attempt(), decision, preempt(pod, decision, algorithm))
         return self._go_on_searching(search)
+
+    def _wait_for_a_node(
+        self, pod: Pod, decision: Placement | Failure, now: float
+    ) -> Failure | None:
+        node = decision.node if isinstance(decision, Placement) else ""
+        if why := self.reconciler.rebalancer.executor.holds_back(pod, node):
+            return Failure(why, ClusterEvent.NODES | ClusterEvent.DEPARTURE, [])
+        if (
+            isinstance(decision, Placement)
+            and decision.awaits
+            and self._patience.lasts(pod.uid, now)
+        ):
+            return Failure(decision.why_it_waits, ClusterEvent.NODES, [])
+        return None
 
     def _more_important_for(self, node_name: str, entry: Entry) -> Entry | None:
         """A more important pod that fits the node, and so must be decided before this one."""

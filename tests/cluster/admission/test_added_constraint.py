@@ -16,7 +16,7 @@ WEB = {"app": "web"}
 )
 def test_a_replica_gets_it_beside_its_own(api, replica, authority, setting, fields):
     api.create(zones({"a": 1, "b": 1}))
-    register(api, authority, shop=replica(settings={"autoscaling": {"constraint": setting}}).port)
+    register(api, authority, shop=replica(autoscaling={"constraint": setting}).port)
     soon_gives(api, OURS, "shop")
     for own in ([], [spread(WEB, HOST)]):
         built = ordinary(labels=WEB, owner=replica_set("web"), topologySpreadConstraints=own)

@@ -17,12 +17,13 @@ from spread_scheduler.model.detachment import detaching_patch
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import owned_by
 from spread_scheduler.scheduling.algorithm import Algorithm
+from spread_scheduler.scheduling.hinting import has_a_zone_constraint
 from spread_scheduler.scheduling.rebalancing.move import CALLED_OFF, ActiveMove, MoveWrite
 from spread_scheduler.scheduling.rebalancing.phases import Phase
-from spread_scheduler.scheduling.rebalancing.planner import Move, replacement_for
+from spread_scheduler.scheduling.rebalancing.planner import Move, is_better_placed, replacement_for
 from spread_scheduler.scheduling.rebalancing.undo import Undo, plan_undo, verified
 from spread_scheduler.scheduling.timers import Timers
-from spread_scheduler.spread.workloads import Owner, owner_of
+from spread_scheduler.spread.workloads import Owner, owner_of, pods_of
 
 POLL_SECONDS = 1.0  # for a move's controllers and deadlines; its pods' changes are met at once
 LONGEST_RETRY = 30.0  # between two tries of a write
@@ -84,6 +85,8 @@ class Executor:
         self.timers.discard(move)
         del self._writing[move]
         self._release_room(move)
+        if move.plan.awaits:  # its replacement may now go anywhere
+            self._on_event(ClusterEvent.NODES)
 
     def _release_room(self, move: ActiveMove) -> None:
         self._on_event(self._cluster.drop_pod(replacement_for(move.plan.pod).uid))
@@ -110,10 +113,30 @@ class Executor:
     def on_waiting_pod(self, pod: Pod) -> None:
         """Gives a move's replacement the room that was held for it."""
         move = self._of_its_workload(pod)
-        if move and move.has_begun and move.plan.target and not move.replacement:
+        if move and move.has_begun and move.reason != "stray" and not move.replacement:
             move.replacement, move.waits_since = pod.uid, min(move.waits_since, self._clock())
             self._release_room(move)
             self._on_event(self._cluster.nominate(pod.uid, move.plan.target))
+
+    def holds_back(self, pod: Pod, node_name: str) -> str:
+        """Why a replacement must wait for a new node, if it must, rather than take this one.
+        `node_name` is empty if it fits nowhere. The autoscaler buys only for a pod that waits."""
+        move = self._of_its_workload(pod)
+        if not (move and move.plan.awaits and move.replacement == pod.uid):
+            return ""
+        if move.why and not move.to_blame:  # the workload may need it by now
+            return ""
+        pods = list(pods_of(move.owner, self._cluster))
+        new = pod.on(node_name)
+        if node_name and is_better_placed(new, move.plan, pods, self._cluster, self._settings):
+            return ""
+        if not has_a_zone_constraint(pod):
+            move.give_up("the webhook missed the replacement, so no autoscaler knows its zone")
+            self.timers.set(move, self._clock())
+        return (
+            f"The pod waits for an autoscaler to add a node, to move {move.plan.pod.name} "
+            f"{move.plan.summary}. That pod serves meanwhile."
+        )
 
     def forbids_preemption(self, pod: Pod, message: str) -> bool:
         """Whether a pod that fits nowhere is there only because of a move. A surge is undone."""
@@ -152,7 +175,10 @@ class Executor:
             if self._has_to_queue(move) and not move.is_overdue(self._settings, now):
                 # Its controller tries ever more rarely, so it may then take as long again.
                 move.waits_since = now + (now - move.started)
-            if not move.follow(self._cluster, self._settings, now):
+            why, has_a_write = move.why, move.follow(self._cluster, self._settings, now)
+            if move.plan.awaits and move.why != why:
+                self._on_event(ClusterEvent.NODES)  # see `holds_back`
+            if not has_a_write:
                 return None
         if now >= writing.not_before:
             writing.in_flight = self._write_for(move, now)

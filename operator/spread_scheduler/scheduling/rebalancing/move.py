@@ -174,6 +174,8 @@ class ActiveMove:
             late = (
                 "the old pod could not be evicted" if all_ready else "the replicas were not Ready"
             )
+            if self.plan.awaits and new is None:
+                late = f"no node came in {self.plan.awaits}"
             self.give_up(f"{late} within {settings.rebalance.ready_seconds} s")
         return not self.why and self.ready_since is not None and now >= self.ready_since + wait
 

@@ -20,6 +20,7 @@ from spread_scheduler.priorities.preferences import preference, preference_of
 from spread_scheduler.scheduling.admission import NAMESPACE_LABEL
 from spread_scheduler.scheduling.algorithm import Algorithm, Failure, Placement
 from spread_scheduler.scheduling.filtering import listed
+from spread_scheduler.scheduling.supply import domains_to_buy_in
 from spread_scheduler.spread.evenness import LevelSpread
 from spread_scheduler.spread.movability import (
     Method,
@@ -45,10 +46,11 @@ _PODS_PER_MOVE_IN_A_ROUND = 25
 
 class Move(NamedTuple):
     pod: Pod
-    target: str  # the node
+    target: str  # the node; empty if there is none yet
     method: Method
     level: str  # the key of the level that it mends
     summary: str  # such as "from zone a (6 replicas) to zone c (0)"
+    awaits: str = ""  # without a target: the level's domain in which an autoscaler is to add one
 
 
 class Plan(NamedTuple):
@@ -93,11 +95,12 @@ def _method_for(workload: Workload) -> Method | Obstacle:
 
 
 def plan_move(
-    workload: Workload, algorithm: Algorithm, steady: Mask | None = None
+    workload: Workload, algorithm: Algorithm, steady: Mask | None = None, may_await: bool = False
 ) -> Move | Obstacle | None:
     """The next move, or why there is none; None for a workload that is even.
 
     `steady` has the nodes that may be a target, by default all that are not on their way out.
+    With `may_await`, a move for which no node has room may wait for an autoscaler to add one.
     """
     if not workload.to_even_out:
         return None
@@ -106,7 +109,7 @@ def plan_move(
         return method
     obstacles: list[Obstacle] = []
     tried: set[object] = set()
-    preferred = preference_of(workload)
+    preferred, awaiting = preference_of(workload), None
     for pod in surplus(workload, workload.to_even_out, preferred):
         row = workload.cluster.nodes.row_of[pod.node_name]
         # Where a replacement fits can depend on which pod goes, if the pods have rules about pods.
@@ -123,10 +126,33 @@ def plan_move(
             if isinstance(move, Move):
                 return move
             result = move
+            awaiting = awaiting or _awaiting_move(pod, workload, method, result)
         obstacles.append(result)
         if len(tried) == _SOURCES_TRIED:
             break
-    return obstacles[0]
+    if awaiting is None or any(each.cause == "unsettled" for each in obstacles):
+        return obstacles[0]
+    hope = "Rebalancing would start one all the same, for the autoscaler to add a node."
+    return awaiting if may_await else Obstacle("no room", f"{obstacles[0].message} {hope}")
+
+
+def _awaiting_move(pod: Pod, workload: Workload, method: Method, why: Obstacle) -> Move | None:
+    """Only a surge can wait for a node, since its old pod serves meanwhile."""
+    spread = workload.to_even_out[0]
+    level, source = spread.level, workload.cluster.nodes.row_of[pod.node_name]
+    before = level.domains.item(source)
+    if method != "surge" or why.cause != "no room" or not spread.is_ahead(before):
+        return None
+    # The autoscaler buys where the fewest are, or else anywhere.
+    short = spread.short_domains()
+    fewest, can_be_had = (
+        min(map(spread.due, short), default=0),
+        domains_to_buy_in(pod, workload, level),
+    )
+    after = next((each for each in short if spread.due(each) == fewest and can_be_had[each]), None)
+    if after is None:
+        return None
+    return Move(pod, "", method, level.key, _summary(spread, before, after), level.name(after))
 
 
 def _move(
@@ -163,7 +189,8 @@ def _move(
                 f"A replacement would go to {nodes.name(target)}, which suits the pod's own wishes "
                 f"less than {pod.node_name} does.",
             )
-    return Move(pod, nodes.name(target), method, mended.key, _summary(mended, source, target))
+    summary = _summary(mended, mended.level.domains.item(source), mended.level.domains.item(target))
+    return Move(pod, nodes.name(target), method, mended.key, summary)
 
 
 def _costs_a_wish(pod: Pod, source: int, target: int, algorithm: Algorithm) -> bool:
@@ -180,9 +207,8 @@ def _target(decision: Placement | Failure, cluster: Cluster) -> int | None:
     return cluster.nodes.row_of[decision.node]
 
 
-def _summary(spread: LevelSpread, source: int, target: int) -> str:
+def _summary(spread: LevelSpread, before: int, after: int) -> str:
     level = spread.level
-    before, after = level.domains.item(source), level.domains.item(target)
     return (
         f"from {level.noun} {level.name(before)} ({spread.held[before]} replicas) "
         f"to {level.noun} {level.name(after)} ({spread.held[after]})"
@@ -199,10 +225,12 @@ def _why_not(decision: Placement | Failure, workload: Workload, staying: Mask) -
         return Obstacle("no room", "Its other pods lie where no new one may run.")
     if not level.holding(filtered.fits)[short].any():
         inside = level.domains == short[0]
+        where = f"{level.noun} {level.name(short[0])}"
+        if not (inside & workload.cluster.nodes.present).any():
+            return Obstacle("no room", f"There is no node in {where} for a replacement.")
         reasons = filtered.reasons(inside)
         if leaving := int((inside & workload.cluster.nodes.present & ~staying).sum()):
             reasons["node(s) were cordoned, in trouble or being removed"] = leaving
-        where = f"{level.noun} {level.name(short[0])}"
         return Obstacle("no room", f"No node in {where} fits a replacement: {listed(reasons)}.")
     assert isinstance(decision, Placement)
     if decision.relaxes_anti_affinity:
@@ -220,6 +248,11 @@ def still_holds(move: Move, workload: Workload, algorithm: Algorithm) -> bool:
     if _method_for(workload) != method or obstacle_to(pod, workload, method):
         return False
     nodes = algorithm.cluster.nodes
+    if move.awaits:
+        again = plan_move(workload, algorithm, may_await=True)
+        return isinstance(again, Move) and (again.pod.uid, again.awaits) == (pod.uid, move.awaits)
+    if move.target not in nodes.by_name:
+        return False
     only_the_target = nodes.mask_of([nodes.row_of[move.target]])
     return isinstance(_move(pod, workload, method, algorithm, only_the_target), Move)
 

@@ -124,7 +124,8 @@ class Rebalancer:
         workload = self._survey.settled(owner)
         if workload is None:
             return None
-        plan = plan_move(workload, self._algorithm, self._targets.steady(owner.namespace))
+        steady = self._targets.steady(owner.namespace)
+        plan = plan_move(workload, self._algorithm, steady, may_await=True)
         own, deployment = controllers_of(workload)
         assert own is not None
         regarding, history = (deployment or own).reference, self._survey.histories[owner]
@@ -147,7 +148,7 @@ class Rebalancer:
 
     def _confirm(self, move: ActiveMove) -> bool:
         pod, workload = self._cluster.bound(move.plan.pod.uid), self._survey.settled(move.owner)
-        if not pod or not workload or move.plan.target not in self._cluster.nodes.by_name:
+        if not pod or not workload:
             return False
         return still_holds(move.plan._replace(pod=pod), workload, self._algorithm)
 
@@ -160,7 +161,7 @@ class Rebalancer:
         self._trials.ended(move.plan, new)
         if result == "moved":
             self._targets.succeeded(owner.namespace, move.plan.target)
-        elif move.to_blame:
+        elif move.to_blame and move.plan.target:
             self._targets.failed(owner.namespace, move.plan.target)
         if history and result == "moved":
             history.moved(now)

@@ -36,8 +36,8 @@ class Trials:
 
     def admit(self, move: Move, workload: Workload) -> bool:
         """Whether the move may start. If so, its trial begins."""
-        level = workload.level(move.level)
-        domain = level.name(level.domains.item(workload.cluster.nodes.row_of[move.target]))
+        level, row_of = workload.level(move.level), workload.cluster.nodes.row_of
+        domain = move.awaits or level.name(level.domains.item(row_of[move.target]))
         scopes = owner_of(move.pod), (workload.namespace, level.key, domain)
         if any(self._waiting[scope] > 0 or scope in self._closed for scope in scopes):
             return False
