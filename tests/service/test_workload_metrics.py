@@ -1,10 +1,14 @@
 import asyncio
 
+from structlog.testing import capture_logs
+
 from spread_scheduler.service.workload_metrics import INTERVAL, MAX_SERIES, WorkloadMetrics
 from tests import objects as o
 from tests.cli.commands import replicas
 from tests.fake_clock import on_fake_clock
 from tests.scheduling.driver import Driver
+from tests.spread.test_shares import MOSTLY_SPOT, annotated, offering
+from tests.spread.trees import CAPACITY
 
 NODES = o.zones({"a": 1, "b": 1})
 LABELLED = o.namespace("shop", {"spread-scheduler/scheduler-name": "spread-scheduler"})
@@ -107,3 +111,26 @@ async def test_only_the_leader_reports_and_it_follows_the_cluster():
     leads = False
     assert await skews_after(INTERVAL) == []
     running.cancel()
+
+
+@on_fake_clock
+async def test_shares_are_judged_by_their_targets():
+    shared = annotated(MOSTLY_SPOT)
+    met = replicas("met", "a.on-demand.0 b.on-demand.0", **shared)
+    driver = Driver(offering(MOSTLY_SPOT), met, replicas("web", "a.spot.0 b.spot.0", **shared))
+    figures = await WorkloadMetrics(driver.scheduler, lambda: True).measure()
+    key = "default/Deployment/web", CAPACITY
+    assert served(figures.named(), "workload_skew") == {key: 4}
+    for name, on_demand in (("share_pods", 0), ("share_wanted_pods", 2)):
+        expected = {(*key, "on-demand"): on_demand, (*key, "spot"): 2 - on_demand}
+        assert served(figures.named(), f"workload_{name}") == expected
+
+
+@on_fake_clock
+async def test_a_key_of_the_settings_shares_that_no_node_has_is_logged_once():
+    driver = Driver(NODES, shares={CAPACITY: MOSTLY_SPOT})
+    metrics = WorkloadMetrics(driver.scheduler, lambda: True)
+    with capture_logs() as logs:
+        await metrics.measure()
+        await metrics.measure()
+    assert [(each["event"], each["key"]) for each in logs] == [("unknown level", CAPACITY)]

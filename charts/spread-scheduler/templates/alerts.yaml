@@ -74,7 +74,12 @@ spec:
           for: 1h
           labels: {severity: info}
           annotations:
-            summary: "{{ $workload }} is uneven over {{ "{{ $labels.level }}" }}, with a skew of {{ "{{ $value }}" }}."
+            # For a level with shares, it goes on to say what each value has and is due.
+            summary: |-
+              {{ $workload }} is uneven over {{ "{{ $labels.level }}" }}, with a skew of {{ "{{ $value }}" }}.
+              {{ `{{- $of := printf "namespace=%q,job=%q,workload=%q,level=%q" $labels.namespace $labels.job $labels.workload $labels.level }}` }}
+              {{ `{{- range printf "max by (value) (spread_scheduler_workload_share_pods{%s})" $of | query | sortByLabel "value" }} {{ .Labels.value }} has {{ .Value }}` }}
+              {{ `{{- range printf "max(spread_scheduler_workload_share_wanted_pods{%s,value=%q})" $of .Labels.value | query }} (wanted {{ .Value }}){{ end }}.{{ end }}` }}
             description: spread-scheduler report -A says what would repair it.
         {{- $relaxed := printf "spread_scheduler_anti_affinity_relaxed_total{%s}" $ours }}
         # increase() misses what a replica counted before it was first scraped.

@@ -125,7 +125,7 @@ def _items(
 ) -> Iterator[dict[str, Any]]:
     counted_for = LRUCache(8192)  # replicas on one node, or on none, see the same others
     for pod in pods:
-        alike = pod.needs, pod.spread_over, pod.node_name, pod.terminating
+        alike = pod.needs, pod.spread_over, pod.shares, pod.node_name, pod.terminating
         levels = counted_for.get_or_build(alike, partial(_levels, pod, algorithm))
         yield _item(explain(pod, algorithm), levels, no_leader.get(pod.uid))
 
@@ -164,7 +164,7 @@ def _lines(pods: list[Pod], algorithm: Algorithm, no_leader: dict[str, str]) -> 
     alike: dict[object, list[Pod]] = {}
     for pod in pods:
         if not (brief and pod.node_name):
-            modes = pod.needs, pod.foreign_cost
+            modes = pod.needs, pod.foreign_cost, pod.shares
             state = pod.node_name, pod.nominated_node, pod.gated
             twin = pod.label_set.owner or pod.uid
             alike.setdefault((twin, pod.spread_over, pod.mounts, modes, state), []).append(pod)
@@ -219,6 +219,8 @@ def _account(
 def _siblings(spread: LevelSpread) -> str:
     level = spread.level
     counts = [f"{n} {'on' if level.is_host else 'in'} {name}" for name, n in spread.counts.items()]
+    if level.shares:
+        counts = [f"{n} (wanted {w})" for n, w in zip(counts, spread.targets.values(), strict=True)]
     over = "" if level.is_zone or level.is_host else f" by {level.key}"
     return f"Its siblings{over}: {some(counts, most=_DOMAINS_SHOWN)}."
 

@@ -129,6 +129,13 @@ def _with_own_levels(usual: Level, found: list[Workload], remarks: list[str]) ->
         for key, count in own.most_common(_LEVELS_NAMED)
         if key != level.key
     )
+    shared = Counter(each.key for w in found for each in w.levels if each.shares)
+    remarks += (
+        f"{counted(count, 'workload')} with shares of {key}; "
+        f"--level {shlex.quote(key)} fails all nodes of each value."
+        for key, count in shared.most_common(_LEVELS_NAMED)
+        if key != level.key and key not in own
+    )
     return level
 
 

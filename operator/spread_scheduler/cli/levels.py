@@ -36,4 +36,18 @@ def heading_of(noun: str) -> str:
 
 
 def levels_json(spreads: Iterable[LevelSpread]) -> list[dict[str, Any]]:
-    return [{"key": each.key, "counts": each.counts, "skew": each.skew} for each in spreads]
+    return [
+        {"key": each.key, "counts": each.counts, "skew": each.skew}
+        | ({"wanted": each.targets} if each.level.shares else {})
+        for each in spreads
+    ]
+
+
+def with_shares(spreads: Iterable[LevelSpread]) -> list[LevelSpread]:
+    return [each for each in spreads if each.level.shares and each.has_two_domains]
+
+
+def shares_words(spread: LevelSpread) -> str:
+    counts = spread.counts
+    parts = (f"{name} has {counts[name]:,} (wanted {n:,})" for name, n in spread.targets.items())
+    return f"By {spread.key}, {', '.join(parts)}."

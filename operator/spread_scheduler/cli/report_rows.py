@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from spread_scheduler.cli import verdict_words
-from spread_scheduler.cli.levels import levels_json
+from spread_scheduler.cli.levels import levels_json, with_shares
 from spread_scheduler.cli.selection import Selection
 from spread_scheduler.cli.source import Source
 from spread_scheduler.cli.text import counted, some
@@ -46,6 +46,10 @@ class Row:
         return self.judgement.group.name
 
     @property
+    def shares(self) -> list[LevelSpread]:
+        return with_shares(self.spreads)
+
+    @property
     def loss(self) -> float:
         return max(self.spread.held.values()) / len(self.workload.pods)
 
@@ -72,7 +76,7 @@ def rows_of(selection: Selection, judgements: list[Judgement], key: str | None) 
 
 
 def _row(workload: Workload, judgement: Judgement, key: str | None) -> Row:
-    spread = workload.spread(workload.level(key)) if key else workload.main_spread
+    spread = workload.spread(workload.level(key)) if key else _most_telling(workload)
     spreads, group = workload.spreads, judgement.group
     if all(each.key != spread.key for each in spreads):
         spreads = [*spreads, spread]
@@ -97,6 +101,12 @@ def _row(workload: Workload, judgement: Judgement, key: str | None) -> Row:
     return Row(
         judgement, workload, spread, spreads, health, wanted, node_loss, bool(ending), remarks
     )
+
+
+def _most_telling(workload: Workload) -> LevelSpread:
+    """Its main level, unless that is even and its shares are not met."""
+    candidates = [workload.main_spread, *with_shares(workload.spreads)]
+    return next((each for each in candidates if not each.is_even), candidates[0])
 
 
 def _on_down_nodes(health: Health, spread: LevelSpread, replicas: int) -> Iterator[str]:

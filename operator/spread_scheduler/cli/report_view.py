@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from spread_scheduler.cli.bars import Bars
 from spread_scheduler.cli.gates import Gates
 from spread_scheduler.cli.judging import Judging, read_wishes
-from spread_scheduler.cli.levels import heading_of, unknown_keys
+from spread_scheduler.cli.levels import heading_of, shares_words, unknown_keys
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.report_rows import Row, advise, forecast_words, row_json, rows_of
 from spread_scheduler.cli.selection import Selection, select
@@ -70,16 +70,18 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
         show(_detached_lines(detached))
         show(_webhook_lines(webhooks))
     if max_skew is not None:
-        gate_skew(rows, selection, max_skew)
+        gate_skew(rows, selection, max_skew, key)
 
 
-def gate_skew(rows: list[Row], selection: Selection, limit: int) -> None:
+def gate_skew(rows: list[Row], selection: Selection, limit: int, key: str | None) -> None:
+    """Unless a level is chosen, shares are judged as well."""
     gates = Gates(selection.gap)
-    skews = [
-        (row.name, max(row.spread.skew, row.health.skew_of_the_rest))
-        for row in rows
-        if row.spread.has_two_domains
-    ]
+
+    def worst(row: Row) -> int:
+        spreads = [row.spread] if key else [row.spread, *row.shares]
+        return max(row.health.skew_of_the_rest, *(each.skew for each in spreads))
+
+    skews = [(row.name, worst(row)) for row in rows if row.spread.has_two_domains]
     if any(row.spread.skew <= limit < row.health.skew_of_the_rest for row in rows):
         warn("--max-skew also judges each workload without its pods on nodes that are down.")
     unjudged = [row.name for row in rows if not row.spread.has_two_domains]
@@ -182,6 +184,8 @@ def _table(
     yield heading
     for row, line in zip(rows, lines, strict=True):
         yield line
+        for spread in row.shares:
+            yield from wrapped(shares_words(spread), "dim" if spread.is_even else "red", "    ")
         for remark in row.remarks:
             yield from wrapped(remark, "red", indent="    ")
         if row.advice:

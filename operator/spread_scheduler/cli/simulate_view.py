@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 from spread_scheduler.cli import files
 from spread_scheduler.cli.bars import Bars, colour_of
 from spread_scheduler.cli.gates import Gates
-from spread_scheduler.cli.levels import chosen_key, levels_json, unknown_keys
+from spread_scheduler.cli.levels import (
+    chosen_key,
+    levels_json,
+    shares_words,
+    unknown_keys,
+    with_shares,
+)
 from spread_scheduler.cli.options import Options
 from spread_scheduler.cli.source import Names, Source, opened
 from spread_scheduler.cli.text import Line, Span, counted, show, show_json, some, table, wrapped
@@ -146,6 +152,10 @@ def _on(level: Level | None, moment: Spreads | None) -> LevelSpread | None:
     return moment.levels.get(level.key) if moment and level else None
 
 
+def _shares(moment: Spreads | None) -> list[LevelSpread]:
+    return with_shares(moment.levels.values()) if moment else []
+
+
 def _judge(flags: Flags, outcome: Outcome, key: str, selects_pods: bool, gap: str) -> None:
     gates = Gates(gap)
     if flags.max_pending is not None:
@@ -158,7 +168,8 @@ def _judge(flags: Flags, outcome: Outcome, key: str, selects_pods: bool, gap: st
         for name, both in (outcome.workloads | outcome.unchanged).items():
             before, after = (_on(_level(both, key), moment) for moment in both)
             if after and any(each.has_two_domains for each in (before, after) if each):
-                skews.append((name, after.skew))
+                judged = [after] if key else [after, *_shares(both.after)]
+                skews.append((name, max(each.skew for each in judged)))
         lacking = "no workload that is changed or named has bound pods and two domains to run in"
         gates.max_skew(flags.max_skew, skews, lacking)
     gates.close()
@@ -220,6 +231,7 @@ def _lines(outcome: Outcome, key: str) -> Iterator[Line]:
     pending = [(why, pod) for pod, why in outcome.pending]
     sections = [
         *_tables(outcome, key),
+        list(_shares_lines(outcome)),
         list(_grouped(Span("Placed", "green"), bare, inline=True)),
         list(_grouped(Span("Moved", "green"), moved, inline=True)),
         list(_grouped(Span("Preempted", "yellow"), preempted, inline=True)),
@@ -256,6 +268,13 @@ def _tables(outcome: Outcome, key: str) -> Iterator[list[Line]]:
                 rows.append([*title, when, *bars.cells(counts, most, colour), *figures])
                 title = ["", ""]
         yield table(rows)
+
+
+def _shares_lines(outcome: Outcome) -> Iterator[Line]:
+    for name, both in outcome.workloads.items():
+        for spread in _shares(both.after):
+            words = f"{name.namespace}/{short_name(name)}, after: {shares_words(spread)}"
+            yield from wrapped(words, colour_of(spread.skew), indent="")
 
 
 def _grouped(title: Span, pods: Iterable[tuple[str, Pod]], inline: bool = False) -> Iterator[Line]:

@@ -89,11 +89,12 @@ class Adviser:
         for domain in blocked[:_DOMAINS_NAMED]:
             reasons = listed(filtered.reasons(level.domains == domain))
             where = f"{level.noun} {level.name(domain)}"
-            yield (
-                f"It does not fit on {where}: {reasons}."
-                if level.is_host
-                else f"No node in {where} fits it: {reasons}."
-            )
+            if not reasons:
+                yield f"There is no node in {where}."
+            elif level.is_host:
+                yield f"It does not fit on {where}: {reasons}."
+            else:
+                yield f"No node in {where} fits it: {reasons}."
         if len(blocked) > _DOMAINS_NAMED:
             yield f"The same holds for {len(blocked) - _DOMAINS_NAMED:,} more."
 

@@ -131,14 +131,17 @@ def _node_changes(workload: Workload, key: str) -> Iterator[_NodeChange]:
     # A new node has the labels of one in its domain, and the size of one that runs the pod.
     model = table.by_name[workload.pod.node_name]
     domains, first = np.unique(level.domains[rows], return_index=True)
+    likes = [table.by_name[table.name(row)] for row in rows[first]]
+    if level.shares:  # a value keeps its share when all its nodes have gone
+        absent = [level.name(each) for each in short if each not in domains]
+        likes += [_labelled(model, level.key, value) for value in absent]
+        domains = np.array(short)
     places = " and ".join(sorted(map(level.name, domains)))
     # A rollout needs room for one pod more than its end does.
     lacking = max((spread.wanted - spread.held).values()) + 1
     for number in dict.fromkeys([1, 2, min(lacking, MAX_NEW_NODES)]):
         added = [
-            _another(table.by_name[table.name(row)], model.allocatable, index)
-            for row in rows[first]
-            for index in range(number)
+            _another(like, model.allocatable, index) for like in likes for index in range(number)
         ]
         how_many = "a node" if number == 1 else f"{number} nodes"
         where = f"{'each of ' * (len(domains) > 1)}{level.noun} {places}"
@@ -155,6 +158,10 @@ def _kubectl(verb: str, namespace: str, name: str) -> str:
 def _in_service(node: Node) -> Node:
     taints = tuple(taint for taint in node.taints if taint.key not in (*DOWN_TAINTS, _CORDON))
     return replace(node, cordoned=False, taints=taints)
+
+
+def _labelled(node: Node, key: str, value: str) -> Node:
+    return replace(node, name=f"{node.name}+{value}", labels={**node.labels, key: value})
 
 
 def _another(node: Node, allocatable: dict[str, int], index: int) -> Node:

@@ -21,6 +21,7 @@ from spread_scheduler.model.selectors import REVISION_OF
 from spread_scheduler.scheduling.admission import NAMESPACE_LABEL, is_given_by_its_namespace
 from spread_scheduler.scheduling.rebalancing.undo import verified
 from spread_scheduler.scheduling.scheduler import Scheduler
+from spread_scheduler.spread.evenness import LevelSpread
 from spread_scheduler.spread.levels import joined_keys, levels_of
 from spread_scheduler.spread.workloads import workloads
 
@@ -57,8 +58,18 @@ def _gauge(name: str, about: str, labels: list[str], series: Series) -> GaugeMet
 class Figures:
     levels: tuple[str, ...] = ()  # those of the settings, which are reported even at 0
     skew: Series = field(default_factory=Series)  # of uneven workloads, by workload and level
+    # For those that do not meet their shares, by workload, level and value.
+    held: Series = field(default_factory=Series)
+    wanted: Series = field(default_factory=Series)
     slipped: Series = field(default_factory=Series)
     detached: Series = field(default_factory=Series)
+
+    def add_uneven(self, workload: str, spread: LevelSpread) -> None:
+        if spread.skew > self.skew[workload, spread.key]:
+            self.skew[workload, spread.key] = spread.skew
+            for value, wanted in spread.targets.items() if spread.level.shares else ():
+                key = workload, spread.key, value
+                self.held[key], self.wanted[key] = spread.counts[value], wanted
 
     def totals(self) -> Iterator[GaugeMetricFamily]:
         uneven = Series({(key,): 0 for key in self.levels})
@@ -73,6 +84,13 @@ class Figures:
     def named(self) -> Iterator[GaugeMetricFamily]:
         about = "Fullest domain less emptiest domain, in the workload's most uneven revision."
         yield _gauge("workload_skew", about, ["workload", "level"], self.skew)
+        worst = heapq.nsmallest(MAX_SERIES, self.held, lambda key: (-self.skew[key[:2]], key))
+        for name, about, series in (
+            ("share_pods", "The pods that a value has, while the shares are not met.", self.held),
+            ("share_wanted_pods", "The pods that it is due.", self.wanted),
+        ):
+            kept = Series({key: series[key] for key in worst})
+            yield _gauge(f"workload_{name}", about, ["workload", "level", "value"], kept)
         about = "The workload's replicas that slipped past the webhook."
         yield _gauge("workload_slipped_pods", about, ["workload"], self.slipped)
         about = "1 for each pod that is out of its ReplicaSet for a move."
@@ -120,15 +138,15 @@ class WorkloadMetrics:
         found = workloads(cluster, ours, settings)
         while batch := list(islice(found, _BATCH)):
             for workload in batch:
-                for spread in workload.uneven if len(workload.pods) > 1 else ():
-                    key = workload_name(workload.pod), spread.key
-                    figures.skew[key] = max(figures.skew[key], spread.skew)
+                for spread in workload.uneven if len(workload.pods) > 1 or workload.shares else ():
+                    figures.add_uneven(workload_name(workload.pod), spread)
             await asyncio.sleep(_BATCH / _WORKLOADS_A_SECOND)
         return figures
 
     def _levels(self) -> tuple[str, ...]:
         nodes = self._cluster.nodes
-        keys = joined_keys(self._settings, (), nodes)
+        shared = (each.key for each in self._settings.parsed_shares)
+        keys = joined_keys(self._settings, shared, nodes)
         unknown = [level.key for level in levels_of(keys, nodes) if not level.width]
         if nodes:
             for key in set(unknown).difference(self._unknown_keys):

@@ -172,3 +172,9 @@ class LevelSpread:
         for domain, count in self.held.items():
             named[self.level.name(domain)] += count
         return dict(sorted(named.items()))
+
+    @property
+    def targets(self) -> dict[str, int]:
+        """`wanted`, for each name in `counts`."""
+        wanted = {self.level.name(domain): count for domain, count in self.wanted.items()}
+        return {name: wanted.get(name, 0) for name in self.counts}

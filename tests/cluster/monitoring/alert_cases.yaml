@@ -81,6 +81,20 @@
   quiet: [59m]
   fires: [60m]
 
+- name: a workload's shares are not met
+  alert: WorkloadsUneven
+  series:
+    spread_scheduler_workload_skew{workload="shop/Deployment/web",level="kind"}: 12x70
+    spread_scheduler_workload_share_pods{workload="shop/Deployment/web",level="kind",value="on-demand"}: 8x70
+    spread_scheduler_workload_share_pods{workload="shop/Deployment/web",level="kind",value="spot"}: "0x70"
+    spread_scheduler_workload_share_wanted_pods{workload="shop/Deployment/web",level="kind",value="on-demand"}: 2x70
+    spread_scheduler_workload_share_wanted_pods{workload="shop/Deployment/web",level="kind",value="spot"}: 6x70
+  labels: {workload: shop/Deployment/web, level: kind}
+  summary: >-
+    shop/Deployment/web is uneven over kind, with a skew of 12. on-demand has 8 (wanted 2). spot has
+    0 (wanted 6).
+  fires: [60m]
+
 - name: one pod is placed against a term
   alert: AntiAffinityRelaxed
   series:

@@ -11,6 +11,7 @@ from string import Template
 from typing import Any
 
 from spread_scheduler.cli.bars import domain_headings
+from spread_scheduler.cli.levels import shares_words
 from spread_scheduler.cli.report_rows import Row, forecast_words, row_json
 from spread_scheduler.cli.survive_json import domains_json, item_json
 from spread_scheduler.cli.text import counted, printable
@@ -76,8 +77,9 @@ def _data(judgements: list[Judgement], rows: list[Row], settings: Settings) -> d
     def numbered(outage: dict[str, Any]) -> int:
         return outages.setdefault(json.dumps(outage | {"domain": None}), len(outages))
 
-    uneven = defaultdict(list)
+    uneven, shares = defaultdict(list), defaultdict[object, list[str]](list)
     for row in rows:
+        shares[row.judgement.group] += map(shares_words, row.shares)
         if row.advice:
             found = row_json(row)
             forecast = forecast_words(row.forecast, settings)
@@ -95,6 +97,7 @@ def _data(judgements: list[Judgement], rows: list[Row], settings: Settings) -> d
                 "worst": number_of.get(item["domain"]),
                 "now": numbered(item["now"]),
                 "outages": {number_of[each["domain"]]: numbered(each) for each in item["outages"]},
+                "shares": shares[judgement.group],
                 "uneven": uneven[judgement.group],
             }
         )

@@ -194,6 +194,7 @@ function explanations(workload) {
   } else if (outage.rank < SURVIVES || outage.hasCaveat || (view.lost !== null && outage.lost)) {
     pairs = about(view.lost ?? workload.worst);
   }
+  pairs.push(...workload.shares.map((words) => ["Shares", words]));
   for (const { cure, command, forecast } of workload.uneven) {
     const at = command ? cure.indexOf(command) : cure.length;
     const words = [cure.slice(0, at), command && element("code", { className: "command" }, command), cure.slice(at + command.length)];

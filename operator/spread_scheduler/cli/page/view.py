@@ -39,7 +39,7 @@ def answer(options: Options, names: tuple[str, ...], max_skew: int | None, key: 
         document = page(judgements, rows, settings, subject, notes)
     show_document(document)
     if max_skew is not None:
-        gate_skew(rows, selection, max_skew)
+        gate_skew(rows, selection, max_skew, key)
 
 
 def _subject(options: Options, names: tuple[str, ...], source: Source) -> str:
