@@ -1,4 +1,4 @@
-"""Whether rebalancing would mend a workload, and how to put back a pod that a move has left."""
+"""Whether rebalancing would even a workload out, and how to put back a pod that a move has left."""
 
 import json
 import shlex
