@@ -152,17 +152,17 @@ def test_it_is_legible_in_light_and_dark_and_fits_a_phone(show, example, scheme)
 
 def test_a_long_list_is_drawn_in_parts_and_printed_whole(show):
     page = show(
-        of(o.zones({"a": 1, "b": 1}, pods=400), [replicas(f"w{n:03}", "a1 b1") for n in range(170)])
+        of(o.zones({"a": 1, "b": 1}, pods=400), [replicas(f"w{n:03}", "a1 b1") for n in range(90)])
     )
-    assert page.title() == "All 170 workloads survive the loss of any one zone"
-    assert page.get_by_role("status").inner_text() == "The first 60 of 170 workloads."
+    assert page.title() == "All 90 workloads survive the loss of any one zone"
+    assert page.get_by_role("status").inner_text() == "The first 40 of 90 workloads."
     page.get_by_role("button", name="Show more").click()
-    assert page.evaluate("document.activeElement.textContent").endswith("w060")
+    assert page.evaluate("document.activeElement.textContent").endswith("w040")
     page.evaluate(
         "addEventListener('beforeprint', () => printed = document.querySelectorAll('tbody').length)"
     )
     assert page.pdf().startswith(b"%PDF")
-    assert (page.evaluate("printed"), len(names(page))) == (170, 160)
+    assert (page.evaluate("printed"), len(names(page))) == (90, 80)
 
 
 def test_names_stay_text(show):

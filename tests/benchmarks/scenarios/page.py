@@ -1,7 +1,8 @@
 """`report -o html` in headless Chromium, for workloads of three replicas in 100 namespaces.
 
 A third of them lie in one zone. Each time runs until the next frame has been drawn: from the
-request for the file, and from a click on a zone or a key in the search box, the slowest of each.
+request for the file, and from the slowest click (on each zone, and for more rows) and key in the
+search box.
 """
 
 import json
@@ -46,8 +47,8 @@ def measure(case, contender, scale):
         page.goto(file.as_uri())
         opened, clicks, keys = page.evaluate("took"), [], []
         assert f"{workloads:,} workloads" in page.get_by_role("status").inner_text()
-        for zone in page.get_by_role("radio").all()[::-1]:
-            zone.click()
+        for control in [*page.locator(".card input").all()[::-1], page.locator("#more")]:
+            control.click()
             clicks.append(page.evaluate("took"))
         for key in "app-1":
             page.get_by_label("Search workloads").press(key)

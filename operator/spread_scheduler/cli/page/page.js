@@ -1,8 +1,7 @@
 // Draws the embedded data. The address's fragment holds the whole view, so any view can be linked
 // to. Only the first rows are drawn, and names reach the document as text nodes alone.
 
-const ROWS_AT_FIRST = 60;
-const ROWS_MORE = 100;
+const ROWS_AT_ONCE = 40;
 const ROWS_PRINTED = 2000;
 const CARDS = 4; // where there are too many domains for a column each
 const OWN_DOMAINS = 8;
@@ -23,7 +22,7 @@ for (const workload of workloads) {
 // The view.
 
 let view;
-let shown = ROWS_AT_FIRST;
+let shown = ROWS_AT_ONCE;
 
 function readView() {
   const given = new URLSearchParams(location.hash.slice(1));
@@ -35,7 +34,7 @@ function readView() {
     search: given.get("search") ?? "",
     workload: given.get("workload") ?? "",
   };
-  shown = ROWS_AT_FIRST;
+  shown = ROWS_AT_ONCE;
 }
 
 function addressOf({ lost, ...filters }) {
@@ -45,7 +44,7 @@ function addressOf({ lost, ...filters }) {
 
 function change(changes) {
   view = { ...view, ...changes };
-  shown = ROWS_AT_FIRST;
+  shown = ROWS_AT_ONCE;
   history.replaceState(null, "", addressOf(view));
   draw();
 }
@@ -212,7 +211,8 @@ function rows(workload) {
   return element("tbody", { className: `v${rank}` }, main, more);
 }
 
-function draw(limit = shown) {
+/** Up to `limit` rows, of which the first `kept` are there already. */
+function draw(limit = shown, kept = 0) {
   const found = selected();
   const { lost, verdict, namespace, search, workload } = view;
   for (const input of byId("cards").querySelectorAll("input")) input.checked = input.value === `${lost ?? ""}`;
@@ -228,7 +228,8 @@ function draw(limit = shown) {
   byId("clear").hidden = !filters.length;
   byId("more").hidden = found.length <= limit;
   byId("workloads").hidden = !found.length;
-  byId("workloads").replaceChildren(headings(), ...found.slice(0, limit).map(rows));
+  if (!kept) byId("workloads").replaceChildren(headings());
+  byId("workloads").append(...found.slice(kept, limit).map(rows));
 }
 
 function start() {
@@ -250,8 +251,8 @@ function start() {
   });
   byId("more").addEventListener("click", () => {
     const next = shown;
-    shown += ROWS_MORE;
-    draw();
+    shown += ROWS_AT_ONCE;
+    draw(shown, next);
     byId("workloads").tBodies[next].querySelector("a").focus();
   });
   addEventListener("keydown", (event) => {
