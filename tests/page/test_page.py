@@ -85,7 +85,8 @@ def test_it_opens_on_the_verdict_and_has_the_figures_of_the_json(show, example):
         rows = dict(zip(names(page), page.locator("tbody").all_inner_texts(), strict=True))
         for item in found["items"]:
             outage = item["outages"][number]
-            [row] = [words for name, words in rows.items() if name.endswith(f"/{item['name']}")]
+            own = "/" + item["name"].rpartition("/")[2]
+            [row] = [words for name, words in rows.items() if name.endswith(own)]
             assert f"{outage['left']} of {item['wanted']} left" in row
             assert outage["cost"] in row or not outage["lost"]
             assert outage["remedy"] in row
