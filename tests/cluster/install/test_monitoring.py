@@ -92,7 +92,7 @@ def create_something_for_each_alert(api):
     api.create([pod(f"db-{on}", {"app": "db"}, on=on, **in_shop) for on in ("a1", "b1")])
     apart = anti_affinity(term({"app": "db"}), term({"app": "cache"}))
     api.create(pod("relaxed", affinity=apart, **in_shop))
-    api.create(pod("checkout-old-moved", owner=web, on="a1", **in_shop))
+    api.create(pod("checkout-7d9f8c6b54-moved", owner=web, on="a1", **in_shop))
 
 
 def report(plane):
