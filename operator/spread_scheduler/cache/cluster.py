@@ -59,6 +59,7 @@ class Cluster:
         # By namespace/name, the selectors in it that name pod-template-hash, if there are any.
         self.network_policies: dict[str, list[PodSelector]] = {}
         self.budgets = Selecting()
+        self.budget_specs: dict[str, api.BudgetSpec] = {}
         self.budget_status: dict[str, api.BudgetStatus] = {}
         self.storage = Storage()
         self.failures = NodeFailures()

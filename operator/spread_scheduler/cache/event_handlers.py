@@ -103,6 +103,7 @@ class EventHandlers:
             case api.PodDisruptionBudget:
                 labels = (label_selector(obj.spec.selector) or EVERY_POD) if obj else ()
                 cluster.budgets.set(key, namespace, labels)
+                _store(cluster.budget_specs, key, obj, lambda budget: budget.spec)
                 _store(cluster.budget_status, key, obj, lambda budget: budget.status)
             case api.NodePool:
                 offers = cluster.nodes.offers

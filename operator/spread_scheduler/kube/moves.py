@@ -7,6 +7,7 @@ from spread_scheduler.kube.client import Client, path
 from spread_scheduler.model.pod import Pod
 
 Guard = Callable[[], bool]
+OWN_EVICTION = "spread-scheduler/move"  # the label by which our webhook lets an Eviction pass
 
 
 async def evict(client: Client, pod: Pod, guard: Guard, dry_run: bool = False) -> None:
@@ -14,7 +15,7 @@ async def evict(client: Client, pod: Pod, guard: Guard, dry_run: bool = False) -
     body = {
         "apiVersion": "policy/v1",
         "kind": "Eviction",
-        "metadata": {"name": pod.name, "namespace": pod.namespace},
+        "metadata": {"name": pod.name, "namespace": pod.namespace, "labels": {OWN_EVICTION: ""}},
         "deleteOptions": {"preconditions": {"uid": pod.uid}},
     }
     target = path("v1", "pods", pod.namespace, pod.name, "eviction")

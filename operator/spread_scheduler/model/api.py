@@ -445,6 +445,8 @@ class BudgetSpec(Wire):
 
 class BudgetStatus(Wire):
     disruptions_allowed: int = 0
+    current_healthy: int = 0
+    desired_healthy: int = 0
     disrupted_pods: dict[str, str | None] = {}
 
 

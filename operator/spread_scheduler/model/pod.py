@@ -10,6 +10,7 @@ from msgspec import Struct
 from spread_scheduler.model import api
 from spread_scheduler.model.detachment import Detachment, detachment_of
 from spread_scheduler.model.hints import as_written
+from spread_scheduler.model.hold import EVICTION_HELD
 from spread_scheduler.model.protection import Protection, protection_of
 from spread_scheduler.model.requests import granted
 from spread_scheduler.model.revision import DEPLOYMENT_CONFIG, ROLLOUT_HASH, TEMPLATE_HASH
@@ -69,6 +70,7 @@ class Pod(Struct, frozen=True, gc=False):
     rebalance: str | None
     protection: Protection
     detached: Detachment | None
+    hold: api.Condition | None  # on its eviction, in a drain
     foreign_cost: int | None  # somebody else's deletion cost; 0 if they have removed ours
     rank: int | None  # None unless the deletion cost is the one that we wrote with it
 
@@ -231,6 +233,7 @@ def parse_pod(pod: api.Pod) -> Pod:
         rebalance=annotations.rebalance,
         protection=protection_of(annotations, spec.volumes),
         detached=detachment_of(metadata),
+        hold=conditions.get(EVICTION_HELD),
         foreign_cost=foreign_cost,
         rank=rank,
     )

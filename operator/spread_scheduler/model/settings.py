@@ -54,6 +54,12 @@ class Rebalance(Struct, frozen=True, rename="camel", forbid_unknown_fields=True)
     trial_seconds: Annotated[int, Meta(ge=0, le=1800)] = 60
     max_moves: Annotated[int, Meta(ge=1, le=1000)] = 10
     empty_dir: bool = False
+    drains: bool = False
+    drain_seconds: Annotated[int, Meta(ge=5, le=3600)] = 90
+
+    @property
+    def moves_pods(self) -> bool:
+        return self.enabled or self.drains
 
 
 class Settings(Struct, frozen=True, dict=True, rename="camel", forbid_unknown_fields=True):
@@ -95,8 +101,8 @@ _ALLOWED = {
     "autoscaling": "constraint (soft, hard or none), zones (a list of up to 64 names) and "
     "waitSeconds (0 to 600)",
     "rebalance": "enabled (true or false), method (surge, evict or never), settleSeconds (0 to "
-    "86400), readySeconds (1 to 86400), trialSeconds (0 to 1800), maxMoves (1 to 1000) and "
-    "emptyDir (true or false)",
+    "86400), readySeconds (1 to 86400), trialSeconds (0 to 1800), maxMoves (1 to 1000), "
+    "emptyDir (true or false), drains (true or false) and drainSeconds (5 to 3600)",
     "weights": "numbers from 0 to 1000, by priority: " + ", ".join(get_args(PriorityName)),
 }
 

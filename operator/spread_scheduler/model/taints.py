@@ -1,7 +1,7 @@
 """What a taint means for a pod, and whether it is there to stay."""
 
 from spread_scheduler.model import api
-from spread_scheduler.model.node import tolerated
+from spread_scheduler.model.node import Node, tolerated
 
 _FILTERING = ("NoSchedule", "NoExecute")
 # Kubernetes and the autoscalers put these on a node until it has started.
@@ -16,8 +16,11 @@ _STARTING_PREFIXES = (
     "startup-taint.cluster-autoscaler.kubernetes.io/",
     "ignore-taint.cluster-autoscaler.kubernetes.io/",
 )
-# And these on one that is in trouble or leaving.
+# The autoscalers do not cordon a node before they drain it, but give it one of these.
+_DRAINING = {"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"}
+# A node that is in trouble or leaving has one of these.
 _TROUBLED = {
+    *_DRAINING,
     "node.kubernetes.io/unreachable",
     "node.kubernetes.io/unschedulable",
     "node.kubernetes.io/memory-pressure",
@@ -25,9 +28,6 @@ _TROUBLED = {
     "node.kubernetes.io/pid-pressure",
     "node.kubernetes.io/out-of-service",
     "node.cloudprovider.kubernetes.io/shutdown",
-    "ToBeDeletedByClusterAutoscaler",
-    "karpenter.sh/disrupted",
-    "karpenter.sh/disruption",
     "cloud.google.com/impending-node-termination",
 }
 _TROUBLED_PREFIX = "status-taint.cluster-autoscaler.kubernetes.io/"
@@ -41,6 +41,11 @@ def is_starting(taint: api.Taint) -> bool:
 
 def is_passing(taint: api.Taint) -> bool:
     return is_starting(taint) or taint.key in _TROUBLED or taint.key.startswith(_TROUBLED_PREFIX)
+
+
+def is_draining(node: Node | None) -> bool:
+    """Whether an eviction from it is part of a drain."""
+    return node is not None and (node.cordoned or any(t.key in _DRAINING for t in node.taints))
 
 
 def keeps_off(taint: api.Taint, tolerations: tuple[api.Toleration, ...]) -> bool:

@@ -23,7 +23,8 @@ log = structlog.get_logger()
 
 def _watched(settings: Settings) -> list[Kind]:
     kinds = [kind for kind in KINDS if settings.preemption or kind not in FOR_PREEMPTION]
-    return list(dict.fromkeys([*kinds, *(FOR_REBALANCING if settings.rebalance.enabled else ())]))
+    for_moves = FOR_REBALANCING if settings.rebalance.moves_pods else ()
+    return list(dict.fromkeys([*kinds, *for_moves]))
 
 
 class Informers:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.model import api
 from spread_scheduler.model.controller import Controller
+from spread_scheduler.model.detachment import Detachment
 from spread_scheduler.model.node import OLDER_LABELS
 from spread_scheduler.model.pod import LabelSet, Pod
 from spread_scheduler.model.protection import REBALANCE
@@ -144,6 +145,11 @@ def _cannot_surge(workload: Workload, deployment: Controller | None) -> str:
     return ""
 
 
+def detachment_for(pod: Pod, replica_set: Controller, deployment: Controller) -> Detachment:
+    template_hash = pod.label_set.labels[TEMPLATE_HASH]
+    return Detachment(replica_set.name, replica_set.uid, template_hash, deployment.uid)
+
+
 def detached_labels(label_set: LabelSet) -> LabelSet:
     labels = {k: v for k, v in label_set.labels.items() if k not in (TEMPLATE_HASH, OWNER)}
     return LabelSet(label_set.namespace, labels, None)
@@ -165,6 +171,31 @@ def obstacle_to(pod: Pod, workload: Workload, method: Method) -> Obstacle | None
     if budgets and cluster.budget_status[budgets[0]].disruptions_allowed < 1:
         return Obstacle("budget", f"The PodDisruptionBudget {budgets[0]} allows no disruption.")
     return None
+
+
+def obstacle_in_a_drain(workload: Workload) -> str:
+    """Why the replacement of its one pod cannot start first, as a clause, or nothing.
+
+    The pod goes anyway, so what only asks that it be left alone, or guards its data, is none.
+    """
+    pod, cluster = workload.pod, workload.cluster
+    if pod.rebalance not in (None, "surge"):
+        return f"it is annotated {REBALANCE}: {pod.rebalance[:64]}"
+    if why := _cannot_surge(workload, controllers_of(workload)[1]):
+        return why
+    if tied := _tied_by_volumes(pod, workload, "surge"):
+        return f"its pods {tied}"
+    budgets = list(cluster.budgets.of(pod.label_set))
+    if len(budgets) > 1:
+        return f"the Eviction API refuses a pod under two budgets: {' and '.join(budgets[:2])}"
+    for key in budgets:
+        spec, status = cluster.budget_specs[key], cluster.budget_status[key]
+        # An extra pod would get round a budget that means "never".
+        if spec.max_unavailable in (0, "0%") or spec.min_available == "100%":
+            return f"the PodDisruptionBudget {key} forbids every eviction"
+        if status.current_healthy < status.desired_healthy:
+            return f"the PodDisruptionBudget {key} would forbid the eviction even then"
+    return ""
 
 
 def _protected(pod: Pod, workload: Workload) -> str:

@@ -1,0 +1,61 @@
+"""Reads a pod and its node as they are now, and writes the hold on the pod's eviction."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, TypeVar
+
+from spread_scheduler.kube.client import Client, path
+from spread_scheduler.kube.listing import list_all
+from spread_scheduler.kube.timestamps import micro_time
+from spread_scheduler.model import api
+from spread_scheduler.model.hold import EVICTION_HELD
+from spread_scheduler.model.node import Node, parse_node
+from spread_scheduler.model.pod import Pod, parse_pod
+
+T = TypeVar("T", bound=api.Object)
+
+
+async def _read(client: Client, collection: str, wire: type[T], name: str) -> T | None:
+    """As a list, which needs no permission beyond the cache's."""
+    found: list[T] = []
+    await list_all(client, collection, wire, found.append, field_selector=f"metadata.name={name}")
+    return next(iter(found), None)
+
+
+async def read_pod(client: Client, namespace: str, name: str) -> Pod | None:
+    pod = await _read(client, path("v1", "pods", namespace), api.Pod, name)
+    return pod and parse_pod(pod)
+
+
+async def read_node(client: Client, name: str) -> Node | None:
+    node = await _read(client, path("v1", "nodes"), api.Node, name)
+    return node and parse_node(node)
+
+
+async def hold(client: Client, pod: Pod, message: str, now: datetime) -> None:
+    since = {"lastTransitionTime": micro_time(now.timestamp())}
+    await _write(client, pod, {"status": "True", "reason": "Draining", "message": message} | since)
+
+
+async def release(client: Client, pod: Pod, message: str, guard: Callable[[], bool]) -> None:
+    """The time stays that of the hold, which the API server's clock gave."""
+    await _write(client, pod, {"status": "False", "reason": "Released", "message": message}, guard)
+
+
+async def remove_hold(client: Client, pod: Pod, guard: Callable[[], bool]) -> None:
+    await _write(client, pod, {"$patch": "delete"}, guard)
+
+
+async def _write(
+    client: Client, pod: Pod, fields: dict[str, Any], guard: Callable[[], bool] = lambda: True
+) -> None:
+    await client.request(
+        "PATCH",
+        path("v1", "pods", pod.namespace, pod.name, "status"),
+        body={
+            "metadata": {"uid": pod.uid},
+            "status": {"conditions": [{"type": EVICTION_HELD} | fields]},
+        },
+        content_type="application/strategic-merge-patch+json",
+        guard=guard,
+    )
