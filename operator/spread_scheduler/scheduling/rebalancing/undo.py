@@ -1,7 +1,8 @@
 """Which pods are truly detached, and how to put one back so that only its replacement goes.
 
 The ReplicaSet then has a pod too many. It removes an unbound one first, then one that is not Ready,
-and then the one with the lowest deletion cost, and asks no budget.
+and then the one with the lowest deletion cost, and asks no budget. Somebody else's cost on the
+replacement stays, and then decides among Ready pods as it would in any scale-down.
 """
 
 import re
@@ -17,7 +18,7 @@ from spread_scheduler.spread.workloads import Owner, pods_of
 
 Patches = tuple[tuple[Pod, dict[str, Any]], ...]  # to be applied in this order
 
-_LOWEST_COST = str(-(2**31))
+_LOWEST_COST = -(2**31)
 _GENERATED_HASH = re.compile("[4-9bcdf]{6,10}")  # all that the Deployment controller makes
 # The garbage collector removes a pod whose owner has this uid, as its empty ReplicaSet would.
 _NO_UID = "00000000-0000-0000-0000-000000000000"
@@ -55,10 +56,12 @@ def plan_undo(old: Pod, origin: Detachment, cluster: Cluster, others: Container[
         return Undo(reattach)
 
     new = max(newer, key=lambda pod: (pod.created, not pod.ready))
-    cheapest = {"metadata": {"uid": new.uid, "annotations": {DELETION_COST: _LOWEST_COST}}}
-    patches = (new, cheapest), *reattach
+    cheapest = {"metadata": {"uid": new.uid, "annotations": {DELETION_COST: str(_LOWEST_COST)}}}
+    patches: Patches = reattach if new.has_foreign_cost else ((new, cheapest), *reattach)
+    is_cheapest = new.foreign_cost in (None, _LOWEST_COST)
     is_removing_one = len(pods) > replica_set.replicas
-    if is_removing_one or (new.ready and not all(pod.ready for pod in (old, *pods))):
+    goes_first = not new.ready and is_cheapest
+    if is_removing_one or not (goes_first or all(p.ready for p in (old, *pods) if p is not new)):
         return Undo(patches, "another pod")
     budgets = (cluster.budget_status[key] for key in cluster.budgets.of(new.label_set))
     if new.ready and any(budget.disruptions_allowed < 1 for budget in budgets):
