@@ -61,6 +61,11 @@ config:
     maxMoves: 10
     # If true, an emptyDir is no reason to leave a pod alone. A move loses its data.
     emptyDir: false
+    # If true, a drain starts each pod's replacement before the pod goes. It works without
+    # `enabled`, grants the permission to patch pods' metadata, and adds a webhook on evictions.
+    drains: false
+    # For how long a pod's eviction may be held back for that.
+    drainSeconds: 90
   # By priority, within its tier, such as {ImageLocality: 0}. 0 turns one off.
   weights: {}
 

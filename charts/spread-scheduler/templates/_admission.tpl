@@ -43,6 +43,10 @@ served. So the policy is made only as v1, and until that is served the webhook d
 {{ if or (dig "enabled" true (.Values.admissionWebhook | default dict)) (include "spread-scheduler.webhookReplacesPolicy" .) }}true{{ end }}
 {{- end }}
 
+{{- define "spread-scheduler.holdsEvictions" -}}
+{{ if dig "rebalance" "drains" false .Values.config }}true{{ end }}
+{{- end }}
+
 {{- define "spread-scheduler.usesCertManager" -}}
 {{ if and (include "spread-scheduler.usesWebhook" .) ((.Values.admissionWebhook).certManager).enabled }}true{{ end }}
 {{- end }}
@@ -57,11 +61,15 @@ its version or, since some tools cut that short, by an API that only it serves.
 {{ (.Values.admissionWebhook).port | default (or $isEKS .Values.hostNetwork | empty | ternary 10250 9443) }}
 {{- end }}
 
-{{/* The fields that all webhooks share. Takes a list of the context and the path. */}}
+{{/* The fields that the webhooks on new objects share. Takes a list of the context and the path. */}}
 {{- define "spread-scheduler.webhookCall" -}}
-{{- $context := first . -}}
-timeoutSeconds: {{ ($context.Values.admissionWebhook).timeoutSeconds | default 2 }}
+timeoutSeconds: {{ ((first .).Values.admissionWebhook).timeoutSeconds | default 2 }}
 sideEffects: None
+{{ include "spread-scheduler.webhookClient" . }}
+{{- end }}
+
+{{- define "spread-scheduler.webhookClient" -}}
+{{- $context := first . -}}
 admissionReviewVersions: [v1]
 # The replicas, or cert-manager, fill in the caBundle.
 clientConfig:

@@ -1,3 +1,6 @@
+{{- if and (include "spread-scheduler.holdsEvictions" .) (not (include "spread-scheduler.usesWebhook" .)) }}
+{{- fail "config.rebalance.drains holds evictions back with a webhook, so it needs admissionWebhook.enabled=true" }}
+{{- end }}
 {{- if include "spread-scheduler.usesWebhook" . }}
 {{- $policy := include "spread-scheduler.usesPolicy" . }}
 {{- $name := include "spread-scheduler.webhookName" . }}
@@ -52,7 +55,22 @@ webhooks:
     matchConditions:
       - name: names-this-scheduler
         expression: object.spec.schedulerName == {{ .Values.config.schedulerName | quote }}
-  # The leader's check that the API server can call the two above. It matches only that dry run,
+  {{- if include "spread-scheduler.holdsEvictions" . }}
+  # An Eviction says nothing of its pod, so this is asked about all. It changes none.
+  - name: evictions.spread-scheduler.local
+    # With no answer the eviction goes ahead.
+    failurePolicy: Ignore
+    # It reads the pod and its node, and may write the pod's status.
+    timeoutSeconds: 5
+    sideEffects: NoneOnDryRun
+    {{- include "spread-scheduler.webhookClient" (list . "/evict") | nindent 4 }}
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods/eviction]
+        operations: [CREATE]
+  {{- end }}
+  # The leader's check that the API server can call those above. It matches only that dry run,
   # so it can hold up nothing that is stored. Only a webhook that fails closed tells why it failed.
   - name: probe.spread-scheduler.local
     failurePolicy: Fail

@@ -1,5 +1,6 @@
-{{- define "spread-scheduler.isRebalancing" -}}
-{{ if dig "rebalance" "enabled" false .Values.config }}true{{ end }}
+{{/* Takes the settings, and gives "true" or nothing. */}}
+{{- define "spread-scheduler.movesPods" -}}
+{{ if or (dig "rebalance" "enabled" false .) (dig "rebalance" "drains" false .) }}true{{ end }}
 {{- end }}
 
 {{- define "spread-scheduler.undoName" -}}
@@ -9,10 +10,10 @@
 {{/* "true" while it is on, and for the first upgrade after that, which may find pods detached. */}}
 {{- define "spread-scheduler.mayUndo" -}}
 {{- $running := lookup "v1" "ConfigMap" .Release.Namespace (include "spread-scheduler.name" .) }}
-{{- $wasOn := dig "data" "config.yaml" "" $running | fromYaml | dig "rebalance" "enabled" false }}
+{{- $wasOn := dig "data" "config.yaml" "" $running | fromYaml | include "spread-scheduler.movesPods" }}
 {{- $role := lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (include "spread-scheduler.undoName" .) }}
 {{- $wasKept := eq (dig "metadata" "annotations" "helm.sh/resource-policy" "" $role) "keep" }}
-{{- if or (include "spread-scheduler.isRebalancing" .) $wasOn $wasKept }}true{{ end }}
+{{- if or (include "spread-scheduler.movesPods" .Values.config) $wasOn $wasKept }}true{{ end }}
 {{- end }}
 
 {{/*
@@ -30,7 +31,7 @@ metadata:
     # Argo CD then removes it only after the replicas that no longer move pods have started.
     argocd.argoproj.io/sync-options: PruneLast=true
   {{- with $owner }}
-    helm.sh/resource-policy: {{ empty (include "spread-scheduler.isRebalancing" $) | ternary "delete" "keep" }}
+    helm.sh/resource-policy: {{ empty (include "spread-scheduler.movesPods" $.Values.config) | ternary "delete" "keep" }}
   ownerReferences:
     - {apiVersion: {{ .apiVersion }}, kind: ClusterRole, name: {{ .metadata.name }}, uid: {{ .metadata.uid | quote }}}
   {{- end }}
@@ -45,7 +46,7 @@ metadata:
 {{- end }}
 
 {{- $account := include "spread-scheduler.serviceAccountName" . }}
-{{- if include "spread-scheduler.isRebalancing" . }}
+{{- if include "spread-scheduler.movesPods" .Values.config }}
 {{- $name := printf "%s.rebalancing" (include "spread-scheduler.clusterName" .) }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -54,9 +55,12 @@ metadata:
   labels:
     {{- include "spread-scheduler.labels" . | nindent 4 }}
 rules:
+  {{- if dig "rebalance" "enabled" false .Values.config }}
+  # In a drain it is the drainer who evicts.
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  {{- end }}
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list, watch]

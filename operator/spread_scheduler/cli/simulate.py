@@ -11,6 +11,7 @@ from spread_scheduler.cli.options import Files, Options, level_option, with_opti
     epilog="""\b
 Examples:
   spread-scheduler simulate --drain node-7
+  spread-scheduler simulate --cordon topology.kubernetes.io/zone=eu-west-1a
   spread-scheduler simulate --fail-zone eu-west-1a
   spread-scheduler simulate --rebalance
   spread-scheduler simulate -n shop --scale deploy/web=20
@@ -20,7 +21,18 @@ Examples:
 @click.option("--apply", type=Files(), multiple=True, help="Apply a file, a folder or -.")
 @click.option("--scale", multiple=True, metavar="KIND/NAME=N", help="Set a workload's replicas.")
 @click.option("--restart", multiple=True, metavar="KIND/NAME", help="Roll a workload out again.")
-@click.option("--drain", multiple=True, metavar="NODE", help="Cordon a node and evict its pods.")
+@click.option(
+    "--cordon",
+    multiple=True,
+    metavar="NODE|KEY=VALUE",
+    help="Drain nodes as with rebalance.drains: each replacement starts first, if it can.",
+)
+@click.option(
+    "--drain",
+    multiple=True,
+    metavar="NODE|KEY=VALUE",
+    help="Drain nodes: their pods are evicted first.",
+)
 @click.option("--lose-zone", multiple=True, metavar="ZONE", help="Delete a zone's nodes and pods.")
 @click.option(
     "--fail-zone", multiple=True, metavar="ZONE", help="An outage: the nodes stay, unreachable."

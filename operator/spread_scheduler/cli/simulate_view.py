@@ -42,6 +42,7 @@ class Flags(NamedTuple):
     apply: Given
     scale: Given
     restart: Given
+    cordon: Given
     drain: Given
     lose_zone: Given
     fail_zone: Given
@@ -73,6 +74,8 @@ def answer(options: Options, flags: Flags) -> None:
         outcome.notes += source.missing_storage(pod for pod, _ in outcome.pending)
         ends = {name: both.after for name, both in outcome.workloads.items() if both.after}
         source.remarks += unknown_keys(key for end in ends.values() for key in end.unknown_keys)
+    if flags.cordon and not settings.rebalance.drains:
+        outcome.notes.append("rebalance.drains is off. Until it is on, a drain is as with --drain.")
     if together := [f"{n.namespace}/{n.name}" for n, end in ends.items() if end.only_node]:
         outcome.notes.append(f"All replicas would be on one node: {some(together)}.")
     if options.output:
@@ -95,7 +98,7 @@ def _changes(flags: Flags, source: Source) -> Changes:
         source.remarks.append(f"Warning: {source.gap}. What those would start is not simulated.")
     if flags.apply or flags.scale or flags.restart:
         source.need(workload_api.FOR_MAKING)
-    if flags.rebalance:
+    if flags.rebalance or flags.cordon:
         source.need(workload_api.FOR_MOVING)
     known = Names(source, [*source.snapshot.controllers, *(Name.of(m.obj) for m in manifests)])
 
@@ -118,6 +121,7 @@ def _changes(flags: Flags, source: Source) -> Changes:
         apply=manifests,
         scale=list(map(scaling, flags.scale)),
         restart=[find("--restart", name, _RESTARTABLE) for name in flags.restart],
+        cordon=[node.removeprefix("node/") for node in flags.cordon],
         drain=[node.removeprefix("node/") for node in flags.drain],
         lose_zone=list(flags.lose_zone),
         fail_zone=list(flags.fail_zone),
@@ -191,7 +195,8 @@ def _selected(outcome: Outcome, selector: Selector, snapshot: Snapshot) -> Outco
         if name in names:
             alike[why].append(f"{name.namespace}/{name.name}")
     notes = [f"Rebalancing leaves {some(keys)} uneven. {why}" for why, keys in alike.items()]
-    return Outcome(workloads, placed, removed, pending, outcome.notes + notes, unchanged, {})
+    notes, surges = outcome.notes + notes, [each for each in outcome.surges if wanted(each.pod)]
+    return Outcome(workloads, placed, removed, pending, notes, unchanged, {}, surges)
 
 
 def _document(outcome: Outcome, key: str) -> dict[str, Any]:
@@ -214,6 +219,10 @@ def _document(outcome: Outcome, key: str) -> dict[str, Any]:
             for pod, reason, _ in outcome.removed
         ],
         "pending": [{"pod": pod.key, "message": why} for pod, why in outcome.pending],
+        "surges": [
+            {"pod": pod.key, "target": target or None, "obstacle": obstacle or None}
+            for pod, target, obstacle in outcome.surges
+        ],
         "notes": outcome.notes,
     }
 
@@ -229,11 +238,19 @@ def _lines(outcome: Outcome, key: str) -> Iterator[Line]:
         if not pod.label_set.owner and reason != "Updated"
     ]
     pending = [(why, pod) for pod, why in outcome.pending]
+    surged = [
+        (f"on {target or 'a node that an autoscaler has yet to add'}", pod)
+        for pod, target, obstacle in outcome.surges
+        if not obstacle
+    ]
+    evicted = [(f"No surge, since {why}.", pod) for pod, _, why in outcome.surges if why]
     sections = [
         *_tables(outcome, key),
         list(_shares_lines(outcome)),
         list(_grouped(Span("Placed", "green"), bare, inline=True)),
         list(_grouped(Span("Moved", "green"), moved, inline=True)),
+        list(_grouped(Span("Replaced first", "green"), surged, inline=True)),
+        list(_grouped(Span("Evicted first", "yellow"), evicted)),
         list(_grouped(Span("Preempted", "yellow"), preempted, inline=True)),
         list(_grouped(Span("Lost", "red"), lost)),
         list(_grouped(Span("Pending", "red"), pending)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from spread_scheduler.kube.client import Client, path
 from spread_scheduler.kube.listing import list_all
@@ -14,6 +14,21 @@ from spread_scheduler.model.pod import Pod, parse_pod
 
 T = TypeVar("T", bound=api.Object)
 
+# A drain that comes this long after the last hold is taken for a new one.
+FORGOTTEN_AFTER = 3600
+
+
+def stage_of(
+    hold: api.Condition | None, now: datetime, drain_seconds: int
+) -> Literal["none", "held", "over"]:
+    """Both times are the API server's, in whole seconds, so a hold ends up to 2 s early."""
+    if hold is None or hold.last_transition_time is None:
+        return "none"
+    age = (now - datetime.fromisoformat(hold.last_transition_time)).total_seconds()
+    if age > FORGOTTEN_AFTER + drain_seconds:
+        return "none"
+    return "held" if hold.status == "True" and abs(age) < drain_seconds - 1 else "over"
+
 
 async def _read(client: Client, collection: str, wire: type[T], name: str) -> T | None:
     """As a list, which needs no permission beyond the cache's."""
@@ -24,12 +39,12 @@ async def _read(client: Client, collection: str, wire: type[T], name: str) -> T 
 
 async def read_pod(client: Client, namespace: str, name: str) -> Pod | None:
     pod = await _read(client, path("v1", "pods", namespace), api.Pod, name)
-    return pod and parse_pod(pod)
+    return parse_pod(pod) if pod else None
 
 
 async def read_node(client: Client, name: str) -> Node | None:
     node = await _read(client, path("v1", "nodes"), api.Node, name)
-    return node and parse_node(node)
+    return parse_node(node) if node else None
 
 
 async def hold(client: Client, pod: Pod, message: str, now: datetime) -> None:

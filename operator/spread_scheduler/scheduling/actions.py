@@ -7,6 +7,7 @@ from spread_scheduler.scheduling.algorithm import Failure, Placement
 from spread_scheduler.scheduling.preemption import Preemption
 from spread_scheduler.scheduling.queue import Entry
 from spread_scheduler.scheduling.rank_repairs import CostsTakenOver, Rerank
+from spread_scheduler.scheduling.rebalancing.holds import HoldWrite
 from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 
 
@@ -69,5 +70,6 @@ Action = (
     | CostsTakenOver
     | MoveWrite
     | MoveEnded
+    | HoldWrite
     | ReconcileError
 )

@@ -8,8 +8,10 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
 from spread_scheduler.kube.dispatcher import Dispatcher, Write
 from spread_scheduler.kube.events import Recorder
+from spread_scheduler.kube.holds import release, remove_hold
 from spread_scheduler.kube.moves import evict, patch_pod
 from spread_scheduler.scheduling.rebalancing.executor import Outcome
+from spread_scheduler.scheduling.rebalancing.holds import HoldWrite
 from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite, Result
 from spread_scheduler.scheduling.rebalancing.phases import Phase
 from spread_scheduler.scheduling.rebalancing.planner import Move
@@ -42,6 +44,7 @@ class Mover:
         self._dispatcher = dispatcher
         self._scheduler = scheduler
         self._executor = scheduler.reconciler.rebalancer.executor
+        self._holds = scheduler.reconciler.rebalancer.holds
         self._leadership = leadership
         self._recorder = recorder
         moves = Counter(
@@ -74,6 +77,27 @@ class Mover:
                 note = f"Moving {_described(action.plan)}, by {action.plan.method}"
                 self._event(action, "Normal", "Rebalancing", note)
                 log.info("moving", **_fields(action))
+
+    def write_hold(self, action: HoldWrite) -> None:
+        write = partial(self._write_hold, action, self._scheduler.epoch)
+        self._dispatcher.submit(Write.MOVE, action.pod.namespace, write)
+
+    async def _write_hold(self, action: HoldWrite, epoch: int) -> None:
+        pod, guard = action.pod, partial(self._leadership.holds, epoch)
+        note = f"The pod may now be evicted, since {action.why}"
+        try:
+            if action.why:
+                await release(self._client, pod, note, guard)
+                about = pod.namespace, pod.name, pod.uid
+                self._recorder.record(*about, "Normal", "EvictionReleased", "Draining", note)
+                log.info("eviction released", pod=pod.key, node=pod.node_name, message=action.why)
+            else:
+                await remove_hold(self._client, pod, guard)
+        except Exception as error:
+            if self._holds.written(action, failed=True) and _outcome_of(error) != "outdated":
+                log.warning("hold not written", pod=pod.key, error=str(error))
+        else:
+            self._holds.written(action)
 
     def ended(self, action: MoveEnded) -> None:
         kind, reason, verb = _EVENTS[action.result]

@@ -26,6 +26,7 @@ from spread_scheduler.scheduling.actions import (
     Unschedulable,
 )
 from spread_scheduler.scheduling.rank_repairs import CostsTakenOver, Rerank
+from spread_scheduler.scheduling.rebalancing.holds import HoldWrite
 from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service import http
@@ -48,6 +49,7 @@ from spread_scheduler.service.unreadable import tell_unreadable
 from spread_scheduler.service.victim_deleter import VictimDeleter
 from spread_scheduler.service.wakeup import Wakeup
 from spread_scheduler.service.webhook.availability import Availability
+from spread_scheduler.service.webhook.evictions import Evictions
 from spread_scheduler.service.webhook.listener import Webhook
 from spread_scheduler.service.webhook.probe import Probe
 
@@ -111,8 +113,9 @@ class Server:
         self._webhook = None
         if webhook:
             availability = Availability(client, informers, leadership, self._loop)
+            evictions = Evictions(client, scheduler, availability.trouble, recorder)
             self._webhook = Webhook(
-                webhook, client, scheduler, availability.trouble, metrics.registry
+                webhook, client, scheduler, availability.trouble, evictions, metrics.registry
             )
             probe = Probe(client, name, lambda: leadership.held() and informers.synced)
             metrics.registry.register(probe)
@@ -123,6 +126,8 @@ class Server:
                 "webhook probe": probe.run,
                 "access review": availability.review_access,
             }
+            if settings.rebalance.drains:
+                self._parts["evictions"] = evictions.follow_leader
         self._stop = asyncio.Event()
         self._death = ""
         client.on_reply = metrics.replied
@@ -156,6 +161,8 @@ class Server:
                 self._outcomes.costs_taken_over(action.pod)
             case MoveWrite():
                 self._mover.start(action)
+            case HoldWrite():
+                self._mover.write_hold(action)
             case MoveEnded():
                 self._mover.ended(action)
             case ReconcileError():

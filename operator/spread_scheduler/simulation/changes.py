@@ -16,6 +16,7 @@ from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.warnings import PodWarning
 from spread_scheduler.simulation.api_server import is_down
 from spread_scheduler.simulation.controllers import Controllers, Removal, is_pinned
+from spread_scheduler.simulation.drains import Surge, cordon, surge
 from spread_scheduler.simulation.outage import Outage, fail_nodes
 from spread_scheduler.simulation.rebalancing import rebalance
 from spread_scheduler.simulation.spreads import BeforeAndAfter, spreads_of
@@ -29,6 +30,7 @@ class Changes:
     apply: list[Manifest] = field(default_factory=list)
     scale: list[tuple[Name, int]] = field(default_factory=list)
     restart: list[Name] = field(default_factory=list)
+    cordon: list[str] = field(default_factory=list)  # names, or labels as KEY=VALUE
     drain: list[str] = field(default_factory=list)
     lose_zone: list[str] = field(default_factory=list)
     fail_zone: list[str] = field(default_factory=list)
@@ -46,6 +48,7 @@ class Outcome:
         Name, BeforeAndAfter
     ]  # the workloads that a change named, and left as they were
     left_uneven: dict[Name, str]  # by rebalancing, and why
+    surges: list[Surge]  # one for each pod on a node of `cordon`
 
 
 def simulate(snapshot: Snapshot, settings: Settings, changes: Changes, key: str = "") -> Outcome:
@@ -100,7 +103,10 @@ class _Simulation:
             snapshot.controllers[name] = replace(controller, spec=spec)
         self._sync({name: False for name, _ in changes.scale})
         self._sync(dict.fromkeys(changes.restart, True))
-        self._drain(changes.drain)
+        surging = cordon(snapshot, self._nodes_named("--cordon", changes.cordon))
+        evicted = cordon(snapshot, self._nodes_named("--drain", changes.drain))
+        surges = surge(surging, snapshot, controllers, self._settings)
+        self._evict([*evicted, *(each.pod for each in surges if each.obstacle)])
         lost = self._nodes_in("--lose-zone", changes.lose_zone)
         failing = self._nodes_in("--fail-zone", changes.fail_zone)
         self._lose(lost)
@@ -142,6 +148,7 @@ class _Simulation:
             notes=self._notes + self._caveats([*placed, *(pod for pod, _ in pending)]),
             unchanged=compared(named - touched),
             left_uneven=uneven,
+            surges=surges,
         )
 
     def _sync(self, rolls_out: dict[Name, bool]) -> None:
@@ -206,18 +213,22 @@ class _Simulation:
         )
         self._snapshot.set_node(name, merged)
 
-    def _drain(self, names: list[str]) -> None:
+    def _nodes_named(self, flag: str, given: list[str]) -> list[str]:
+        nodes, names = self._cluster.nodes.by_name, []
+        for text in given:
+            key, is_a_label, value = text.partition("=")
+            found = [text] if text in nodes else []
+            if is_a_label:
+                found = [name for name, node in nodes.items() if node.labels.get(key) == value]
+            if not found:
+                wanted = "with the label " * bool(is_a_label)
+                raise BadInput(f"{flag}: there is no node {wanted}{text!r}")
+            names += found
+        return names
+
+    def _evict(self, pods: list[Pod]) -> None:
         cluster = self._cluster
-        for name in names:
-            if name not in cluster.nodes.by_name:
-                raise BadInput(f"--drain: there is no node {name!r}")
-            self._snapshot.set_node(name, replace(cluster.nodes.by_name[name], cordoned=True))
-        evicted = [
-            pod
-            for name in set(names)
-            for pod in cluster.pods_on(name)
-            if not is_pinned(pod) and not pod.terminating
-        ]
+        evicted = [pod for pod in {p.uid: p for p in pods}.values() if pod.uid in cluster.placed]
         budgets = self._snapshot.budgets
         for key in sorted(budgets.count(evicted)):
             if not cluster.budget_status[key].disruptions_allowed:

@@ -165,6 +165,15 @@ def test_the_replacement_of_an_evicted_pod_waits_for_that_pods_room(rejected):
     assert (world.run(80).zones(), len(world.ready())) == ({"a": 2}, 2)
 
 
+def test_a_new_leader_lets_it_wait_for_that_room_too():
+    world = crowded(annotations={REBALANCE: "evict"})
+    world.stop_seconds = 60
+    world.run(LONG, until=lambda: world.zones()["-"])
+    take(world, "c1", "2")
+    world.new_leader()
+    assert (world.run(80).zones(), len(world.ready())) == ({"a": 2}, 2)
+
+
 # Undoing.
 
 
@@ -180,7 +189,10 @@ def test_an_undo_removes_the_replacement_though_another_pod_is_briefly_unready(
     world.annotate(other, {COST: "-1000"})
     if new_leader:
         world.new_leader()
-    assert (world.run(4).results(), sorted(world.pods)) == (["undone"], ORIGINAL)
+    world.run(4).starts = lambda pod: pod["metadata"]["name"] == other
+    assert (world.run(3).results(), sorted(world.pods)) == (["undone"], ORIGINAL)
+    [removed] = world.scaled_down
+    assert removed["metadata"]["annotations"][COST] == annotations.get(COST, str(-(2**31)))
 
 
 def stay(world):

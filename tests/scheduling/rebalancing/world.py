@@ -5,8 +5,10 @@ from collections import Counter
 from copy import deepcopy
 from itertools import count
 
+from spread_scheduler.model.hold import EVICTION_HELD
 from spread_scheduler.scheduling.actions import Bind, Unschedulable
 from spread_scheduler.scheduling.rank_repairs import CostsTakenOver, Rerank
+from spread_scheduler.scheduling.rebalancing.holds import HoldWrite
 from spread_scheduler.scheduling.rebalancing.move import MoveEnded, MoveWrite
 from tests import objects as o
 from tests.scheduling.driver import Driver
@@ -216,10 +218,23 @@ class World:
             self.driver.scheduler.reconciler.rank_repairs.ended(action)
         elif isinstance(action, MoveWrite):
             self._write(action)
+        elif isinstance(action, HoldWrite):
+            self._write_hold(action)
         elif isinstance(action, MoveEnded):
             self.log.append((self.driver.now, action))
         else:
             assert type(action) in (Unschedulable, CostsTakenOver), action
+
+    def _write_hold(self, action):
+        pod = self.pods[action.pod.name]
+        self.set_hold(pod, action.why and {"status": "False", "message": action.why})
+        self.driver.scheduler.reconciler.rebalancer.holds.written(action)
+
+    def set_hold(self, pod, fields):
+        """Of a pod that is Ready. With no fields it is removed."""
+        hold = [{"type": EVICTION_HELD} | fields] if fields else []
+        if "status" in pod:
+            self.put(pod | {"status": {"conditions": IS_READY["conditions"] + hold}})
 
     def _write(self, action):
         if self.refuses(action):

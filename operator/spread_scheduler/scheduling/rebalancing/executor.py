@@ -18,10 +18,12 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import owned_by
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.hinting import has_a_zone_constraint
+from spread_scheduler.scheduling.rebalancing.drain import Drain
 from spread_scheduler.scheduling.rebalancing.move import CALLED_OFF, ActiveMove, MoveWrite
 from spread_scheduler.scheduling.rebalancing.phases import Phase
 from spread_scheduler.scheduling.rebalancing.planner import Move, is_better_placed, replacement_for
 from spread_scheduler.scheduling.rebalancing.undo import Undo, plan_undo, verified
+from spread_scheduler.scheduling.supply import can_get_a_node
 from spread_scheduler.scheduling.timers import Timers
 from spread_scheduler.spread.workloads import Owner, owner_of, pods_of
 
@@ -51,7 +53,8 @@ class Executor:
     ) -> None:
         """`confirm` is the last check before a move starts."""
         self.moves: dict[str, ActiveMove] = {}  # by the old pod's uid
-        self.by_owner: MultiMap[Owner, ActiveMove, None] = MultiMap()  # several only if strays
+        # A workload has several only if they are strays or drains.
+        self.by_owner: MultiMap[Owner, ActiveMove, None] = MultiMap()
         self.in_namespace: MultiMap[str, ActiveMove, None] = MultiMap()
         self.is_running = False  # from the first leadership on
         self.is_stopping = False  # then every move is undone
@@ -101,19 +104,28 @@ class Executor:
         return move
 
     def _of_its_workload(self, pod: Pod) -> ActiveMove | None:
-        return next(iter(self.by_owner[owner_of(pod)]), None) if self.moves else None
+        """The move whose replacement it is, or else the first."""
+        if not (self.moves and (moves := self.by_owner[owner_of(pod)])):
+            return None
+        return next((move for move in moves if move.replacement == pod.uid), next(iter(moves)))
 
     def adopt_if_stray(self, pod: Pod) -> None:
         deployment, mark = pod.label_set.owner, verified(pod, self._cluster)
         if mark and deployment and pod.is_for(self._settings) and not pod.terminating:
-            plan, owner = Move(pod, "", "surge", "", ""), Owner(pod.namespace, mark.uid)
-            now = self._clock()
-            self.add(ActiveMove("stray", Phase.REPLACING, plan, owner, deployment, mark, now))
+            about = Owner(pod.namespace, mark.uid), deployment, mark, self._clock()
+            if pod.hold and self._settings.rebalance.drains and pod.detached == mark:
+                self.add(Drain("drain", Phase.REPLACING, Drain.plan_for(pod), *about))
+            else:
+                plan = Move(pod, "", "surge", "", "")
+                self.add(ActiveMove("stray", Phase.REPLACING, plan, *about))
 
     def on_waiting_pod(self, pod: Pod) -> None:
         """Gives a move's replacement the room that was held for it."""
-        move = self._of_its_workload(pod)
-        if move and move.has_begun and move.reason != "stray" and not move.replacement:
+        first = self._of_its_workload(pod)
+        if first is None or first.replacement == pod.uid:
+            return
+        lacking = (each for each in self.by_owner[first.owner] if each.lacks_a_replacement)
+        if move := next(lacking, None):
             move.replacement, move.waits_since = pod.uid, min(move.waits_since, self._clock())
             self._release_room(move)
             self._on_event(self._cluster.nominate(pod.uid, move.plan.target))
@@ -142,20 +154,33 @@ class Executor:
         """Whether a pod that fits nowhere is there only because of a move. A surge is undone."""
         move, owner = self._of_its_workload(pod), owner_of(pod)
         if move and move.detachment and move.replacement == pod.uid:
-            move.give_up(f"the replacement fits nowhere: {message.removesuffix('.')}")
+            if not (move.reason == "drain" and can_get_a_node(pod, self._cluster, self._settings)):
+                move.fits_nowhere(f"the replacement fits nowhere: {message.removesuffix('.')}")
             self.timers.set(move, self._clock())
         controller = pod.label_set.owner
-        if not (controller and (move or (self.is_running and self._settings.rebalance.enabled))):
+        if not (controller and (move or (self.is_running and self._settings.rebalance.moves_pods))):
             return False
         placed = int(self._cluster.count(PodSet((owned_by(*owner),))).sum())
         if move and move.detachment is None:  # the evicted pod's room is about to be free
             is_replaced = move.phase is Phase.STOPPING and move.result == "moved"
             return move.has_begun and not is_replaced and placed <= len(move.others)
+        if self._awaits_an_evicted_pods_room(pod):
+            return True
         # This also holds for a second replacement, and for one that has outlived its move.
         replica_set = self._cluster.workloads.get(("ReplicaSet", pod.namespace, controller.name))
         old = (self._cluster.placed.get(each.plan.pod.uid) for each in self.by_owner[owner])
         detached = sum(bool(each and each.detached and not each.terminating) for each in old)
         return replica_set is not None and placed + detached >= replica_set.replicas
+
+    def _awaits_an_evicted_pods_room(self, pod: Pod) -> bool:
+        """An earlier leader's move by eviction leaves no trace but its pod, which is stopping."""
+        limits, nodes = self._settings.rebalance, self._cluster.nodes
+        if not limits.enabled or (pod.rebalance or limits.method) != "evict":
+            return False
+        own = PodSet((owned_by(*owner_of(pod)),), with_terminating=True)
+        stopping = (each for each in self._cluster.counts.members(own) if each.terminating)
+        rows = [nodes.row_of[each.node_name] for each in stopping]
+        return bool((nodes.present & ~nodes.in_transition)[rows].any())
 
     def advance(self, move: ActiveMove) -> MoveWrite | None:
         """Of a move whose time has come. If it has ended, it is for the caller to forget it."""
@@ -170,7 +195,7 @@ class Executor:
             move.enter(Phase.STARTING)
             move.started = move.waits_since = now
         elif move.has_begun:
-            if self.is_stopping and move.detachment and move.phase is Phase.REPLACING:
+            if self.is_stopping and move.is_undone_on_stopping and move.phase is Phase.REPLACING:
                 move.give_up("the scheduler is stopping", to_blame=False)
             if self._has_to_queue(move) and not move.is_overdue(self._settings, now):
                 # Its controller tries ever more rarely, so it may then take as long again.
@@ -217,7 +242,7 @@ class Executor:
             return False
         if move.evicted_at is not None and now < move.evicted_at + LATEST_LANDING:
             return False
-        if undo.harm == "budget" and limits.enabled:
+        if undo.harm == "budget" and limits.moves_pods:
             return False
         return undo.harm is None or now > writing.undo_deadline
 
@@ -237,7 +262,8 @@ class Executor:
             if errors and move.reason == "stray":
                 move.give_up("the leader changed in the middle of it", to_blame=False)
             return errors == 1
-        if outcome == "outdated":
+        # A drain cannot wait to see whether a detach lands. It starts again, and only one can.
+        if outcome == "outdated" or (outcome == "in doubt" and move.reason == "drain"):
             move.end("abandoned", CALLED_OFF)
         elif outcome == "refused" or (outcome == "in doubt" and not move.has_begun):
             move.end("refused", why)

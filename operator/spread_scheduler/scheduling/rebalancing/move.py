@@ -21,8 +21,9 @@ QUOTA_LAG = 5.0  # from a pod's going until its quota lets the controller make a
 OVERDUE = 3600.0  # past readySeconds, after which a move waits for no other pod to go
 CALLED_OFF = "the cluster changed before it began"
 
-# uneven: it was planned here. stray: its pod was found detached, and nothing else is known.
-Reason = Literal["uneven", "stray"]
+# uneven: it was planned here. drain: its pod's eviction is held.
+# stray: its pod was found detached, and nothing else is known.
+Reason = Literal["uneven", "drain", "stray"]
 Result = Literal["moved", "undone", "failed", "refused", "abandoned"]
 
 
@@ -73,6 +74,16 @@ class ActiveMove:
     def has_begun(self) -> bool:
         return self.phase not in (Phase.ASKING, Phase.ALLOWED)
 
+    @property
+    def lacks_a_replacement(self) -> bool:
+        is_replacing = self.phase in (Phase.STARTING, Phase.REPLACING)
+        return not self.replacement and self.reason != "stray" and is_replacing
+
+    @property
+    def is_undone_on_stopping(self) -> bool:
+        """A drain often evicts the leader too, so its moves are left to the successor."""
+        return self.detachment is not None and self.reason != "drain"
+
     def is_overdue(self, settings: Settings, now: float) -> bool:
         return now > self.started + settings.rebalance.ready_seconds + OVERDUE
 
@@ -83,8 +94,11 @@ class ActiveMove:
         own = _present(self.controllers[0], cluster)
         return own.cannot_create if own else ""
 
+    def may_enter(self, phase: Phase) -> bool:
+        return may_follow(self.plan.method, self.phase, phase)
+
     def enter(self, phase: Phase) -> None:
-        if not may_follow(self.plan.method, self.phase, phase):
+        if not self.may_enter(phase):
             raise ValueError(f"a move by {self.plan.method} cannot go from {self.phase} to {phase}")
         self.phase = phase
 
@@ -99,6 +113,10 @@ class ActiveMove:
         self.enter(Phase.UNDOING if self.detachment else Phase.STOPPING)
         self.result = "undone" if self.detachment else "failed" if to_blame else "abandoned"
         self.why, self.to_blame = why, to_blame
+
+    def fits_nowhere(self, why: str) -> None:
+        """Of a surge's replacement."""
+        self.give_up(why)
 
     def follow(self, cluster: Cluster, settings: Settings, now: float) -> bool:
         """Brings a move that has begun to its present phase. True if that has a write to make."""

@@ -77,21 +77,28 @@ def replacement_for(pod: Pod) -> Pod:
     )
 
 
-def _as_detached(pod: Pod) -> Pod:
+def as_detached(pod: Pod) -> Pod:
     return replace(pod, label_set=detached_labels(pod.label_set), rank=None)
 
 
-def _method_for(workload: Workload) -> Method | Obstacle:
-    method, template = method_for(workload), template_of(workload)
+def why_not_ours_to_replace(workload: Workload) -> str:
+    """As a clause, or nothing."""
+    template = template_of(workload)
     ours, labels = workload.settings.scheduler_name, workload.cluster.namespaces
     given = labels.get(workload.namespace, {}).get(NAMESPACE_LABEL) == ours
-    if isinstance(method, Obstacle) or not template or template.scheduler_name == ours or given:
-        return method
-    return Obstacle(
-        "exempt",
-        f"Another scheduler would place a replacement, since its template does not name {ours} "
-        f"and its namespace is not labelled {NAMESPACE_LABEL}={ours}.",
+    if not template or template.scheduler_name == ours or given:
+        return ""
+    return (
+        f"its template does not name {ours} and its namespace is not labelled "
+        f"{NAMESPACE_LABEL}={ours}"
     )
+
+
+def _method_for(workload: Workload) -> Method | Obstacle:
+    method = method_for(workload)
+    if isinstance(method, Obstacle) or not (why := why_not_ours_to_replace(workload)):
+        return method
+    return Obstacle("exempt", f"Another scheduler would place a replacement, since {why}.")
 
 
 def plan_move(
@@ -162,7 +169,7 @@ def _move(
     staying = ~(nodes.in_transition | (nodes.unneeded(pod.template.tolerations) > 0))
     source = nodes.row_of[pod.node_name]
     # With surge the old pod still runs, and holds its room, when the replacement is placed.
-    with cluster.supposing(gone=[pod], added=[_as_detached(pod)] if method == "surge" else []):
+    with cluster.supposing(gone=[pod], added=[as_detached(pod)] if method == "surge" else []):
         among, best = staying, algorithm.decide(replacement_for(pod), staying)
         target = _target(best, cluster)
         # Without the old pod two domains may tie, and the algorithm takes either.

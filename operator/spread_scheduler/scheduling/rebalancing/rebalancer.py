@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 
 from spread_scheduler.cache.events import ClusterEvent
-from spread_scheduler.model.detachment import Detachment
 from spread_scheduler.model.node import Node
 from spread_scheduler.model.pod import Pod
-from spread_scheduler.model.revision import TEMPLATE_HASH
 from spread_scheduler.scheduling.algorithm import Algorithm
+from spread_scheduler.scheduling.rebalancing.drain import Drain
 from spread_scheduler.scheduling.rebalancing.executor import Executor
+from spread_scheduler.scheduling.rebalancing.holds import Holds, HoldWrite
 from spread_scheduler.scheduling.rebalancing.move import (
     CALLED_OFF,
     ActiveMove,
@@ -21,7 +21,7 @@ from spread_scheduler.scheduling.rebalancing.planner import Move, plan_move, sti
 from spread_scheduler.scheduling.rebalancing.steadiness import Targets
 from spread_scheduler.scheduling.rebalancing.survey import Survey
 from spread_scheduler.scheduling.rebalancing.trials import Trials
-from spread_scheduler.spread.movability import controllers_of
+from spread_scheduler.spread.movability import controllers_of, detachment_for
 from spread_scheduler.spread.workloads import Owner
 
 PAUSE = 9  # planning pauses this many times as long as it has worked
@@ -35,6 +35,7 @@ class Rebalancer:
         on_event: Callable[[ClusterEvent], None],
     ) -> None:
         self.executor = Executor(algorithm, clock, on_event, self._confirm)
+        self.holds = Holds(self.executor, algorithm, clock)
         self._algorithm = algorithm
         self._cluster = algorithm.cluster
         self._limits = algorithm.settings.rebalance
@@ -56,6 +57,7 @@ class Rebalancer:
             self._survey.start()
         for pod in self._cluster.placed.values():
             self.executor.adopt_if_stray(pod)
+            self.holds.on_pod(pod)
 
     def stop(self) -> None:
         """Starts no more moves, and undoes those that it can: no successor may follow."""
@@ -66,12 +68,13 @@ class Rebalancer:
     @property
     def has_detached_pods(self) -> bool:
         moves = self.executor.moves.values()
-        return any(move.detachment and move.phase is not Phase.STOPPING for move in moves)
+        return any(m.is_undone_on_stopping and m.phase is not Phase.STOPPING for m in moves)
 
     def on_pod(self, before: Pod | None, after: Pod | None) -> None:
         """A bound pod has come, changed or gone."""
         if self.executor.is_running and (pod := after or before):
             move = self.executor.on_pod(pod)
+            self.holds.on_pod(pod)
             if self._limits.enabled:
                 is_moving = move is not None and move.has_begun and move.phase is not Phase.STOPPING
                 self._survey.on_pod(before, after, is_moving)
@@ -90,7 +93,8 @@ class Rebalancer:
             map(self._has_a_turn, self._survey.candidates)
         )
         planning = -math.inf if may_plan else self._survey.next_survey
-        return min(self.executor.timers.next_due(), max(planning, self._pause_ends))
+        under_way = min(self.executor.timers.next_due(), self.holds.timers.next_due())
+        return min(under_way, max(planning, self._pause_ends))
 
     def _take_stock(self) -> None:
         self._targets.take_stock()
@@ -101,13 +105,17 @@ class Rebalancer:
         has_room = len(self.executor.in_namespace[namespace]) < self._limits.max_moves / 2
         return has_room and not self.executor.is_stopping
 
-    def step(self) -> MoveWrite | MoveEnded | None:
+    def step(self) -> MoveWrite | MoveEnded | HoldWrite | None:
         now = self._clock()
         if move := self.executor.timers.pop(now):
             if move.is_overdue(self._algorithm.settings, now):
                 self._counted.discard(move)
             write = self.executor.advance(move)
+            if isinstance(move, Drain):
+                self.holds.advanced(move)
             return self._ended(move) if move.phase is Phase.ENDED else write
+        if uid := self.holds.timers.pop(now):
+            return self.holds.advance(uid)
         try:
             if self._survey.next_survey <= now:
                 self._survey.survey()
@@ -134,8 +142,7 @@ class Rebalancer:
                 return None
             mark = None
             if plan.method == "surge" and deployment:
-                template_hash = plan.pod.label_set.labels[TEMPLATE_HASH]
-                mark = Detachment(own.name, own.uid, template_hash, deployment.uid)
+                mark = detachment_for(plan.pod, own, deployment)
             move = ActiveMove("uneven", Phase.ASKING, plan, owner, regarding, mark, self._clock())
             move.controllers = (own, deployment) if deployment else (own,)
             move.others = frozenset(pod.uid for pod in workload.pods if pod is not plan.pod)
@@ -147,8 +154,10 @@ class Rebalancer:
         return None
 
     def _confirm(self, move: ActiveMove) -> bool:
-        pod, workload = self._cluster.bound(move.plan.pod.uid), self._survey.settled(move.owner)
-        if not pod or not workload:
+        pod = self._cluster.bound(move.plan.pod.uid)
+        if move.reason == "drain":  # it was planned only a step ago
+            return bool(pod and not pod.terminating and pod.label_set is move.plan.pod.label_set)
+        if not pod or not (workload := self._survey.settled(move.owner)):
             return False
         return still_holds(move.plan._replace(pod=pod), workload, self._algorithm)
 
@@ -163,7 +172,7 @@ class Rebalancer:
             self._targets.succeeded(owner.namespace, move.plan.target)
         elif move.to_blame and move.plan.target:
             self._targets.failed(owner.namespace, move.plan.target)
-        if history and result == "moved":
+        if history and result == "moved" and move.reason != "drain":
             history.moved(now)
             self._survey.offer_soon(owner)
         elif history and (move.to_blame or result == "refused"):

@@ -1,4 +1,4 @@
-"""POST /assign and /probe over HTTPS, on a thread of its own.
+"""POST /assign, /evict and /probe over HTTPS, on a thread of its own.
 
 On the scheduler's loop a review would wait behind decisions and binds. The intake's kopf operator
 is stopped during a backlog, and a second one for admission leaves no margin under a p99 of 20 ms.
@@ -24,6 +24,7 @@ from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.certificates import Certificate, CertificateFiles, TlsOptions
 from spread_scheduler.service.http_server import HttpServer, Limits
 from spread_scheduler.service.pace import Pace
+from spread_scheduler.service.webhook.evictions import Evictions
 from spread_scheduler.service.webhook.probe import answer_probe
 from spread_scheduler.service.webhook.review import (
     Request,
@@ -42,7 +43,7 @@ READ_SECONDS = 5.0
 # The API server opens a connection for each review of a burst, and by default waits 2 s.
 LIMITS = Limits(connections=256, new_a_second=500, grace=2.0)
 
-Answer = Callable[[Request], bytes]
+Answer = Callable[[Request], bytes | Future[bytes]]  # a future is awaited after its turn
 
 
 class Reviews:
@@ -53,6 +54,15 @@ class Reviews:
         self._thread = ThreadPoolExecutor(1, "large-reviews")
 
     async def handle(self, answer: Answer, incoming: web.BaseRequest) -> web.Response:
+        reply = await self._in_its_turn(answer, incoming)
+        if isinstance(reply, web.Response):
+            return reply
+        body = reply if isinstance(reply, bytes) else await asyncio.wrap_future(reply)
+        return web.Response(body=body, content_type="application/json")
+
+    async def _in_its_turn(
+        self, answer: Answer, incoming: web.BaseRequest
+    ) -> web.Response | bytes | Future[bytes]:
         length = incoming.content_length
         if length is not None and length > MAX_REVIEW_BYTES:
             return _too_large()
@@ -80,14 +90,14 @@ def _too_large() -> web.Response:
     return web.Response(status=413, text=f"a review may have {limits}\n")
 
 
-def _answered(answer: Answer, body: bytes) -> web.Response:
+def _answered(answer: Answer, body: bytes) -> web.Response | bytes | Future[bytes]:
     if body.count(b",") + body.count(b"{") > MAX_REVIEW_VALUES:
         return _too_large()
     try:
         request = read_request(body)
     except ValueError as error:
         return web.Response(status=400, text=f"not an AdmissionReview: {error}\n")
-    return web.Response(body=answer(request), content_type="application/json")
+    return answer(request)
 
 
 class Webhook:
@@ -97,12 +107,14 @@ class Webhook:
         client: Client,
         scheduler: Scheduler,
         trouble: Callable[[], str],
+        evictions: Evictions,
         registry: CollectorRegistry,
     ) -> None:
         """`trouble` says why no leader can schedule. Raises CannotListen."""
         self._settings = scheduler.settings
         self._cluster = scheduler.cluster
         self._trouble = trouble
+        self._evictions = evictions
         self._address = options.address
         self.certificate: Certificate
         if options.certificates:
@@ -142,6 +154,7 @@ class Webhook:
         reviews = Reviews()
         routes = {
             "POST /assign": partial(reviews.handle, self._assign),
+            "POST /evict": partial(reviews.handle, self._evictions.answer),
             "POST /probe": partial(reviews.handle, answer_probe),
         }
         server = HttpServer(routes, LIMITS, self.certificate.tls)

@@ -40,6 +40,7 @@ class _Resource(api.Wire):
 class Request(api.Wire):
     uid: str
     namespace: str = ""
+    name: str = ""
     operation: str = "CREATE"
     resource: _Resource = _Resource()
     sub_resource: str = ""
@@ -177,7 +178,7 @@ def _have_room(annotations: dict[str, str]) -> bool:
 
 
 def response_to(request: Request, choice: Choice) -> bytes:
-    response: dict[str, Any] = {"uid": request.uid, "allowed": True}
+    response: dict[str, Any] = {"allowed": True}
     fields = {
         "/spec/schedulerName": choice.scheduler_name or None,
         "/metadata/annotations": choice.annotations,
@@ -193,5 +194,10 @@ def response_to(request: Request, choice: Choice) -> bytes:
         response["patch"] = b64encode(msgspec.json.encode(patch)).decode()
     if choice.warning:
         response["warnings"] = [choice.warning]
+    return review_with(request, response)
+
+
+def review_with(request: Request, verdict: dict[str, Any]) -> bytes:
+    response = {"uid": request.uid} | verdict
     review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}
     return msgspec.json.encode(review)
