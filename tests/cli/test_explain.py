@@ -19,6 +19,8 @@ def test_json_has_every_node_with_its_reasons_or_its_scores():
         "chosen": "n2",
         "decidedBy": [],
         "message": "",
+        "waits": None,
+        "addedConstraint": None,
         "boundTo": None,
         "gated": False,
         "noLeader": None,

@@ -34,6 +34,14 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [deviceclasses]
     verbs: [list, watch]
+  # Whether there is a node autoscaler, and which nodes it could add or is adding.
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims, nodepools]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list, watch]
   # Placing a pod and its volumes, or saying why not.
   - apiGroups: [""]
     resources: [pods/binding]

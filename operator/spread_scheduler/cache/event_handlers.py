@@ -12,7 +12,7 @@ from spread_scheduler.model import api
 from spread_scheduler.model.controller import parse_controller
 from spread_scheduler.model.detachment import selectors_by_hash
 from spread_scheduler.model.node import Node, parse_node
-from spread_scheduler.model.offers import parse_node_claim, parse_node_pool
+from spread_scheduler.model.offers import is_scaling_up, parse_node_claim, parse_node_pool
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.selectors import equal_to, label_selector
 from spread_scheduler.model.storage import (
@@ -111,6 +111,8 @@ class EventHandlers:
             case api.NodeClaim:
                 offers = cluster.nodes.offers
                 return offers.set(offers.claims, name, obj and parse_node_claim(obj))
+            case api.AutoscalerStatus:
+                _store(cluster.nodes.offers.cluster_autoscalers, namespace, obj, is_scaling_up)
             case api.DeviceClass:
                 return cluster.device_classes.set(name, obj)
             case api.PodGroup:

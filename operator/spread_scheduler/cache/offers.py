@@ -1,6 +1,7 @@
 """The nodes that could be had: from Karpenter's pools and claims, or like those that have gone."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Container, Iterator, Mapping
 
 from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.model.node import Node
@@ -14,7 +15,7 @@ class Offers:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self.pools: dict[str, Offer] = {}
         self.claims: dict[str, Offer] = {}
-        self.cluster_autoscalers: dict[str, None] = {}  # by the namespace of each one's status
+        self.cluster_autoscalers: dict[str, bool] = {}  # by namespace: whether it is scaling up
         self._gone: dict[str, list[tuple[Offer, float]]] = {}  # by zone, each with when it went
         self._on_change = on_change
 
@@ -33,6 +34,15 @@ class Offers:
         if offer is not None:
             offers[name] = offer
         return event
+
+    def last_of(self, zones: Container[str | None]) -> dict[str, Offer]:
+        """By zone, a node like the last that went, for each zone that is not among these."""
+        return {zone: gone[-1][0] for zone, gone in self._gone.items() if zone not in zones}
+
+    def recall(self, last: Mapping[str, Offer]) -> None:
+        """What `last_of` gave in the running scheduler."""
+        self._gone |= {zone: [(offer, math.inf)] for zone, offer in last.items()}
+        self._on_change()
 
     def remember(self, node: Node, now: float) -> None:
         """A zone does not end with its last node."""

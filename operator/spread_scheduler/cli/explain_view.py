@@ -33,6 +33,7 @@ from spread_scheduler.model.selectors import matches
 from spread_scheduler.scheduling.admission import admitted
 from spread_scheduler.scheduling.algorithm import Algorithm, Placement
 from spread_scheduler.scheduling.explanation import Explanation, explain
+from spread_scheduler.scheduling.hinting import hinted
 from spread_scheduler.scheduling.scoring import EQUAL_WITHIN
 from spread_scheduler.simulation.replicas import Replicas
 from spread_scheduler.spread.evenness import LevelSpread
@@ -85,7 +86,9 @@ def _as_admitted(pod: Pod, algorithm: Algorithm) -> Pod:
     cluster = algorithm.cluster
     new = admitted(pod, cluster, algorithm.settings)
     exists = pod.uid in cluster.pending or pod.uid in cluster.placed
-    return replace(new, template=pod.template) if exists else new
+    return (
+        replace(new, template=pod.template) if exists else hinted(new, cluster, algorithm.settings)
+    )
 
 
 def _named(words: tuple[str, ...], source: Source) -> Iterator[Pod]:
@@ -143,6 +146,8 @@ def _item(
         "chosen": explanation.chosen,
         "decidedBy": explanation.decided_by,
         "message": explanation.message,
+        "waits": explanation.waits or None,
+        "addedConstraint": pod.added_constraint or None,
         "boundTo": pod.node_name or None,
         "gated": pod.gated,
         "noLeader": no_leader or None,
@@ -203,6 +208,11 @@ def _account(
         yield from wrapped(theirs, "dim")
     if explanation.message:
         yield from wrapped(explanation.message)
+    if explanation.waits:
+        yield from wrapped(explanation.waits, "yellow")
+    if pod.added_constraint:
+        ours = f"Its {pod.added_constraint} zone constraint was added for the autoscaler"
+        yield from wrapped(f"{ours}, and plays no part here.", "dim")
     if explanation.victims:
         victims = some([victim.key for victim in explanation.victims], most=10)
         yield from wrapped(f"It would preempt {victims} on {explanation.nominated}.", "yellow")

@@ -1,6 +1,7 @@
 """What a live cluster tells of the scheduler that runs in it: its settings, and its leader."""
 
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -8,10 +9,11 @@ import msgspec
 
 from spread_scheduler.cli.live import LiveCluster, Unreadable
 from spread_scheduler.kube.client import path
-from spread_scheduler.kube.lease import WEBHOOK_ANNOTATION
+from spread_scheduler.kube.lease import WEBHOOK_ANNOTATION, ZONES_ANNOTATION
 from spread_scheduler.manifests import settings_map
 from spread_scheduler.manifests.settings_map import ConfigMap, Installation
 from spread_scheduler.model import api
+from spread_scheduler.model.offers import Offer
 from spread_scheduler.scheduling.admission import DEFAULT_SCHEDULERS
 
 _CHARTS_OBJECTS = {"labelSelector": f"{settings_map.LABEL}={settings_map.APP}"}
@@ -117,6 +119,15 @@ def webhook_trouble(live: LiveCluster, scheduler_name: str, namespace: str = "")
     leases = _leases(live, scheduler_name, namespace)
     notes = (lease.metadata.annotations.get(WEBHOOK_ANNOTATION) for lease in leases)
     return next(filter(None, notes), "")
+
+
+def emptied_zones(live: LiveCluster, scheduler_name: str, namespace: str = "") -> dict[str, Offer]:
+    """The zones whose last node went lately, as the leader has noted. Raises Unreadable."""
+    for lease in _leases(live, scheduler_name, namespace):
+        with suppress(msgspec.DecodeError):
+            note = lease.metadata.annotations.get(ZONES_ANNOTATION, "")
+            return msgspec.json.decode(note, type=dict[str, Offer])
+    return {}
 
 
 def _leases(live: LiveCluster, name: str, namespace: str) -> list[_Lease]:

@@ -35,13 +35,14 @@ class Judging:
         snapshot, nodes = source.snapshot, source.snapshot.cluster.nodes
         self.key = key = key and chosen_key(key, nodes)
         found = [each for revisions in selection.revisions.values() for each in revisions]
-        levels = levels_of((key,) if key else joined_keys(settings, (), nodes), nodes)
+        listed = settings.autoscaling.zones
+        levels = levels_of((key,) if key else joined_keys(settings, (), nodes), nodes, listed)
         level = next((each for each in levels if each.width > 1), levels[-1])
         self._remarks = unknown_keys(each.key for each in levels if not each.width)
         if not key:
             level = _with_own_levels(level, found, self._remarks)
         self._remarks += _outside_every_domain(level, found)
-        [zones] = levels_of((ZONE_LABEL,), nodes)
+        [zones] = levels_of((ZONE_LABEL,), nodes, listed)
         in_one_zone = zones.width == 1 and not zones.divides and not level.is_zone
         self.domains = FailureDomains(level, nodes)
         groups = list(selection.revisions)
@@ -122,7 +123,7 @@ def _with_own_levels(usual: Level, found: list[Workload], remarks: list[str]) ->
     own = Counter(level.key for level in firsts if not level.is_host)
     level = usual
     if own and usual.is_host:
-        [level] = levels_of((own.most_common(1)[0][0],), found[0].cluster.nodes)
+        [level] = found[0].levels_of((own.most_common(1)[0][0],))
     remarks += (
         f"{counted(count, 'workload')} spread over {key} first; "
         f"--level {shlex.quote(key)} fails its domains."

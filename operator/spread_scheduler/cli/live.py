@@ -48,7 +48,7 @@ class LiveCluster:
         progress: Callable[[str], None],
         optional: bool,
     ) -> bool:
-        namespace = namespace if kind.namespaced else ""
+        namespace = namespace if kind.namespaced and not kind.dispensable else ""
         if self._listed & {(kind.plural, namespace), (kind.plural, "")}:
             return True
         seen = 0
@@ -77,9 +77,14 @@ class LiveCluster:
         )
         try:
             self._runner.run(listing)
-        except ApiError as error:
-            if kind.optional and unserved(error):
+        except (ApiError, NoReply) as error:
+            if kind.dispensable or (kind.optional and unserved(error)):
+                if not unserved(error):
+                    warn(f"Warning: left out {kind.plural}: {error}")
+                self._listed.add((kind.plural, namespace))
                 return True
+            if isinstance(error, NoReply):
+                raise BadInput(str(error)) from None
             if error.status != 403:
                 raise BadInput(f"{self._client.server}: listing {kind.plural}: {error}") from None
             if optional:
@@ -88,8 +93,6 @@ class LiveCluster:
             raise BadInput(
                 f"missing the right to list {kind.plural} {scope} ({error.message})"
             ) from None
-        except NoReply as error:
-            raise BadInput(str(error)) from None
         self._listed.add((kind.plural, namespace))
         return True
 

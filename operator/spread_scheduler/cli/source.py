@@ -20,7 +20,7 @@ from spread_scheduler.manifests.loading import load
 from spread_scheduler.manifests.reader import FileReader, Manifest, PassedOver
 from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.manifests.targets import short_name
-from spread_scheduler.model.kinds import Kind
+from spread_scheduler.model.kinds import OF_AUTOSCALERS, Kind
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.simulation.missing_storage import missing_storage
@@ -147,7 +147,19 @@ class Source:
         self.settings_used = {"from": origin, "values": msgspec.to_builtins(settings)}
         if not self._options.output:
             self.remarks.append(f"Settings: {origin}.")
+        self._read_autoscalers(settings.scheduler_name)
         return settings
+
+    def _read_autoscalers(self, name: str) -> None:
+        """Like the settings, they tell which zones there are. Nobody needs the permission."""
+        if self._live:
+            from spread_scheduler.cli.installation import emptied_zones
+            from spread_scheduler.cli.live import Unreadable
+
+            self.need(OF_AUTOSCALERS)
+            with suppress(Unreadable):
+                last = emptied_zones(self._live, name, self._lease_namespaces.get(name, ""))
+                self.snapshot.cluster.nodes.offers.recall(last)
 
     def _charts_settings(self, pods: Iterable[Pod]) -> tuple[Settings, str]:
         """A ConfigMap in the files comes before the cluster's, which it would replace."""

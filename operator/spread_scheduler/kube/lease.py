@@ -26,6 +26,7 @@ from spread_scheduler.kube.timestamps import micro_time
 HANDOVER_ANNOTATION = "spread-scheduler/handover-version"
 TROUBLE_ANNOTATION = "spread-scheduler/unable-to-schedule"
 WEBHOOK_ANNOTATION = "spread-scheduler/webhook-unreachable"
+ZONES_ANNOTATION = "spread-scheduler/zones-without-a-node"
 
 DURATION, DEADLINE = 15.0, 10.0
 RENEW_EVERY, POLL_EVERY = 2.0, 0.5

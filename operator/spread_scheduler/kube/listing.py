@@ -121,7 +121,9 @@ class Resource:
     async def peek(self, timeout: float) -> Names:
         """The present version, and how many objects there are. Both come from storage."""
         get = partial(self.client.request, "GET", self.path, urgent=True)
-        return names_of(await get(params={"limit": "1"}, timeout=timeout))
+        # A selector hides the count, but a permission that is limited by name needs it.
+        by_name = self.field_selector if self.field_selector.startswith("metadata.name=") else ""
+        return names_of(await get(params={"limit": "1", "fieldSelector": by_name}, timeout=timeout))
 
     @asynccontextmanager
     async def stream(self, version: int, seconds: int) -> AsyncIterator[AsyncIterator[bytes]]:

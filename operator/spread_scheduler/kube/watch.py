@@ -72,9 +72,11 @@ class Watch(Generic[T]):
         on_state: Callable[[], None],
         *,
         optional: bool = False,
+        dispensable: bool = False,
         on_unreadable: Callable[[msgspec.Raw, str], None] | None = None,
     ) -> None:
         self._optional = optional
+        self._dispensable = dispensable  # then it counts as listed once that has failed
         self.synced = False
         self.fresh = False
         self.version = 0
@@ -261,7 +263,7 @@ class Watch(Generic[T]):
         if str(error) != self._trouble:
             self._trouble = str(error)
             log.warning("watch broken", resource=self._name, error=self._trouble)
-        self._set_state(synced=self.synced, fresh=False)
+        self._set_state(synced=self.synced or self._dispensable, fresh=False)
         return True
 
     def _set_state(self, *, synced: bool, fresh: bool) -> None:

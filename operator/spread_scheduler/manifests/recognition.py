@@ -8,9 +8,15 @@ from typing import Any
 
 from spread_scheduler.manifests import settings_map, workload_api
 from spread_scheduler.manifests.documents import BadInput, Fields
-from spread_scheduler.model.kinds import Kind
+from spread_scheduler.model.kinds import (
+    AUTOSCALER_STATUS,
+    AUTOSCALER_STATUS_NAME,
+    OF_AUTOSCALERS,
+    Kind,
+)
 
-_SPELLINGS = {name.lower(): name for name in (*workload_api.READABLE, "List")}
+_BUILT_IN = [name for name, kind in workload_api.READABLE.items() if kind not in OF_AUTOSCALERS]
+_SPELLINGS = {name.lower(): name for name in (*_BUILT_IN, "List")}
 NAMES_A_KIND = re.compile(rf"""kind["']?\s*:\s*["']?({"|".join(_SPELLINGS.values())})""")
 
 # Go's typed client drops `kind`. These fields are in every stored object of one kind, and no other.
@@ -64,10 +70,14 @@ def is_idle_hook(document: Fields) -> bool:
 def kind_of(name: str, document: Fields, place: str) -> Kind | None:
     """None for one that is not read."""
     if name == "ConfigMap":
+        if _at(document, "metadata", "name") == AUTOSCALER_STATUS_NAME:
+            return AUTOSCALER_STATUS
         label = _at(document, "metadata", "labels", settings_map.LABEL)
         return settings_map.KIND if label == settings_map.APP else None
     api_version = str(document.get("apiVersion") or "")
     kind, group = workload_api.READABLE.get(name), api_version.rpartition("/")[0]
+    if kind in OF_AUTOSCALERS:  # OpenShift and Config Connector have a NodePool too
+        return kind if kind and group == kind.api_version.rpartition("/")[0] else None
     # Knative has a Service of its own, Longhorn a Node, and Volcano a Job.
     if "." in group and not group.endswith(".k8s.io"):
         return None

@@ -16,6 +16,7 @@ from spread_scheduler.manifests.defaults import Admission
 from spread_scheduler.manifests.owners import Name as Name
 from spread_scheduler.manifests.owners import Owners
 from spread_scheduler.model import api
+from spread_scheduler.model.hints import PLACEHOLDER_FOR
 from spread_scheduler.model.kinds import FOR_REBALANCING, KIND_NAMED
 from spread_scheduler.model.node import Node
 from spread_scheduler.model.pod import Pod, parse_pod
@@ -63,7 +64,8 @@ class Snapshot:
             implied = api.Metadata(namespace, uid=f"/{namespace}", labels=labels)
             self.sink.apply(api.Namespace(implied))
         if isinstance(obj, api.Pod):
-            self.put_pod(parse_pod(obj))
+            if PLACEHOLDER_FOR not in obj.metadata.labels or obj.spec.node_name:  # it never runs
+                self.put_pod(parse_pod(obj))
             return
         name = Name.of(obj)
         self.admission.learn(obj)

@@ -610,3 +610,9 @@ class NodePoolSpec(Wire):
 
 class NodePool(Object):
     spec: NodePoolSpec = NodePoolSpec()
+
+
+class AutoscalerStatus(Object):
+    """The ConfigMap in which cluster-autoscaler reports."""
+
+    data: dict[str, str] = {}

@@ -10,6 +10,8 @@ from spread_scheduler.model.node import ZONE_LABEL
 from spread_scheduler.model.selectors import Labels
 
 ADDED_CONSTRAINT = "spread-scheduler/added-constraint"  # its whenUnsatisfiable
+# On a placeholder: as a label it names the scheduler, and as an annotation the pod.
+PLACEHOLDER_FOR = "spread-scheduler/placeholder-for"
 SOFT, HARD = "ScheduleAnyway", "DoNotSchedule"
 
 

@@ -1,6 +1,7 @@
 """The kinds of object that a decision depends on, and where the API serves them."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from spread_scheduler.model import api
 
@@ -13,6 +14,7 @@ class Kind:
     namespaced: bool
     field_selector: str = ""
     optional: bool = False  # older servers lack it, and then there are none of it
+    dispensable: bool = False  # nothing waits for it, whatever keeps it from being read
 
     @property
     def name(self) -> str:
@@ -24,6 +26,17 @@ PODS = Kind(api.Pod, "v1", "pods", True, "status.phase!=Succeeded")
 NODES = Kind(api.Node, "v1", "nodes", False)
 BUDGETS = Kind(api.PodDisruptionBudget, "policy/v1", "poddisruptionbudgets", True)
 POD_GROUPS = Kind(api.PodGroup, "scheduling.k8s.io/v1beta1", "podgroups", True, optional=True)
+
+AUTOSCALER_STATUS_NAME = "cluster-autoscaler-status"
+_dispensable = partial(Kind, optional=True, dispensable=True)
+AUTOSCALER_STATUS = _dispensable(
+    api.AutoscalerStatus, "v1", "configmaps", True, f"metadata.name={AUTOSCALER_STATUS_NAME}"
+)
+OF_AUTOSCALERS = (
+    _dispensable(api.NodePool, "karpenter.sh/v1", "nodepools", False),
+    _dispensable(api.NodeClaim, "karpenter.sh/v1", "nodeclaims", False),
+    AUTOSCALER_STATUS,
+)
 
 KINDS = (
     NODES,
@@ -42,6 +55,7 @@ KINDS = (
     Kind(api.VolumeAttachment, "storage.k8s.io/v1", "volumeattachments", False),
     Kind(api.DeviceClass, "resource.k8s.io/v1", "deviceclasses", False, optional=True),
     POD_GROUPS,
+    *OF_AUTOSCALERS,
     PODS,
 )
 DEPLOYMENTS = Kind(api.Deployment, "apps/v1", "deployments", True)

@@ -79,3 +79,8 @@ def _values(labels: Mapping[str, str], spec: api.NodeClaimSpec) -> dict[str, fro
         if (key := canonical(each.key)) in values:
             values[key] = values[key].difference(each.values)
     return values | {canonical(key): frozenset([value]) for key, value in labels.items()}
+
+
+def is_scaling_up(status: api.AutoscalerStatus) -> bool:
+    """The report is YAML, and before cluster-autoscaler 1.30 was prose. Both have this word."""
+    return "InProgress" in status.data.get("status", "")

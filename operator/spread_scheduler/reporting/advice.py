@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from msgspec.structs import replace
 
 from spread_scheduler.manifests.snapshot import Name, Snapshot
@@ -14,6 +15,7 @@ from spread_scheduler.reporting.remedies import Remedies, Remedy
 from spread_scheduler.reporting.replica_groups import revisions_of
 from spread_scheduler.scheduling.algorithm import Algorithm
 from spread_scheduler.scheduling.filtering import listed
+from spread_scheduler.scheduling.supply import advice_on_autoscalers
 from spread_scheduler.simulation.changes import finish_deletions
 from spread_scheduler.spread.movability import is_bound_to_a_place
 from spread_scheduler.spread.workloads import Workload
@@ -97,6 +99,10 @@ class Adviser:
                 yield f"No node in {where} fits it: {reasons}."
         if len(blocked) > _DOMAINS_NAMED:
             yield f"The same holds for {len(blocked) - _DOMAINS_NAMED:,} more."
+        if advice := advice_on_autoscalers(
+            workload, level, np.isin(np.arange(level.size), blocked)
+        ):
+            yield advice
 
 
 @contextmanager

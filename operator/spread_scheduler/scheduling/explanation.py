@@ -24,6 +24,7 @@ class Explanation(Struct, frozen=True):
     chosen: str | None
     decided_by: list[str]
     message: str  # why the pod fits nowhere, or else empty
+    waits: str  # why it would not be bound yet, though it fits
     warnings: list[PodWarning]
     nominated: str | None  # where preemption would make room
     victims: list[Pod]
@@ -73,6 +74,9 @@ def _explain(pod: Pod, algorithm: Algorithm) -> Explanation:
         chosen=placement.node if placement else None,
         decided_by=placement.decided_by if placement else [],
         message=preemption.message if preemption else "",
+        waits=placement.why_it_waits
+        if placement and placement.awaits and not pod.node_name
+        else "",
         warnings=decision.warnings,
         nominated=preemption.node or None if preemption else None,
         victims=preemption.victims if preemption else [],

@@ -7,6 +7,8 @@ nothing to it.
 from collections.abc import Iterator
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.model import api, taints
@@ -32,8 +34,13 @@ _NOT_SHARED = (
 MAX_LABELS = 100  # the selector repeats them, and must not make the pod too large to store
 
 
+def shared_labels(pod: Pod) -> dict[str, str]:
+    """Those that the other pods of its revision have too."""
+    return {key: value for key, value in pod.label_set.labels.items() if key not in _NOT_SHARED}
+
+
 def constraint_for(pod: Pod, cluster: Cluster, settings: Settings) -> api.SpreadConstraint | None:
-    labels = {k: v for k, v in pod.label_set.labels.items() if k not in _NOT_SHARED}
+    labels = shared_labels(pod)
     if not (0 < len(labels) <= MAX_LABELS and is_due_a_constraint(pod, cluster, settings)):
         return None
     if settings.autoscaling.constraint == "soft":
@@ -54,6 +61,13 @@ def is_due_a_constraint(pod: Pod, cluster: Cluster, settings: Settings) -> bool:
         and not pod.template.affinity  # it goes where those pods are
         and not _is_tied_by_a_volume(pod, cluster)
     )
+
+
+def hinted(pod: Pod, cluster: Cluster, settings: Settings) -> Pod:
+    """A new pod as the webhook would leave it."""
+    is_due = pod.is_for(settings) and is_due_a_constraint(pod, cluster, settings)
+    when = HARD if settings.autoscaling.constraint == "hard" else SOFT
+    return replace(pod, added_constraint=when if is_due else "")
 
 
 def has_a_zone_constraint(pod: Pod) -> str:

@@ -14,6 +14,7 @@ from spread_scheduler.model.pod import ANTI_AFFINITY_TERMS, SHARES, SPREAD_OVER
 from spread_scheduler.priorities.preferences import PREFERENCES
 from spread_scheduler.scheduling.filtering import FilterResult, listed
 from spread_scheduler.scheduling.scoring import Narrowing
+from spread_scheduler.scheduling.supply import advice_on_autoscalers
 from spread_scheduler.spread.levels import Level
 
 ANTI_AFFINITY_RELAXED = "AntiAffinityRelaxed"
@@ -82,10 +83,9 @@ def _uneven(
         return reasons and f" that fits: {reasons}"
 
     parts, with_a_node = [], level.holding(filtered.fits)
+    no_room = short & ~with_a_node
     if level in group.strict_levels:
-        parts += [
-            f"{has(domain)} and no node{why(domain)}" for domain in some(short & ~with_a_node)
-        ]
+        parts += [f"{has(domain)} and no node{why(domain)}" for domain in some(no_room)]
     if (expected := state.expected_pods(filtered.fits)) is not None:
         short &= group.eligible(level).behind(chosen, (counts + level.totals(expected)).round(6))
     if causes := _causes(level, short, steps) if (short & with_a_node).any() else []:
@@ -99,6 +99,8 @@ def _uneven(
         note += f" The cause is {' and '.join(each.cause for each in causes)}."
     if any(each.cause == other.cause for each in causes for other in PREFERENCES):
         note += f" To put spreading first, annotate the pod with {SPREAD_OVER}, or set spreadFirst."
+    if advice := advice_on_autoscalers(group, level, no_room):
+        note += f" {advice}"
     return note
 
 

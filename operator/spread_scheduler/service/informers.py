@@ -45,6 +45,7 @@ class Informers:
                 self._deleted,
                 self._on_state,
                 optional=kind.optional,
+                dispensable=kind.dispensable,
                 on_unreadable=self._unreadable_pod if kind is PODS else None,
             )
             for kind in _watched(scheduler.settings)

@@ -8,13 +8,14 @@ import time
 from collections.abc import Awaitable, Callable, Coroutine
 from uuid import uuid4
 
+import msgspec
 import structlog
 
 from spread_scheduler.kube.client import Client
-from spread_scheduler.kube.clock import until
+from spread_scheduler.kube.clock import now, until
 from spread_scheduler.kube.dispatcher import Dispatcher, Write
 from spread_scheduler.kube.events import Recorder
-from spread_scheduler.kube.lease import WEBHOOK_ANNOTATION, Lease, LeaseStore
+from spread_scheduler.kube.lease import WEBHOOK_ANNOTATION, ZONES_ANNOTATION, Lease, LeaseStore
 from spread_scheduler.kube.version import warn_once_if_newer
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.scheduling.actions import (
@@ -43,6 +44,7 @@ from spread_scheduler.service.metrics import Metrics
 from spread_scheduler.service.mover import Mover
 from spread_scheduler.service.named_metrics import NamedMetrics
 from spread_scheduler.service.outcomes import Outcomes
+from spread_scheduler.service.placeholders import Placeholders
 from spread_scheduler.service.reranker import Reranker
 from spread_scheduler.service.revoker import Revoker
 from spread_scheduler.service.unreadable import tell_unreadable
@@ -59,6 +61,7 @@ DRAIN_SECONDS = 2.0
 DRAINED = (*DECIDED, Write.MOVE, Write.RANK)
 UNDO_SECONDS = 5.0  # for the moves under way. Scheduling goes on meanwhile.
 FLUSH_SECONDS = 5.0
+LONGEST_NOTE = 32_000  # bytes; the Lease is written every few seconds
 
 log = structlog.get_logger()
 
@@ -104,6 +107,11 @@ class Server:
         self._parts: dict[str, Callable[[], Awaitable[None]]] = {
             "workload metrics": metrics.workloads.run
         }
+        self._placeholders = placeholders = Placeholders(client, dispatcher, scheduler, leadership)
+        if settings.autoscaling.constraint == "hard":
+            self._parts["placeholders"] = placeholders.run
+        informers.on_settled.append(placeholders.stranded.forget)
+        lease.notes[ZONES_ANNOTATION] = self._emptied_zones
         if named_metrics:
             port = NamedMetrics(named_metrics, client, metrics.registry, metrics.named)
             self._parts |= {
@@ -145,6 +153,14 @@ class Server:
         ]
         return f"not yet listed: {', '.join(missing)}" if missing else ""
 
+    def _emptied_zones(self) -> str:
+        """For the commands, which cannot see the nodes that have gone."""
+        nodes = self._scheduler.cluster.nodes
+        in_use = nodes.zones.names
+        last = nodes.offers.last_of(in_use)
+        note = msgspec.json.encode(last, order="deterministic")
+        return note.decode() if last and len(note) <= LONGEST_NOTE else ""
+
     def _carry_out(self, action: Action) -> None:
         match action:
             case Bind():
@@ -154,6 +170,7 @@ class Server:
                 self._outcomes.unschedulable(action)
                 self._deleter.start(action)
             case Unschedulable():
+                self._placeholders.stranded.on_unschedulable(action, now())
                 self._outcomes.unschedulable(action)
             case Rerank():
                 self._reranker.start(action)

@@ -147,7 +147,8 @@ class WorkloadMetrics:
         nodes = self._cluster.nodes
         shared = (each.key for each in self._settings.parsed_shares)
         keys = joined_keys(self._settings, shared, nodes)
-        unknown = [level.key for level in levels_of(keys, nodes) if not level.width]
+        levels = levels_of(keys, nodes, self._settings.autoscaling.zones)
+        unknown = [level.key for level in levels if not level.width]
         if nodes:
             for key in set(unknown).difference(self._unknown_keys):
                 log.warning("unknown level", key=key, message="no node has this label")

@@ -16,6 +16,7 @@ from spread_scheduler.model.storage import Attachment, Claim, Volume
 from spread_scheduler.scheduling.actions import Action, Bind, InternalError, Preempt, Unschedulable
 from spread_scheduler.scheduling.admission import admitted
 from spread_scheduler.scheduling.algorithm import Placement
+from spread_scheduler.scheduling.hinting import hinted
 from spread_scheduler.scheduling.queue import WAKE_INTERVAL
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.scheduling.warnings import PodWarning
@@ -33,6 +34,8 @@ class SimulatedApiServer:
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self._snapshot, self._cluster = snapshot, snapshot.cluster
         self._now = 0.0
+        # No node comes, so no pod waits for one.
+        settings = replace(settings, autoscaling=replace(settings.autoscaling, wait_seconds=0))
         # Another scheduler gives no ranks, and reads anti-affinity as Kubernetes does.
         theirs = replace(settings, anti_affinity_terms="any", even_scale_down=False)
         self._scheduler = Scheduler(settings, lambda: self._now, snapshot.handlers, theirs)
@@ -58,6 +61,7 @@ class SimulatedApiServer:
                 self.guessed_claims.append(claim.key)
         if not pod.node_name:
             pod = admitted(pod, self._cluster, self._scheduler.settings)
+            pod = hinted(pod, self._cluster, self._scheduler.settings)
         self._snapshot.put_pod(replace(pod, ready=bool(pod.node_name)))
 
     def delete(self, pod: Pod) -> None:

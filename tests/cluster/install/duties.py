@@ -81,4 +81,7 @@ def used_every_right(release, audit):
 
 
 def serves(plane, kind):
-    return f"/apis/{kind.api_version}" in plane.api.request("GET", "/")["paths"]
+    return (
+        kind.api_version == "v1"
+        or f"/apis/{kind.api_version}" in plane.api.request("GET", "/")["paths"]
+    )
