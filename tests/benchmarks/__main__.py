@@ -18,6 +18,7 @@ from tests.benchmarks.tables import figures_table, number, targets_table
 NAMES = (
     "throughput",
     "levels",
+    "shares",
     "latency",
     "planning",
     "retry",

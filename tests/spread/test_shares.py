@@ -95,6 +95,7 @@ def test_every_size_up_to_100_and_down_again(kind, seeds):
 def test_through_jumps_rollouts_and_lost_pods(kind, seeds):
     for seed in seeds:
         life, check, dice = random_life(kind, seed)
+        has_lost = False
         for step in ["scale", *dice.choices(["scale", "scale", "roll out", "lose"], k=6)]:
             if step == "scale":
                 life.scale(dice.randint(1, 24))
@@ -102,8 +103,9 @@ def test_through_jumps_rollouts_and_lost_pods(kind, seeds):
                 life.roll_out()
             else:
                 life.lose(dice.sample(sorted(life.pods), dice.randint(1, len(life.pods))))
-            # Ordinals that come in any order are planned for the zones and the shares alone.
-            check(each_value_within=4 if kind is KINDS[2] else 2)
+            # A ReplicaSet's lost pods go to the emptiest zones, whichever values those have lost.
+            has_lost = has_lost or step == "lose"
+            check(each_value_within=2 if has_lost and kind is ReplicaSetLife else 1)
 
 
 def without_spot(size):

@@ -36,7 +36,7 @@ from spread_scheduler.priorities.second_node import second_node
 from spread_scheduler.priorities.selector_spread import selector_spread
 from spread_scheduler.priorities.service_anti_affinity import service_anti_affinity
 from spread_scheduler.priorities.unneeded_node import unneeded_node
-from spread_scheduler.priorities.value_spread import value_spread
+from spread_scheduler.priorities.value_spread import value_ordinal, value_spread
 from spread_scheduler.spread.group import SpreadGroup
 from spread_scheduler.spread.levels import Level
 from spread_scheduler.spread.ordinals import goes_by_ordinal
@@ -70,6 +70,7 @@ _OWN_SPREADING = {
     Source.ANTI_AFFINITY: ("SelfAntiAffinity", 2, "the pod's preferred anti-affinity"),
 }
 _SECOND_NODE = Priority("SecondNode", second_node)
+_VALUE_ORDINAL = Priority("ValueOrdinal", value_ordinal)
 _VALUE_SPREAD = Priority("ValueSpread", value_spread)
 _UNNEEDED = Priority("UnneededNode", unneeded_node)
 _PACKING = Priority("MostAllocated", most_allocated)
@@ -116,8 +117,10 @@ def _tiers(wishes: Wishes) -> Tiers:
     balanced = [level for level in levels if weighted(_tier(level, "Balance"), settings)]
 
     def of_level(level: Level) -> Tiers:
-        splits = group.within_values and group.within_values.by_zone is level
-        return _of_level(level, group, level in balanced, [[_VALUE_SPREAD]] if splits else [])
+        if not (group.within_values and group.within_values.by_zone is level):
+            return _of_level(level, group, level in balanced, [])
+        first = [_VALUE_ORDINAL] if _goes_by_ordinal(group) else []
+        return [first, *_of_level(level, group, level in balanced, [[_VALUE_SPREAD]])]
 
     def of_wish(number: int, source: Source, level: Level) -> Tiers:
         if level.shares:

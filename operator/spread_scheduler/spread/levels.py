@@ -21,7 +21,7 @@ from spread_scheduler.model.node import HOST_LABEL, NO_ZONE, ZONE, ZONE_LABEL, c
 from spread_scheduler.model.selectors import NODE_NAME
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.model.shares import OTHERS, Shares
-from spread_scheduler.spread.turns import turn_of
+from spread_scheduler.spread.turns import table_of_turns, turn_of
 
 _COLUMNS = {ZONE_LABEL: ZONE, HOST_LABEL: NODE_NAME}
 _NO_LABEL = "(none)"
@@ -83,8 +83,13 @@ class Level:
         """`turn` for each of these domains, by default for all."""
         if not self.shares:
             return counts
+        whole = counts.round().astype(np.intp)
+        if domains is not None and len(domains) > self.size:  # as in a replay of all the pods
+            table = table_of_turns(self.shares, 1 << int(whole.max()).bit_length())
+            turns: Numbers = table[domains, whole]
+            return turns
         each = range(self.size) if domains is None else domains.tolist()
-        return np.fromiter(map(self.turn, each, counts.round().astype(int).tolist()), np.float64)
+        return np.fromiter(map(self.turn, each, whole.tolist()), np.float64)
 
     def totals(self, counts: Numbers) -> Numbers:
         """By domain, the sum over its nodes."""

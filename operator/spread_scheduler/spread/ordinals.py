@@ -55,7 +55,7 @@ class OrdinalPlan:
         first = spec.ordinals.start if spec else min([pod.ordinal, *now_on])
         known = range(first, max([pod.ordinal, *now_on]) + 1)
         self._group = group
-        self._counts_first = not has_no_gaps
+        self._counts_first = set(() if has_no_gaps else group.levels)
         self.provisional: Numbers | None = None  # by node, what the plan adds to the members
         self.matters = False
         if len(known) > LARGEST_ORDERED or pod.ordinal not in known:
@@ -74,10 +74,14 @@ class OrdinalPlan:
         self.matters = True
         self._rolling = bool(outdated)
         self._now_on = now_on
+        # Each ordinal's node, if it has one, and the pod's own place among them.
+        self.rows = [now_on.get(each) for each in sorted({*missing, *now_on}) if each >= first]
+        self.place = pod.ordinal - first if has_no_gaps else self.rows.index(None)
         self._staying = {o: row for o, row in now_on.items() if o not in outdated}
-        if awaited[-1] > pod.ordinal and not self._is_even(self._plan(awaited)):
+        if awaited[-1] > pod.ordinal and (uneven := self._uneven(self._plan(awaited))):
             # The order is past saving, as after new nodes have come. The counts may not be.
-            self._counts_first = True
+            # Shares come before the other levels, so those cannot spoil their order.
+            self._counts_first |= uneven.union(each for each in group.levels if not each.shares)
         self._row_of = self._plan([each for each in awaited if each < pod.ordinal])
         if self._row_of != now_on:
             planned, placed = (
@@ -120,11 +124,12 @@ class OrdinalPlan:
             row_of[ordinal] = row if row is not None and best[row] else int(best.argmax())
         return row_of
 
-    def _is_even(self, row_of: dict[int, int]) -> bool:
-        return all(
-            LevelSpread(level, Eligible.of(level, self._wanted(level)), row_of.values()).is_even
+    def _uneven(self, row_of: dict[int, int]) -> set[Level]:
+        spreads = (
+            LevelSpread(level, Eligible.of(level, self._wanted(level)), row_of.values())
             for level in self._group.levels
         )
+        return {each.level for each in spreads if not each.is_even}
 
     def _in_order(self, row_of: dict[int, int], ordinals: range) -> bool:
         """Whether these ordinals are all placed, and each level's domains take turns in them."""
@@ -156,7 +161,9 @@ class OrdinalPlan:
         rows = np.fromiter(row_of.values(), np.intp)
         # The pod completes a run of ordinals, which must be even as a whole before all else.
         end = next(each for each in count(ordinal + 1) if each not in row_of)
-        run = rows if self._counts_first else rows[ordinals < end]
+        cells = self._group.within_values and self._group.within_values.cells
+        whole = bool(self._counts_first) if level is cells else level in self._counts_first
+        run = rows if whole else rows[ordinals < end]
 
         def in_the_run(each: Level) -> Numbers:
             return np.bincount(each.domains[run], minlength=each.size).astype(np.float64)
