@@ -59,7 +59,10 @@ def assert_it_drew_every_step(output):
     assert ours == (10,) * 9 + (4, 4, 4) + (6, 6) + (4, 4, 4)
     assert [sum(theirs[step : step + 3]) for step in range(0, 12, 3)] == [30, 30, 30, 12]
     assert (sum(theirs[12:14]), theirs[14:]) == (12, (*theirs[12:14], 0))
-    assert "Rebalanced x4" in output
+    [(their_fewest, our_fewest)] = re.findall(r"(\d+) of 12 [▇#]* +(\d+) of 12", output)
+    assert int(their_fewest) < int(our_fewest) == 12
+    assert "EvictionHeld x4" in output
+    assert "Rebalanced x12" in output  # when zone c returns, off zone a, and back to it
     assert output.count("Successfully assigned") == 2
     assert output.count("0/15 nodes are available: 15 Insufficient cpu") == 2
 

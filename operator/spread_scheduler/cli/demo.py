@@ -23,8 +23,8 @@ def demo(keep: bool, report: Path | None) -> None:
 
     Starts a real etcd, API server and controllers on loopback. Under each scheduler it rolls a
     Deployment out twice, scales it down, loses a zone and gets it back, and draws the replicas in
-    each zone. It touches neither your kubeconfig nor your cluster. The first run downloads
-    Kubernetes.
+    each zone. Then it drains a zone with kubectl. It touches neither your kubeconfig nor your
+    cluster. The first run downloads Kubernetes.
 
     \b
     Examples:
@@ -49,9 +49,10 @@ def demo(keep: bool, report: Path | None) -> None:
 
 def _show(keep: bool, report: Path | None) -> None:
     from spread_scheduler.cli.demo_view import DemoView
-    from spread_scheduler.sandbox import binaries, comparison
+    from spread_scheduler.sandbox import binaries, comparison, drains
     from spread_scheduler.sandbox.control_plane import ControlPlane
     from spread_scheduler.sandbox.kubelet import Kubelet
+    from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
 
     view = DemoView()
     kubectl = binaries.binary("kubectl")
@@ -62,7 +63,10 @@ def _show(keep: bool, report: Path | None) -> None:
             comparison.create_cluster(plane.api)
         with view.progress("Starting both schedulers"):
             plane.start_kube_scheduler()
-            plane.start_scheduler(comparison.SETTINGS).wait_for("leading")
+            port = running.enter_context(reserved_port())
+            plane.api.create(drains.eviction_webhook(port))
+            flags = "--no-leader-elect", f"--webhook-address={LOOPBACK}:{port}"
+            plane.start_scheduler(comparison.SETTINGS, flags).wait_for("leading")
 
         view.introduction()
         results = []
@@ -70,6 +74,9 @@ def _show(keep: bool, report: Path | None) -> None:
             with view.progress(step.title, log=False):
                 results.append(step.run(plane.api))
             view.step(step.title, results[-1])
+        with view.progress(f"Draining zone {comparison.DRAINED_ZONE}", log=False):
+            fewest_ready = comparison.drain_a_zone(plane)
+        view.drain(fewest_ready)
         with view.progress("Submitting a pod that fits nowhere", log=False):
             comparison.submit_oversized_pods(plane.api)
         view.events(comparison.summarize_events(plane.api))

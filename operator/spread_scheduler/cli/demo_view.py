@@ -42,13 +42,32 @@ class DemoView:
         self._out.print(
             f"The same Deployment under each scheduler, on the same nodes ({sizes}).\n"
             "It has no affinity or spread constraint. Both schedulers have their defaults,\n"
-            "except that spread-scheduler's rebalancing is on.\n",
+            "except that spread-scheduler's rebalancing and drains are on.\n",
             style="dim",
         )
         self._row("", [Text(name, "bold") for name in comparison.SCHEDULER_NAMES])
 
     def step(self, title: str, result: PerScheduler) -> None:
         self._row(title, [self._bars(counts) for counts in result.values()])
+        self._out.print()
+
+    def drain(self, fewest_ready: dict[str, int]) -> None:
+        replicas = comparison.FEWER_REPLICAS
+        self._out.print(Text("Fewest Ready pods during a drain", "bold underline"))
+        self._out.print(
+            f"kubectl drain on all nodes of zone {comparison.DRAINED_ZONE} at once. "
+            "They are then uncordoned.\n",
+            style="dim",
+        )
+        cells = [
+            Text.assemble(
+                f"{count:>2} of {replicas} ",
+                (self._block * count, "green" if count >= replicas else "red"),
+            )
+            for count in fewest_ready.values()
+        ]
+        self._row("", [Text(name, "bold") for name in fewest_ready])
+        self._row(f"Drain zone {comparison.DRAINED_ZONE}", cells)
         self._out.print()
 
     def events(self, summaries: list[comparison.EventSummary]) -> None:

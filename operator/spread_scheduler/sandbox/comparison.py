@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from spread_scheduler.sandbox import manifests, rollouts
+from spread_scheduler.sandbox import drains, manifests, rollouts
 from spread_scheduler.sandbox.api import Api, Object
+from spread_scheduler.sandbox.control_plane import ControlPlane
 from spread_scheduler.sandbox.waiting import wait_for
 
 NODES_PER_ZONE = {"a": 3, "b": 5, "c": 7}
@@ -22,7 +23,8 @@ FEWER_REPLICAS = 12
 NEEDED_REPLICAS = 8
 OVERSIZED_POD = "too-big"
 LOST_ZONE = "c"
-SETTINGS = {"rebalance": {"enabled": True, "settleSeconds": 2, "trialSeconds": 0}}
+DRAINED_ZONE = "a"
+SETTINGS = {"rebalance": {"enabled": True, "drains": True, "settleSeconds": 2, "trialSeconds": 0}}
 
 PerScheduler = dict[str, dict[str, int]]
 
@@ -55,6 +57,19 @@ class EventSummary:
 def create_cluster(api: Api) -> None:
     namespaces = [manifests.manifest("Namespace", scheduler) for scheduler in SCHEDULER_NAMES]
     api.create(manifests.zones(NODES_PER_ZONE), namespaces)
+
+
+def drain_a_zone(plane: ControlPlane) -> dict[str, int]:
+    """The fewest Ready pods meanwhile, by scheduler. The zone is uncordoned afterwards."""
+    api = plane.api
+    nodes = _nodes_in(api, DRAINED_ZONE)
+    with drains.counting_ready_pods(api) as ready:
+        drains.drain_at_once(plane, nodes)
+        for scheduler in SCHEDULER_NAMES:
+            rollouts.settle(api, WORKLOAD, scheduler)
+    drains.cordon(api, nodes, cordoned=False)
+    _await_rebalancing(api)
+    return {scheduler: ready.fewest[scheduler] for scheduler in SCHEDULER_NAMES}
 
 
 def submit_oversized_pods(api: Api) -> None:
@@ -112,17 +127,25 @@ def _lose_zone(api: Api, scheduler: str) -> None:
 
 
 def _restore_zone(api: Api, scheduler: str) -> None:
-    def has_healed() -> bool:
-        return rollouts.skew(rollouts.settle(api, WORKLOAD, scheduler)) <= 1
-
     _taint_zone(api, [])
     if SCHEDULER_NAMES[scheduler] == manifests.SCHEDULER_NAME:  # the other never moves a pod
-        wait_for("the Deployment to be rebalanced", has_healed)
+        _await_rebalancing(api)
+
+
+def _await_rebalancing(api: Api) -> None:
+    def has_healed() -> bool:
+        return rollouts.skew(rollouts.settle(api, WORKLOAD, "spread-scheduler")) <= 1
+
+    wait_for("the Deployment to be rebalanced", has_healed)
+
+
+def _nodes_in(api: Api, zone: str) -> list[str]:
+    nodes = api.list("Node", labels=f"{manifests.ZONE}={zone}")
+    return [node["metadata"]["name"] for node in nodes]
 
 
 def _taint_zone(api: Api, taints: list[Object]) -> list[str]:
-    nodes = api.list("Node", labels=f"{manifests.ZONE}={LOST_ZONE}")
-    names = [node["metadata"]["name"] for node in nodes]
+    names = _nodes_in(api, LOST_ZONE)
     for name in names:
         api.patch("Node", name, {"spec": {"taints": taints}})
     return names

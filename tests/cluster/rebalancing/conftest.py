@@ -4,11 +4,12 @@ import pytest
 
 from spread_scheduler.sandbox.control_plane import CONTROLLERS, ControlPlane
 from tests.chart.rendering import render
+from tests.cluster.drains import ACCESS, draining
 from tests.cluster.kube.kubeconfigs import kubeconfig
 from tests.cluster.rebalancing.endpoints import ready_endpoints
 from tests.cluster.wipe import wipe
 
-ACCESS = ("ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")
+__all__ = ["draining"]
 
 
 @pytest.fixture(scope="module")

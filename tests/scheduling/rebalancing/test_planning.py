@@ -254,7 +254,7 @@ def test_pods_that_a_webhook_has_pinned_to_pools_move_within_their_own(hosts, po
         pod["spec"]["nodeSelector"] = {"pool": pod["spec"]["nodeName"][1]}
         world.put(pod)
     result = plan(world)
-    assert result.after.per_zone == {"a": 2, "b": 2, "c": 2}
+    assert result.after.main_spread.counts == {"a": 2, "b": 2, "c": 2}
     assert all(move.pod.node_name[1] == move.target[1] for move in result.moves)
 
 
