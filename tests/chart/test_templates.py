@@ -1,6 +1,15 @@
 import pytest
 
-from tests.chart.rendering import MONITORING, REPOSITORY, dashboard, of_kind, only, render, rights
+from tests.chart.rendering import (
+    MONITORING,
+    REPOSITORY,
+    CommandFailed,
+    dashboard,
+    of_kind,
+    only,
+    render,
+    rights,
+)
 
 ADMISSION = "admissionregistration.k8s.io"
 DIGEST = "sha256:" + "ab" * 32
@@ -128,3 +137,22 @@ def test_with_cert_manager_prometheus_verifies_the_replicas():
     }
     [container] = only("Deployment", objects)["spec"]["template"]["spec"]["containers"]
     assert "--metrics-certs=/var/run/webhook" in container["args"]
+
+
+def test_only_drains_register_a_webhook_on_evictions_and_they_grant_no_eviction():
+    def on_evictions(objects):
+        webhooks = only("MutatingWebhookConfiguration", objects)["webhooks"]
+        return [each for each in webhooks if each["rules"][0]["resources"] == ["pods/eviction"]]
+
+    off, drains, moves = (
+        render("--no-hooks", config={"rebalance": rebalance})
+        for rebalance in ({}, {"drains": True}, {"enabled": True})
+    )
+    assert on_evictions(off) == on_evictions(moves) == []
+    assert [each["failurePolicy"] for each in on_evictions(drains)] == ["Ignore"]
+    assert rights(off) < rights(drains) == rights(moves) - {("", "pods/eviction", "create")}
+
+
+def test_drains_without_the_webhook_are_refused():
+    with pytest.raises(CommandFailed, match=r"needs admissionWebhook\.enabled=true"):
+        render(config={"rebalance": {"drains": True}}, admissionWebhook={"enabled": False})
