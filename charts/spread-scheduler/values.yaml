@@ -140,6 +140,9 @@ admissionWebhook:
   # How long a call waits for a replica that does not answer. A pod gets a second call if a later
   # webhook changes it.
   timeoutSeconds: 2
+  # Gate each pod with shares for a moment, to tell Karpenter which kind of node to buy. The
+  # scheduler may then patch pods, for that alone. auto means: if Helm finds Karpenter's API.
+  gates: auto
   certManager:
     # If false, each replica makes its own certificate, and may patch the webhook's configuration.
     enabled: false

@@ -24,7 +24,7 @@ kind: MutatingWebhookConfiguration
     {{- if include "spread-scheduler.usesCertManager" . }}
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ $name }}
     {{- end }}
-# No pod matches two of these. Neither may be called assign.spread-scheduler.local: where that
+# No pod matches both of the first two. Neither may be called assign.spread-scheduler.local: where that
 # is installed AKS owns its selector, and only a new name avoids the conflict.
 webhooks:
   {{- if not $policy }}
@@ -55,6 +55,22 @@ webhooks:
     matchConditions:
       - name: names-this-scheduler
         expression: object.spec.schedulerName == {{ .Values.config.schedulerName | quote }}
+  {{- if include "spread-scheduler.usesGates" . }}
+  - name: shares.spread-scheduler.local
+    # With no answer the pod is not gated, and is still placed by its shares.
+    failurePolicy: Ignore
+    {{- include "spread-scheduler.webhookCall" (list . "/gate") | nindent 4 }}
+    reinvocationPolicy: IfNeeded
+    rules:
+      {{- include "spread-scheduler.newPods" . | nindent 6 }}
+    matchConditions:
+      - name: names-this-scheduler
+        expression: object.spec.schedulerName == {{ .Values.config.schedulerName | quote }}
+      {{- if not .Values.config.shares }}
+      - name: has-shares
+        expression: '"spread-scheduler/shares" in object.metadata.?annotations.orValue({})'
+      {{- end }}
+  {{- end }}
   {{- if include "spread-scheduler.holdsEvictions" . }}
   # An Eviction says nothing of its pod, so this is asked about all. It changes none.
   - name: evictions.spread-scheduler.local

@@ -17,24 +17,29 @@
 {{- end }}
 
 {{/*
-A rollback runs nothing of the revision that it leaves, so what undoes a move has to outlive it.
+A rollback runs nothing of the revision that it leaves, so what undoes a move or lifts a gate has to
+outlive it. Takes a list of the context, the objects' name, and whether their feature is on.
 The scheduler's main role owns these objects, and they are collected when that is uninstalled.
 A first revision finds no such role, and has nothing to be rolled back to.
 */}}
-{{- define "spread-scheduler.undoMetadata" -}}
-{{- $owner := lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (include "spread-scheduler.clusterName" .) -}}
+{{- define "spread-scheduler.lastingMetadata" -}}
+{{- $owner := lookup "rbac.authorization.k8s.io/v1" "ClusterRole" "" (include "spread-scheduler.clusterName" (first .)) -}}
 metadata:
-  name: {{ include "spread-scheduler.undoName" . }}
+  name: {{ index . 1 }}
   labels:
-    {{- include "spread-scheduler.labels" . | nindent 4 }}
+    {{- include "spread-scheduler.labels" (first .) | nindent 4 }}
   annotations:
-    # Argo CD then removes it only after the replicas that no longer move pods have started.
+    # Argo CD then removes it only after the replicas that no longer need it have started.
     argocd.argoproj.io/sync-options: PruneLast=true
   {{- with $owner }}
-    helm.sh/resource-policy: {{ empty (include "spread-scheduler.movesPods" $.Values.config) | ternary "delete" "keep" }}
+    helm.sh/resource-policy: {{ empty (last $) | ternary "delete" "keep" }}
   ownerReferences:
     - {apiVersion: {{ .apiVersion }}, kind: ClusterRole, name: {{ .metadata.name }}, uid: {{ .metadata.uid | quote }}}
   {{- end }}
+{{- end }}
+
+{{- define "spread-scheduler.undoMetadata" -}}
+{{ include "spread-scheduler.lastingMetadata" (list . (include "spread-scheduler.undoName" .) (include "spread-scheduler.movesPods" .Values.config)) }}
 {{- end }}
 
 {{- define "spread-scheduler.undoRule" -}}
@@ -125,8 +130,10 @@ spec:
         "system:serviceaccount:{{ .Release.Namespace }}:{{ $account }}",
         "system:serviceaccount:{{ .Release.Namespace }}:{{ include "spread-scheduler.uninstallName" . }}"]
   validations:
-    - expression: request.operation != "UPDATE" || object.spec == oldObject.spec
-      message: spread-scheduler may change only the metadata of a pod
+    - expression: >-
+        request.operation != "UPDATE" || object.spec == oldObject.spec ||
+        {{- include "spread-scheduler.liftsTheGate" . | nindent 8 }}
+      message: spread-scheduler may change only the metadata of a pod, and lift its own gate
     # This policy may outlive the values that it was made from. Only preemption is granted "get".
     - expression: request.operation != "DELETE" || authorizer.requestResource.check("get").allowed()
       message: spread-scheduler may delete a pod only for preemption

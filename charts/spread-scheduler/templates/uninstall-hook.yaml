@@ -12,13 +12,13 @@ metadata:
   labels:
     {{- include "spread-scheduler.labels" (first .) | nindent 4 }}
   annotations:
-    # Afterwards and not before, since only then can no move start any more.
+    # Afterwards and not before, since only then can no move start, and no pod be gated.
     helm.sh/hook: post-delete
     helm.sh/hook-weight: {{ last . | quote }}
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
 
-{{- if include "spread-scheduler.mayUndo" . }}
+{{- if or (include "spread-scheduler.mayUndo" .) (include "spread-scheduler.mayLiftGates" .) }}
 {{- $name := include "spread-scheduler.uninstallName" . }}
 {{- $role := printf "%s.uninstall" (include "spread-scheduler.clusterName" .) }}
 {{- /* Admission knows our own pods by the first. The scheduler's selector must not match. */}}
@@ -34,13 +34,15 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 {{ include "spread-scheduler.uninstallMetadata" (list . $role "" 0) }}
 rules:
-  {{- include "spread-scheduler.undoRule" . | nindent 2 }}
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list]
+    verbs: [list, patch]
+  {{- if include "spread-scheduler.mayUndo" . }}
+  {{- include "spread-scheduler.undoRule" . | nindent 2 }}
   - apiGroups: [apps]
     resources: [replicasets]
     verbs: [list]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -71,7 +73,7 @@ spec:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
 {{- end }}
 ---
-# Puts back the pods that were in the middle of a move.
+# Puts back the pods that were in the middle of a move, and lifts the gates that still stand.
 apiVersion: batch/v1
 kind: Job
 {{ include "spread-scheduler.uninstallMetadata" (list . $name .Release.Namespace 2) }}
@@ -96,11 +98,11 @@ spec:
       securityContext:
         {{- mergeOverwrite $podSecurity (.Values.podSecurityContext | default dict) | toYaml | nindent 8 }}
       containers:
-        - name: undo-moves
+        - name: clean-up
           image: {{ include "spread-scheduler.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [spread-scheduler]
-          args: [undo-moves, --scheduler-name={{ .Values.config.schedulerName }}]
+          args: [clean-up, --scheduler-name={{ .Values.config.schedulerName }}]
           {{- with .Values.extraEnv }}
           env:
             {{- toYaml . | nindent 12 }}

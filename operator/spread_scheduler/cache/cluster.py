@@ -90,10 +90,9 @@ class Cluster:
         """The pod, if the API server has shown it on a node."""
         return None if uid in self.pending else self.placed.get(uid)
 
-    def waiting_beside(self, pod: Pod) -> int:
-        """How many other pods of its controller have no node yet."""
-        others = self._pending_of[_owner_uid(pod)].keys() - {pod.uid}
-        return sum(uid not in self.placed and not self.pending[uid].terminating for uid in others)
+    def pending_with(self, pod: Pod) -> Iterator[Pod]:
+        """The pods of its controller that the API server does not show bound."""
+        return map(self.pending.__getitem__, self._pending_of[_owner_uid(pod)])
 
     def reserved(self) -> list[str]:
         return [uid for uid in self.pending if uid in self.placed]

@@ -2,17 +2,17 @@
 
 import click
 
+from spread_scheduler.cli.clean_up import clean_up
 from spread_scheduler.cli.demo import demo
 from spread_scheduler.cli.explain import explain
 from spread_scheduler.cli.report import report
 from spread_scheduler.cli.run import run
 from spread_scheduler.cli.simulate import simulate
 from spread_scheduler.cli.survive import survive
-from spread_scheduler.cli.undo_moves import undo_moves
 
 
 @click.group(
-    commands=[run, explain, report, simulate, survive, demo, undo_moves],
+    commands=[run, explain, report, simulate, survive, demo, clean_up],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="""\b
 Examples:

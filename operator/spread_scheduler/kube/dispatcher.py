@@ -32,6 +32,7 @@ class Write(Enum):
 
     REVOCATION = "revocation", 64, 32, SHARED_SEATS
     BIND = "bind", 32, 64, SHARED_SEATS
+    GATE = "gate", 32, 32, SHARED_SEATS
     VOLUME = "volume", 32, 64, SHARED_SEATS
     PREEMPTION = "preemption", 16, 64, SHARED_SEATS
     DELETION = "deletion", 64, 64, SHARED_SEATS

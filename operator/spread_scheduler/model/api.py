@@ -36,6 +36,7 @@ class Annotations(Wire):
     quorum: str | None = field(default=None, name="spread-scheduler/quorum")
     shares: str | None = field(default=None, name="spread-scheduler/shares")
     added_constraint: str = field(default="", name="spread-scheduler/added-constraint")
+    added_preference: str = field(default="", name="spread-scheduler/added-preference")
     group_by: str | None = field(default=None, name="spread-scheduler/group-by")
     rebalance: str | None = field(default=None, name="spread-scheduler/rebalance")
     detached_from: str | None = field(default=None, name="spread-scheduler/detached-from")
@@ -244,6 +245,10 @@ class SchedulingGroup(Wire):
     pod_group_name: str = ""
 
 
+class SchedulingGate(Wire):
+    name: str = ""
+
+
 class PodSpec(Wire):
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
@@ -258,7 +263,7 @@ class PodSpec(Wire):
     resources: Resources = Resources()
     overhead: ResourceList = {}
     volumes: tuple[Volume, ...] = ()
-    scheduling_gates: tuple[Wire, ...] = ()
+    scheduling_gates: tuple[SchedulingGate, ...] = ()
     resource_claims: tuple[Wire, ...] = ()
     host_network: bool = False
     host_users: bool = True

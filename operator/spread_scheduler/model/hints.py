@@ -6,6 +6,7 @@ An annotation marks each hint as ours. A hint is none of the pod's wishes, and n
 from msgspec.structs import replace
 
 from spread_scheduler.model import api
+from spread_scheduler.model.gate import without_added_preference
 from spread_scheduler.model.node import ZONE_LABEL
 from spread_scheduler.model.selectors import Labels
 
@@ -36,7 +37,8 @@ def place_of_added_constraint(pod: api.Pod) -> int | None:
 
 def as_written(pod: api.Pod) -> api.PodSpec:
     """Its spec without our hints."""
-    spec, place = pod.spec, place_of_added_constraint(pod)
+    spec = without_added_preference(pod.spec, pod.metadata.annotations.added_preference)
+    place = place_of_added_constraint(pod)
     if place is None:
         return spec
     constraints = spec.topology_spread_constraints

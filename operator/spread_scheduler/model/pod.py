@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from spread_scheduler.model import api
 from spread_scheduler.model.detachment import Detachment, detachment_of
+from spread_scheduler.model.gate import Gates, gates_of
 from spread_scheduler.model.hints import as_written
 from spread_scheduler.model.hold import EVICTION_HELD
 from spread_scheduler.model.protection import Protection, protection_of
@@ -52,7 +53,7 @@ class Pod(Struct, frozen=True, gc=False):
     mounts: Mounts | None
     node_name: str
     nominated_node: str
-    gated: bool
+    gates: Gates | None
     terminating: bool
     finished: bool
     failed_by_node_at: str | None  # when its kubelet refused or evicted it; empty if unknown
@@ -66,6 +67,7 @@ class Pod(Struct, frozen=True, gc=False):
     shares: str | None
     group_by: str | None
     added_constraint: str  # the whenUnsatisfiable of the zone constraint that we added, if we did
+    added_preference: str  # the values of its shares that the autoscaler was told of
     quorum: str | None
     rebalance: str | None
     protection: Protection
@@ -95,8 +97,12 @@ class Pod(Struct, frozen=True, gc=False):
         return ""
 
     @property
+    def gated(self) -> bool:
+        return self.gates is not None
+
+    @property
     def schedulable(self) -> bool:
-        return not (self.node_name or self.gated or self.terminating or self.finished)
+        return not (self.node_name or self.gates or self.terminating or self.finished)
 
     @property
     def needs(self) -> tuple[object, ...]:
@@ -215,7 +221,7 @@ def parse_pod(pod: api.Pod) -> Pod:
         mounts=mounts_of(metadata.name, spec.volumes),
         node_name=intern(spec.node_name),
         nominated_node=status.nominated_node_name,
-        gated=bool(spec.scheduling_gates),
+        gates=gates_of(pod.spec),
         terminating=metadata.deletion_timestamp is not None,
         finished=status.phase in ("Succeeded", "Failed"),
         failed_by_node_at=_failed_by_node_at(pod) if status.phase == "Failed" else None,
@@ -229,6 +235,7 @@ def parse_pod(pod: api.Pod) -> Pod:
         shares=annotations.shares and intern(annotations.shares),
         group_by=annotations.group_by,
         added_constraint=intern(annotations.added_constraint),
+        added_preference=intern(annotations.added_preference),
         quorum=annotations.quorum,
         rebalance=annotations.rebalance,
         protection=protection_of(annotations, spec.volumes),

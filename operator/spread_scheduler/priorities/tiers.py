@@ -20,6 +20,7 @@ from spread_scheduler.priorities.allocation import (
     most_allocated,
 )
 from spread_scheduler.priorities.anti_affinity_terms import anti_affinity_terms
+from spread_scheduler.priorities.given_value import given_value
 from spread_scheduler.priorities.image_locality import image_locality
 from spread_scheduler.priorities.level_balance import (
     group_balance,
@@ -178,11 +179,19 @@ def _of_shares(level: Level, group: SpreadGroup) -> Tiers:
     jobs = {"Shares": level_balance}
     if _goes_by_ordinal(group):
         jobs = {"SharesOrdinal": level_ordinal} | jobs
-    cause = f"the shares of {level.key}"
+    key, cause = _short_key(level), f"the shares of {level.key}"
+    given = Priority(f"GivenValue({key})", partial(given_value, level), is_redundant=_was_not_gated)
     return [
-        [Priority(f"{name}({_short_key(level)})", partial(scores, level), cause=cause)]
-        for name, scores in jobs.items()
+        [given],
+        *(
+            [Priority(f"{name}({key})", partial(job, level), cause=cause)]
+            for name, job in jobs.items()
+        ),
     ]
+
+
+def _was_not_gated(state: CycleState) -> bool:
+    return not state.pod.added_preference
 
 
 def _of_level(level: Level, group: SpreadGroup, is_balanced: bool, then: Tiers) -> Tiers:

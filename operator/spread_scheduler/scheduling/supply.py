@@ -5,10 +5,12 @@ from msgspec.structs import replace
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.model.gate import value_in
 from spread_scheduler.model.hints import HARD
 from spread_scheduler.model.node import ZONE_LABEL
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Autoscaling, Settings
+from spread_scheduler.scheduling.gating import gains_by_a_gate
 from spread_scheduler.scheduling.hinting import has_a_zone_constraint, is_due_a_constraint
 from spread_scheduler.spread.group import SpreadGroup
 from spread_scheduler.spread.levels import Level
@@ -29,6 +31,10 @@ def can_get_a_node(pod: Pod, cluster: Cluster, settings: Settings) -> bool:
 def domains_to_buy_in(pod: Pod, group: SpreadGroup, level: Level) -> Mask:
     """By domain, where a new pod like this member would get a node by being Unschedulable."""
     cluster, settings = group.cluster, group.settings
+    if level.shares and value_in(pod.added_preference, level.key) is not None:  # so it was gated
+        every = {level.key: frozenset(level.shares.values)}
+        pools = cluster.nodes.offers.pools.values()
+        return group.offered(level, (replace(p, values=every | dict(p.values)) for p in pools))
     is_due, own = is_due_a_constraint(pod, cluster, settings), has_a_zone_constraint(pod)
     # A new node has none of the pods that it would rather be near.
     is_told = (is_due or own) and not Wishes(group).preferred_terms
@@ -50,6 +56,11 @@ def _in_a_pool(group: SpreadGroup, zones: Level) -> Mask:
 def advice_on_autoscalers(group: SpreadGroup, level: Level, no_room: Mask) -> str:
     """Sentences for a pod whose short domains have no room; nothing without an autoscaler."""
     pod, cluster, settings = group.pod, group.cluster, group.settings
+    if level.shares and no_room.any() and gains_by_a_gate(pod.on(""), cluster, settings):
+        return (
+            "Karpenter was not told which kind of node to buy for the pod. The webhook sees to "
+            "that, if admissionWebhook.gates is on and the API server reaches it."
+        )
     if not (level.is_zone and no_room.any() and pod.is_for(settings)) or level.shares:
         return ""
     has_karpenter = bool((_in_a_pool(group, level) & no_room).any())

@@ -25,6 +25,9 @@ def awaited_node(state: CycleState, fits: Mask, row: int) -> str:
 def _awaited(state: CycleState, level: Level, fits: Mask, row: int) -> str:
     group = state.spread_group
     counts, chosen = group.totals(level).copy(), level.domains.item(row)
+    if (given := group.given_domain(level)) is not None:  # its siblings have nodes of their own
+        is_coming = not level.holding(fits)[given] and _on_their_way(state, level)[given]
+        return f"{level.noun} {level.name(given)}" if is_coming else ""
     coming = group.eligible(level).behind(chosen, counts) & ~level.holding(fits)
     if coming.any():
         coming &= _on_their_way(state, level)
@@ -32,7 +35,7 @@ def _awaited(state: CycleState, level: Level, fits: Mask, row: int) -> str:
         return ""
     # It may go if enough siblings are left for those domains to catch up.
     short, turn = np.flatnonzero(coming).tolist(), level.turn(chosen, int(counts[chosen]))
-    for _ in range(group.cluster.waiting_beside(state.pod)):
+    for _ in group.waiting:
         domain = min(short, key=lambda each: level.turn(each, int(counts[each])))
         counts[domain] += 1
     if all(level.turn(each, int(counts[each])) >= turn for each in short):

@@ -66,7 +66,11 @@ def _uneven(
     """Why the pod leaves its domain more than one ahead of another, if it does."""
     group = state.spread_group
     counts, chosen = group.totals(level), level.domains.item(row)
-    if not level.divides or not (counts[chosen] or level.shares):
+    if (
+        not level.divides
+        or not (counts[chosen] or level.shares)
+        or group.given_domain(level) == chosen
+    ):
         return ""
     short = group.eligible(level).behind(chosen, counts)
     if not short.any():

@@ -32,6 +32,7 @@ class Informers:
         self.synced = False  # whether every kind has been listed once
         self.on_settled: list[Callable[[str], None]] = []  # told of pods that wait no longer
         self.on_waiting: list[Callable[[Pod], None]] = []  # told of each change of the others
+        self.on_gated: list[Callable[[Pod], None]] = []
         self.unreadable: dict[str, tuple[Pod, str]] = {}  # our waiting pods' outlines, and why
         self.admits: Callable[[Pod], bool] = lambda pod: True  # whether to queue a pod at once
         self.others_scheduled_at = -math.inf  # when another scheduler last got or bound a pod
@@ -91,6 +92,8 @@ class Informers:
                 listener(pod)
         elif waited:
             self._settled(pod.uid)
+        for listener in self.on_gated if pod.gates else ():
+            listener(pod)
 
     def _unreadable_pod(self, raw: msgspec.Raw, cause: str) -> None:
         """A pod that runs keeps the room of its last readable version. No other stays cached."""

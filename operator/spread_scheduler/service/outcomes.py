@@ -123,6 +123,9 @@ class Outcomes:
         self._event(pod, "Warning", "FailedScheduling", "Scheduling", message)
         self._conditions.set(pod, SCHEDULER_ERROR, message)
 
+    def stays_gated(self, pod: Pod, message: str) -> None:
+        self._event(pod, "Warning", "FailedScheduling", "Scheduling", message)
+
     def abandoned(self, attempt: Attempt, node: str, message: str) -> None:
         """The attempt ended because the pod or the leader changed, which is no error."""
         self._log.info("abandoned", pod=attempt.pod.key, node=node, message=message)

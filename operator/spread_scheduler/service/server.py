@@ -35,6 +35,7 @@ from spread_scheduler.service.binder import Binder
 from spread_scheduler.service.certificates import TlsOptions
 from spread_scheduler.service.conditions import Conditions
 from spread_scheduler.service.fence import Fence
+from spread_scheduler.service.gatekeeper import Gatekeeper
 from spread_scheduler.service.http_server import Address, keep_running
 from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.intake.queueing import Intake
@@ -102,6 +103,10 @@ class Server:
         self._deleter = VictimDeleter(client, dispatcher, scheduler, leadership, outcomes)
         self._reranker = Reranker(client, dispatcher, scheduler, leadership, metrics)
         self._mover = Mover(client, dispatcher, scheduler, leadership, recorder, metrics.registry)
+        self._gatekeeper = gatekeeper = Gatekeeper(
+            client, dispatcher, scheduler, leadership.may_decide, outcomes.stays_gated
+        )
+        informers.on_gated.append(gatekeeper.on_gated)
         self._loop = Loop(dispatcher, scheduler, informers, wakeup, leadership, self._carry_out)
         # Scheduling goes on without these. One that fails is started again.
         self._parts: dict[str, Callable[[], Awaitable[None]]] = {
@@ -123,7 +128,13 @@ class Server:
             availability = Availability(client, informers, leadership, self._loop)
             evictions = Evictions(client, scheduler, availability.trouble, recorder)
             self._webhook = Webhook(
-                webhook, client, scheduler, availability.trouble, evictions, metrics.registry
+                webhook,
+                client,
+                scheduler,
+                availability.trouble,
+                evictions,
+                gatekeeper,
+                metrics.registry,
             )
             probe = Probe(client, name, lambda: leadership.held() and informers.synced)
             metrics.registry.register(probe)
@@ -218,6 +229,7 @@ class Server:
             self._intake.cross_check(),
             self._intake.run_kopf(),
             self._loop.run(),
+            self._gatekeeper.run(),
             self._binder.await_volumes(),
             self._revoker.give_up_on_what_hangs(),
             tell_unreadable(self._informers, self._leadership, self._outcomes),
@@ -233,6 +245,7 @@ class Server:
         rebalancer, leads = self._scheduler.reconciler.rebalancer, self._leadership.may_decide
         rebalancer.stop()
         self._wakeup.wake()
+        await self._gatekeeper.stop()
         await until(lambda: not (rebalancer.has_detached_pods and leads()), UNDO_SECONDS)
         self._leadership.stopping = True
         reserved, dispatcher = self._scheduler.cluster.reserved, self._dispatcher

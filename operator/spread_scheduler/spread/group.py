@@ -13,6 +13,7 @@ from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.cache.counts import PodSet
 from spread_scheduler.model.annotations import choice, label_keys, shares_in
+from spread_scheduler.model.gate import value_in
 from spread_scheduler.model.node import ZONE_LABEL, canonical
 from spread_scheduler.model.offers import Offer, listed
 from spread_scheduler.model.pod import SPREAD_OVER, SPREAD_SELECTORS, Pod
@@ -121,6 +122,20 @@ class SpreadGroup:
         return [pod for pod in found if pod.node_name in self.cluster.nodes.by_name]
 
     @cached_property
+    def waiting(self) -> list[Pod]:
+        """The other members that have no node yet, of the same controller or annotated group."""
+        cluster, selector = self.cluster, self.grouped_by
+        pods = cluster.pending_with(self.pod)
+        if selector:
+            pods = (
+                pod
+                for pod in cluster.pending.values()
+                if selector.selects(pod.namespace, pod.label_set.labels, cluster.namespaces)
+            )
+        unplaced = (pod for pod in pods if not (pod.terminating or pod.uid in cluster.placed))
+        return [pod for pod in unplaced if pod.uid != self.pod.uid]
+
+    @cached_property
     def per_node(self) -> Numbers | None:
         return None if self.members is None else self.cluster.count(self.members)
 
@@ -208,6 +223,16 @@ class SpreadGroup:
         if by_value is None or (by_zone := next(others, None)) is None or by_zone.is_host:
             return None
         return within_values(by_value, by_zone, self.cluster.nodes)
+
+    def given_domain(self, level: Level) -> int | None:
+        """The value that the autoscaler was told to buy for the pod, while that is due one of the
+        pods that wait."""
+        value = value_in(self.pod.added_preference, level.key) if level.shares else None
+        if value is None or (domain := level.domain_of(value)) is None:
+            return None
+        counts = self.totals(level)
+        ahead = level.turn(domain, int(counts[domain])) - counts.sum()
+        return domain if ahead <= 0 or ahead <= len(self.waiting) else None
 
     @property
     def unknown_keys(self) -> list[str]:

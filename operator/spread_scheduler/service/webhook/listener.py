@@ -1,4 +1,4 @@
-"""POST /assign, /evict and /probe over HTTPS, on a thread of its own.
+"""POST /assign, /gate, /evict and /probe over HTTPS, on a thread of its own.
 
 On the scheduler's loop a review would wait behind decisions and binds. The intake's kopf operator
 is stopped during a backlog, and a second one for admission leaves no margin under a p99 of 20 ms.
@@ -22,9 +22,11 @@ from prometheus_client import CollectorRegistry, Counter
 from spread_scheduler.kube.client import Client
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.certificates import Certificate, CertificateFiles, TlsOptions
+from spread_scheduler.service.gatekeeper import Gatekeeper
 from spread_scheduler.service.http_server import HttpServer, Limits
 from spread_scheduler.service.pace import Pace
 from spread_scheduler.service.webhook.evictions import Evictions
+from spread_scheduler.service.webhook.gate import answer_gate
 from spread_scheduler.service.webhook.probe import answer_probe
 from spread_scheduler.service.webhook.review import (
     Request,
@@ -108,6 +110,7 @@ class Webhook:
         scheduler: Scheduler,
         trouble: Callable[[], str],
         evictions: Evictions,
+        gatekeeper: Gatekeeper,
         registry: CollectorRegistry,
     ) -> None:
         """`trouble` says why no leader can schedule. Raises CannotListen."""
@@ -115,6 +118,7 @@ class Webhook:
         self._cluster = scheduler.cluster
         self._trouble = trouble
         self._evictions = evictions
+        self._gatekeeper = gatekeeper
         self._address = options.address
         self.certificate: Certificate
         if options.certificates:
@@ -154,6 +158,7 @@ class Webhook:
         reviews = Reviews()
         routes = {
             "POST /assign": partial(reviews.handle, self._assign),
+            "POST /gate": partial(reviews.handle, self._gate),
             "POST /evict": partial(reviews.handle, self._evictions.answer),
             "POST /probe": partial(reviews.handle, answer_probe),
         }
@@ -163,6 +168,12 @@ class Webhook:
             serving = group.create_task(server.serve(listening))
             await asyncio.shield(asyncio.wrap_future(stop))
             serving.cancel()
+
+    def _gate(self, request: Request) -> bytes:
+        def can_be_lifted(namespace: str) -> bool:
+            return not self._trouble() and self._gatekeeper.takes_a_pod_in(namespace)
+
+        return answer_gate(self._settings, self._cluster, can_be_lifted, request)
 
     def _assign(self, request: Request) -> bytes:
         choice = choose(request, self._settings, self._cluster, self._trouble())

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from spread_scheduler.cache.cluster import Cluster
+from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.model import api
 from spread_scheduler.model.hints import ADDED_CONSTRAINT, place_of_added_constraint
 from spread_scheduler.model.pod import parse_pod
@@ -47,6 +48,10 @@ class Request(api.Wire):
     dry_run: bool = False
     object: msgspec.Raw = msgspec.Raw(b"null")
 
+    @property
+    def is_a_new_pod(self) -> bool:
+        return (self.operation, self.resource, self.sub_resource) == ("CREATE", _Resource(), "")
+
 
 class _Review(api.Wire):
     request: Request
@@ -67,6 +72,7 @@ class Choice(NamedTuple):
     annotations: dict[str, str] | None = None  # all that the pod is to have
     is_counted: bool = False
     hints: tuple[Operation, ...] = ()
+    complaints: tuple[str, ...] = ()  # about the pod's annotations
 
 
 _IGNORED = Choice("ignored")
@@ -85,7 +91,7 @@ def read_request(body: bytes) -> Request:
 
 def choose(request: Request, settings: Settings, cluster: Cluster, trouble: str) -> Choice:
     """`trouble` says why no leader is able to schedule, and is empty if one is."""
-    if (request.operation, request.resource, request.sub_resource) != ("CREATE", _Resource(), ""):
+    if not request.is_a_new_pod:
         return _IGNORED
     try:
         pod = _decode_pod(request.object)
@@ -99,6 +105,8 @@ def choose(request: Request, settings: Settings, cluster: Cluster, trouble: str)
     )
     is_ours = (choice.scheduler_name or pod.spec.scheduler_name) == our_name
     is_placed_by_us = is_ours and not pod.spec.node_name
+    if is_placed_by_us:
+        choice = choice._replace(complaints=tuple(CycleState(parsed, cluster, settings).complaints))
     constraint = constraint_for(parsed, cluster, settings) if is_placed_by_us else None
     return _with_constraint(choice, pod, choice.annotations or own_annotations, constraint)
 
@@ -192,8 +200,8 @@ def response_to(request: Request, choice: Choice) -> bytes:
     if patch:
         response["patchType"] = "JSONPatch"
         response["patch"] = b64encode(msgspec.json.encode(patch)).decode()
-    if choice.warning:
-        response["warnings"] = [choice.warning]
+    if warnings := list(filter(None, (choice.warning, *choice.complaints))):
+        response["warnings"] = warnings
     return review_with(request, response)
 
 

@@ -1,4 +1,4 @@
-"""Puts back every detached pod, once, where no scheduler runs any more."""
+"""Lifts our gates and puts back every detached pod, once, where no scheduler runs any more."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,8 +11,32 @@ from spread_scheduler.kube.listing import list_all
 from spread_scheduler.kube.moves import patch_pod
 from spread_scheduler.model import api
 from spread_scheduler.model.detachment import detachment_of
+from spread_scheduler.model.gate import gate_name, lifting_patch
+from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.scheduling.rebalancing.move import PATIENCE
 from spread_scheduler.scheduling.rebalancing.undo import plan_undo, verified
+
+
+async def lift_gates(
+    client: Client, scheduler_name: str, on_lifted: Callable[[str], None]
+) -> dict[str, str]:
+    """Returns why each pod that still has our gate does."""
+    name, gated, why = gate_name(scheduler_name), list[Pod](), dict[str, str]()
+
+    def note(pod: api.Pod) -> None:
+        if any(gate.name == name for gate in pod.spec.scheduling_gates):
+            gated.append(parse_pod(api.Pod(pod.metadata)))
+
+    await list_all(client, path("v1", "pods"), api.Pod, note, field_selector="spec.nodeName=")
+    for pod in gated:
+        try:
+            await patch_pod(client, pod, lifting_patch(name), lambda: True)
+        except (ApiError, NoReply) as error:
+            if not (isinstance(error, ApiError) and error.is_missing):
+                why[pod.key] = str(error)
+        else:
+            on_lifted(pod.key)
+    return why
 
 
 async def undo_moves(
