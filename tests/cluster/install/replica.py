@@ -61,6 +61,7 @@ class Replica(Scheduler):
         _write_files(files, _service_account(plane, pod) | _config_maps(plane.api, pod))
 
         fields = {"status.podIP": self.ip}
+        fields |= {f"metadata.{key}": pod["metadata"][key] for key in ("name", "uid")}
         env = image.env | {
             "HOME": "/run",  # Where no kubeconfig can be.
             "KUBERNETES_SERVICE_HOST": LOOPBACK,
