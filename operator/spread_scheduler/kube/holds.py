@@ -21,13 +21,13 @@ FORGOTTEN_AFTER = 3600
 def stage_of(
     hold: api.Condition | None, now: datetime, drain_seconds: int
 ) -> Literal["none", "held", "over"]:
-    """Both times are the API server's, in whole seconds, so a hold ends up to 2 s early."""
+    """Both times are the API server's, which tells only whole seconds. So it ends early."""
     if hold is None or hold.last_transition_time is None:
         return "none"
     age = (now - datetime.fromisoformat(hold.last_transition_time)).total_seconds()
     if age > FORGOTTEN_AFTER + drain_seconds:
         return "none"
-    return "held" if hold.status == "True" and abs(age) < drain_seconds - 1 else "over"
+    return "held" if hold.status == "True" and abs(age) < drain_seconds - 1.5 else "over"
 
 
 async def _read(client: Client, collection: str, wire: type[T], name: str) -> T | None:

@@ -126,7 +126,7 @@ class Server:
         self._webhook = None
         if webhook:
             availability = Availability(client, informers, leadership, self._loop)
-            evictions = Evictions(client, scheduler, availability.trouble, recorder)
+            evictions = Evictions(client, dispatcher, scheduler, availability.trouble, recorder)
             self._webhook = Webhook(
                 webhook,
                 client,
@@ -146,7 +146,7 @@ class Server:
                 "access review": availability.review_access,
             }
             if settings.rebalance.drains:
-                self._parts["evictions"] = evictions.follow_leader
+                self._parts["evictions"] = evictions.keep_current
         self._stop = asyncio.Event()
         self._death = ""
         client.on_reply = metrics.replied
