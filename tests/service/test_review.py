@@ -6,6 +6,7 @@ import pytest
 
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.model.settings import Settings
+from spread_scheduler.scheduling.admission import DEFAULT_SCHEDULER, DEFAULT_SCHEDULERS
 from spread_scheduler.service.webhook.review import (
     MARK,
     MAX_ANNOTATION_BYTES,
@@ -14,13 +15,16 @@ from spread_scheduler.service.webhook.review import (
     read_request,
 )
 from tests.counting import counting_bytes, counting_lines
-from tests.objects import pod
+from tests.objects import pod, replica_set
 from tests.scheduling import large_pods
+from tests.scheduling.driver import Driver
+
+_, GKE = DEFAULT_SCHEDULERS
 
 
-def chosen(obj, trouble="", **request):
+def chosen(obj, trouble="", cluster=None, **request):
     review = json.dumps({"request": {"uid": "1", "object": obj, **request}}).encode()
-    return choose(read_request(review), Settings(), Cluster(), trouble)
+    return choose(read_request(review), Settings(), cluster or Cluster(), trouble)
 
 
 @pytest.mark.parametrize("field", ["schedulingGroup", "workloadRef"])
@@ -45,6 +49,19 @@ def test_only_a_new_pod_is_taken(request_fields):
     taken = pod("p", schedulerName="default-scheduler")
     assert chosen(taken).scheduler_name == "spread-scheduler"
     assert chosen(taken, **request_fields) == Choice("ignored")
+
+
+@pytest.mark.parametrize(
+    ("written", "given"), [(DEFAULT_SCHEDULER, "spread-scheduler"), (GKE, ""), (None, "")]
+)
+def test_a_pod_is_taken_from_gkes_scheduler_only_if_its_template_did_not_choose_that(
+    written, given
+):
+    owner = replica_set("web", schedulerName=written)
+    cluster = Driver(*[owner] * bool(written)).scheduler.cluster
+    member = pod("p", owner=owner, schedulerName=GKE)
+    assert chosen(member, cluster=cluster, namespace="default").scheduler_name == given
+    assert not chosen(pod("bare", schedulerName=GKE), cluster=cluster).scheduler_name
 
 
 @pytest.mark.parametrize("fields", [{"cpu": "-1"}, {"topologySpreadConstraints": [{}]}])

@@ -24,11 +24,11 @@ DEFAULT_ANNOTATIONS = {ANTI_AFFINITY_TERMS: "any"}
 
 
 def may_take(scheduler_name: str, labels: Labels, owner_kinds: Iterable[str], written: str) -> bool:
-    """`written` is the scheduler in the pod's template: whoever names GKE's there has chosen it.
+    """`written` is the scheduler in the pod's template. Only that shows that GKE's was not chosen.
 
     The chart's admission policy, which comes before GKE's webhook, has the same conditions.
     """
-    is_renamed = scheduler_name in DEFAULT_SCHEDULERS and scheduler_name != written
+    is_renamed = scheduler_name in DEFAULT_SCHEDULERS and written == DEFAULT_SCHEDULER
     return (
         (scheduler_name in ("", DEFAULT_SCHEDULER) or is_renamed)
         and labels.get("app.kubernetes.io/name") != "spread-scheduler"
@@ -39,7 +39,8 @@ def may_take(scheduler_name: str, labels: Labels, owner_kinds: Iterable[str], wr
 def written_scheduler(cluster: Cluster, namespace: str, owner: api.OwnerReference | None) -> str:
     """Empty unless the cache has the owner's template."""
     controller = cluster.workloads.get((owner.kind, namespace, owner.name)) if owner else None
-    return (controller and controller.template and controller.template.scheduler_name) or ""
+    template = controller.template if controller else None
+    return (template.scheduler_name or DEFAULT_SCHEDULER) if template else ""
 
 
 def why_unsupported(template: Template, classes: DeviceClasses) -> str:

@@ -1,7 +1,10 @@
 """Helm keeps records that a wipe would leave behind, so each test has a control plane to itself."""
 
+from functools import partial
+
 import pytest
 
+from tests.benchmarks.background import in_background
 from tests.cluster.conftest import LOG_LINES_SHOWN
 from tests.cluster.install.audit import Audit
 from tests.cluster.install.replica import THIS_CHECKOUT, Replica
@@ -19,8 +22,15 @@ def tunnel(tmp_path_factory):
 
 
 @pytest.fixture
-def plane_options(audit):
-    return {"apiserver_flags": audit.flags}
+def route_to(api, tunnel):
+    """Leads the calls of the webhooks to a replica, on a control plane with the tunnel's flags."""
+    with in_background(api, tunnel.serve()):
+        yield partial(tunnel.route, api)
+
+
+@pytest.fixture
+def plane_options(audit, tunnel):
+    return {"apiserver_flags": [*audit.flags, *tunnel.flags]}
 
 
 @pytest.fixture

@@ -13,13 +13,14 @@ from spread_scheduler.sandbox.ports import LOOPBACK
 from spread_scheduler.sandbox.resources import KINDS
 from tests.cluster.admission.pods import DEFAULT, GKE, ordinary, scheduler_given
 from tests.cluster.observe import eventually
-from tests.objects import expression, manifest
+from tests.objects import expression, manifest, replica_set
 
 WEBHOOKS = KINDS["MutatingWebhookConfiguration"]
 AKS_EXCLUSIONS = [
     expression("control-plane", "NotIn", "true"),
     expression("kubernetes.azure.com/managedby", "NotIn", "aks"),
 ]
+GATES = [{"name": "example.com/never"}]
 OPENSHIFT_FLAGS = ["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"]
 
 
@@ -115,6 +116,14 @@ def renaming_as_gke(plane):
     finally:
         api.delete("MutatingWebhookConfiguration", name)
         api.run(runner.cleanup())
+
+
+def new_replica(api):
+    """A pod to be, whose template shows that it has chosen no scheduler."""
+    [owner] = api.create(
+        replica_set("owner", namespace="shop", schedulingGates=GATES, schedulerName=DEFAULT)
+    )
+    return ordinary(owner=owner)
 
 
 def serve_kind(api, api_version, kind, plural):

@@ -21,7 +21,7 @@ from tests.cluster.admission.pods import (
 )
 from tests.cluster.install import duties
 from tests.cluster.install.release import Release
-from tests.cluster.install.routing import CONFIGURATION, route_to
+from tests.cluster.install.tunnel import CONFIGURATION
 from tests.cluster.kube.kubeconfigs import kubeconfig
 from tests.cluster.observe import bound, eventually
 from tests.objects import namespace, pod
@@ -36,8 +36,8 @@ VALUES = {
 
 
 @pytest.fixture
-def plane_options(audit):
-    return {"apiserver_flags": [*audit.flags, *[DEVICE_GATE] * HAS_DEVICES]}
+def plane_options(audit, tunnel):
+    return {"apiserver_flags": [*audit.flags, *tunnel.flags, *[DEVICE_GATE] * HAS_DEVICES]}
 
 
 def ca_bundle(api):
@@ -66,7 +66,7 @@ def assert_may_change_only_the_bundle(ours):
             ours.patch(*CONFIGURATION, {"webhooks": webhooks})
 
 
-def test_from_install_to_uninstall(plane, api, start, audit, tmp_path):
+def test_from_install_to_uninstall(plane, api, start, route_to, audit, tmp_path):
     api.create(namespace("shop", {LABEL: OURS}), namespace("jobs", {LABEL: "batch"}))
     api.create([GPUS] * HAS_DEVICES)
     duties.add_nodes(api)
@@ -81,7 +81,7 @@ def test_from_install_to_uninstall(plane, api, start, audit, tmp_path):
     release.upgrade(**VALUES)
     assert ca_bundle(api) == bundle
 
-    route_to(api, release, standby)
+    route_to(standby)
     eventually(lambda: scheduler_given(api, ordinary()) == OURS)
     if HAS_DEVICES:
         assert_takes_only_the_pods_that_it_should(api)

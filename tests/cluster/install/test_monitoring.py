@@ -12,7 +12,6 @@ from tests.cli.commands import launch
 from tests.cluster.admission.pods import DEFAULT, LABEL, OURS
 from tests.cluster.install import duties
 from tests.cluster.install.release import Release
-from tests.cluster.install.routing import route_to
 from tests.cluster.observe import eventually, eventually_passes
 from tests.objects import (
     ZONE,
@@ -100,7 +99,7 @@ def report(plane):
 
 
 def test_a_webhook_that_is_not_called_is_noticed_and_names_are_for_the_scraper(
-    plane, api, kubelet, start, audit
+    plane, api, kubelet, start, route_to, audit
 ):
     release = Release(plane).install(replicas=1, monitoring={"namedMetrics": {"enabled": True}})
     release.pods()
@@ -118,7 +117,7 @@ def test_a_webhook_that_is_not_called_is_noticed_and_names_are_for_the_scraper(
     api.create(replica_set("slipped", 1, namespace="shop", on="a1", schedulerName=DEFAULT))
     assert "spread_scheduler_webhook_reachable 0.0" in leader.get("/metrics")[1]
     eventually(lambda: "go to the default scheduler. Nothing listens" in report(plane))
-    route_to(api, release, leader)
+    route_to(leader)
     leader.wait_for("webhook reachable")
     eventually(lambda: "does not call" not in report(plane))
     assert len(api.list("Lease", release.namespace)) == 1

@@ -7,7 +7,6 @@ import pytest
 
 from spread_scheduler.sandbox.resources import Kind
 from spread_scheduler.sandbox.rollouts import settle
-from tests.benchmarks.background import in_background
 from tests.chart.rendering import CommandFailed, only
 from tests.cli.commands import answer
 from tests.cluster.admission.pods import GKE, LABEL, OURS, ordinary, scheduler_given
@@ -29,18 +28,18 @@ def plane_options(audit, tunnel):
 
 
 @pytest.fixture
-def beside_a_kubelet(plane, api, tunnel):
+def beside_a_kubelet(plane, api, route_to):
     """Runs a pod of a release at an address whose port 10250 is taken, and routes to it."""
     with ExitStack() as running:
-        running.enter_context(in_background(api, tunnel.serve()))
 
         def run(release):
             ip = pod_address()
             running.enter_context(socket.create_server((ip, KUBELET_PORT)))
             replica = running.enter_context(Replica(plane, release.pods()[0], ip=ip))
             replica.wait_for("leading")
-            tunnel.route(api.get("Service", f"{release.name}-webhook", release.namespace), replica)
-            eventually(lambda: scheduler_given(api, ordinary()) == OURS)
+            route_to(replica)
+            member = platforms.new_replica(api)
+            eventually(lambda: scheduler_given(api, member) == OURS)
 
         yield run
 
@@ -59,7 +58,8 @@ def test_the_defaults_install_take_pods_and_upgrade(plane, api, kubelet, beside_
         assert scheduler_given(api, chosen) == "gke.io/topology-aware-auto"
         [packed] = api.create(replica_set("packed", namespace="shop", schedulerName=GKE))
         member = pod("packed", namespace="shop", owner=packed, schedulerName=GKE)
-        eventually(lambda: scheduler_given(api, member) == GKE)
+        assert scheduler_given(api, member) == GKE
+        assert scheduler_given(api, pod("bare", namespace="shop", schedulerName=GKE)) == GKE
 
         api.create(ordinary("default"))
         [waiting] = answer("explain", "--kubeconfig", plane.kubeconfig, "web")["items"]

@@ -1,6 +1,5 @@
 """From an earlier release's chart and code, taken from git, to this checkout's, and back."""
 
-import subprocess
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -8,9 +7,8 @@ import pytest
 
 from spread_scheduler.sandbox import binaries
 from spread_scheduler.sandbox.rollouts import settle
-from tests.benchmarks.background import in_background
 from tests.chart.rendering import CHART, PROJECT, REPOSITORY, CommandFailed, run
-from tests.cluster.admission.pods import DEFAULT, GKE, LABEL, OURS, ordinary, scheduler_given
+from tests.cluster.admission.pods import DEFAULT, GKE, LABEL, OURS, scheduler_given
 from tests.cluster.install import platforms
 from tests.cluster.install.release import Release
 from tests.cluster.install.replica import THIS_CHECKOUT, Replica
@@ -32,8 +30,12 @@ NEW_IMAGE = "--set=image.tag=new"
 
 
 def checkout(version, folder):
-    archive = subprocess.check_output(["git", "-C", PROJECT, "archive", COMMITS[version]])
-    subprocess.run(["tar", "-xC", folder], input=archive, check=True)
+    archive = folder / "release.tar"
+    try:
+        run("git", "-C", PROJECT, "archive", f"--output={archive}", COMMITS[version])
+    except CommandFailed as error:
+        pytest.fail(f"{version} comes from git's history: try git fetch --unshallow. {error}")
+    run("tar", "-xf", archive, "-C", folder)
     return folder
 
 
@@ -60,21 +62,21 @@ def helm(request, plane):
 
 
 @pytest.fixture
-def running(api, tunnel):
+def running(route_to):
     with ExitStack() as stack:
-        stack.enter_context(in_background(api, tunnel.serve()))
         yield stack
 
 
 @pytest.mark.parametrize("platform", ["AKS", "EKS", "GKE", "OpenShift"])
 def test_no_workloads_pod_is_restarted(
-    platform, helm, plane, api, kubelet, tunnel, running, tmp_path
+    platform, helm, plane, api, kubelet, route_to, running, tmp_path
 ):
     old = checkout("0.2.0", tmp_path)
     old_image = replace(THIS_CHECKOUT, env=THIS_CHECKOUT.env | {"PYTHONPATH": old / "operator"})
     release, replicas = Release(plane, namespace=OURS), []
     api.create(namespace("shop", {LABEL: OURS}), [node(f"{z}1", z, labels=LINUX) for z in "abc"])
     plane.start_kube_scheduler({"profiles": [{"schedulerName": name} for name in (DEFAULT, GKE)]})
+    member = platforms.new_replica(api)
     default = GKE if platform == "GKE" else DEFAULT
     if platform == "EKS":
         platforms.serve_eks_api(api)
@@ -95,14 +97,14 @@ def test_no_workloads_pod_is_restarted(
         replicas[:] = [running.enter_context(Replica(plane, pod, image)) for pod in release.pods()]
         for replica in replicas:
             replica.wait_for("ready")
-        tunnel.route(api.get("Service", f"{OURS}-webhook", OURS), replicas[0])
+        route_to(replicas[0])
         assert [replica.stop() for replica in former] == [0] * len(former)
         eventually(lambda: any(replica.logged("leading") for replica in replicas))
         taker = GKE if platform == "GKE" and image is old_image else OURS
-        eventually(lambda: scheduler_given(api, ordinary()) == taker)
+        eventually(lambda: scheduler_given(api, member) == taker)
 
     def workloads():
-        pods = api.list("Pod", "shop")
+        pods = [each for each in api.list("Pod", "shop") if "schedulingGates" not in each["spec"]]
         assert not [each for each in pods if "deletionTimestamp" in each["metadata"]]
         return {each["metadata"]["uid"]: each["spec"]["nodeName"] for each in pods}
 
@@ -134,7 +136,7 @@ def test_no_workloads_pod_is_restarted(
     objects = release.objects()
     helm("uninstall", "--wait")
     eventually(lambda: not any(exists(api, obj) for obj in objects))
-    eventually(lambda: scheduler_given(api, ordinary()) == default)
+    eventually(lambda: scheduler_given(api, member) == default)
     assert workloads() == expected
 
 

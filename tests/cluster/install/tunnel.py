@@ -7,6 +7,8 @@ import asyncio
 import json
 from contextlib import closing, suppress
 
+CONFIGURATION = "MutatingWebhookConfiguration", "spread-scheduler.spread-scheduler"
+
 
 class Tunnel:
     def __init__(self, folder):
@@ -22,8 +24,10 @@ class Tunnel:
         (folder / "egress.json").write_text(json.dumps(configuration))
         self.flags = [f"--egress-selector-config-file={folder / 'egress.json'}"]
 
-    def route(self, service, replica):
-        """Holds for new connections."""
+    def route(self, api, replica):
+        """Leads the Service that the webhooks name to this replica. Holds for new connections."""
+        target = api.get(*CONFIGURATION)["webhooks"][0]["clientConfig"]["service"]
+        service = api.get("Service", target["name"], target["namespace"])
         ports = {each["name"]: each["containerPort"] for each in replica.container["ports"]}
         for port in service["spec"]["ports"]:
             address = f"{service['spec']['clusterIP']}:{port['port']}"
@@ -34,8 +38,11 @@ class Tunnel:
             await server.serve_forever()
 
     async def _connect(self, reader, writer):
-        with closing(writer), suppress(OSError, KeyError, asyncio.IncompleteReadError):
+        with closing(writer), suppress(OSError, asyncio.IncompleteReadError):
             _, address, *_ = (await reader.readuntil(b"\r\n\r\n")).decode().split()
+            if address not in self._routes:  # as kube-proxy does for a Service with no endpoint
+                writer.write(b"HTTP/1.1 502 connection refused\r\n\r\n")
+                return
             replies, requests = await asyncio.open_connection(*self._routes[address])
             writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
             await asyncio.gather(_copy(reader, requests), _copy(replies, writer))
