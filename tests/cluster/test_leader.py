@@ -92,6 +92,7 @@ def test_a_stopping_leader_waits_to_see_its_binds_and_notes_how_far_it_got(
     held.end()
 
     assert leader.wait() == 0
+    assert leader.wait_for("not leading")["level"] == "info"
     assert not holder(api)
     noted = lease(api)["metadata"]["annotations"][HANDOVER_ANNOTATION]
     assert noted == api.get("Pod", "in-flight")["metadata"]["resourceVersion"]
@@ -224,5 +225,6 @@ def test_a_leader_that_cannot_renew_stops_before_another_leads(api, proxy, sched
 
     assert (bound(api, "resent"), bound(api, "new")) == ("n", "n")
     assert not proxy.seen("/new/binding")
+    assert stopped["level"] == "warning"
     assert time_of(stopped) < time_of(taken_over)
     assert proxy.seen(BINDS)[-1].at < time_of(taken_over)

@@ -91,7 +91,7 @@ class Leadership:
         assert self.lease is not None
         if self._deciding and not self.lease.held():
             self._deciding = False
-            log.warning("not leading")
+            (log.info if self.stopping else log.warning)("not leading")
         if self.is_over(self.epoch):
             self._fence.remove()
         if self.lease.epoch != self.epoch:
