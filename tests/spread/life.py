@@ -111,7 +111,8 @@ class StatefulSetLife(Life):
 
     def __init__(self, *arguments, parallel=False, first=0, **keywords):
         super().__init__(*arguments, **keywords)
-        self._owner = stateful_set("web", fields={"ordinals": {"start": first}})
+        fields, namespace = {"ordinals": {"start": first}}, self._spec.get("namespace", "default")
+        self._owner = stateful_set("web", namespace=namespace, fields=fields)
         self._parallel, self._first = parallel, first
         self.driver.apply(self._owner)
 

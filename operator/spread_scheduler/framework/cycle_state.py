@@ -1,5 +1,6 @@
 """The pod that is being placed, with what several rules need to know of it, worked out once."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import get_args
 
@@ -16,6 +17,7 @@ from spread_scheduler.model.settings import AntiAffinityTerms, Settings
 from spread_scheduler.model.storage import Claim
 from spread_scheduler.model.template import Constraint
 from spread_scheduler.spread.absent import absent_members
+from spread_scheduler.spread.foresight import Foresight
 from spread_scheduler.spread.group import SpreadGroup, pod_set
 from spread_scheduler.spread.ordinals import OrdinalPlan, goes_by_ordinal
 from spread_scheduler.spread.ranks import RemovalOrder, takes_a_rank
@@ -29,9 +31,17 @@ def _are_equal(one: Numbers | None, other: Numbers | None) -> bool:
 
 
 class CycleState:
-    """Valid only while the cluster does not change."""
+    """Valid only while the cluster does not change. To score nodes it needs `preference`, which
+    sums the pod's preferences by node."""
 
-    def __init__(self, pod: Pod, cluster: Cluster, settings: Settings) -> None:
+    def __init__(
+        self,
+        pod: Pod,
+        cluster: Cluster,
+        settings: Settings,
+        preference: "Callable[[CycleState], Numbers] | None" = None,
+    ) -> None:
+        self._preference = preference
         self.pod = pod
         self.template = pod.template
         self.settings = settings
@@ -83,8 +93,13 @@ class CycleState:
     def ordinal_plan(self, fits: Mask) -> OrdinalPlan | None:
         """None unless it is a StatefulSet's pod that comes out of order."""
         if self._ordinal_plan is None and goes_by_ordinal(self.spread_group):
-            self._ordinal_plan = OrdinalPlan(self.spread_group, fits)
+            self._ordinal_plan = OrdinalPlan(self.wishes, fits, self._foresight)
         return self._ordinal_plan if self._ordinal_plan and self._ordinal_plan.matters else None
+
+    def _foresight(self) -> Foresight:
+        assert self._preference is not None
+        room = [self.free(name) // amount for name, amount in self.template.requests.items()]
+        return Foresight(self.wishes, self._preference(self), np.min(room, axis=0).clip(0) * 1.0)
 
     @cached_property
     def absent_members(self) -> Numbers | None:

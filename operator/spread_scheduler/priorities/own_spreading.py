@@ -8,7 +8,7 @@ from spread_scheduler.framework.scores import Scores, fewest_first
 
 def own_spreading(number: int, state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     wish, expected = state.wishes.spreading[number], state.expected_pods(fits)
-    crowding = wish.crowding(wish.pods if expected is None else (wish.pods + expected).clip(0))
+    crowding = wish.crowding(wish.pods, expected)
     if wish.last_resorts is None:
         return fewest_first(crowding, crowding.max()).take(wish.level.domains)
     return fewest_first(crowding, crowding.max() + 1).take(wish.level.domains) * ~wish.last_resorts

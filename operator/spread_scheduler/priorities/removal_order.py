@@ -1,5 +1,7 @@
 """Prefers the domains of one level where the pod keeps every later scale-down even."""
 
+import numpy as np
+
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster
 from spread_scheduler.framework.cycle_state import CycleState
@@ -22,3 +24,9 @@ def level_ordinal(level: Level, state: CycleState, cluster: Cluster, fits: Mask)
     """For a StatefulSet's pod, whose place in the order is fixed."""
     plan = state.ordinal_plan(fits)
     return FULL if plan is None else lowest_first(plan.disorder(level)).take(level.domains)
+
+
+def other_ordinals(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    """Leaves a node's last room to the StatefulSet's other pods, if the plan has them there."""
+    plan = state.ordinal_plan(fits)
+    return FULL if plan is None or plan.reserved is None else np.where(plan.reserved, 0.0, FULL)

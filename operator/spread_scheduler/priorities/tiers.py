@@ -32,7 +32,7 @@ from spread_scheduler.priorities.own_spreading import own_spreading
 from spread_scheduler.priorities.pod_affinity import existing_pod_affinity
 from spread_scheduler.priorities.preferences import PREFERENCES
 from spread_scheduler.priorities.recent_failures import recent_failures
-from spread_scheduler.priorities.removal_order import level_ordinal, level_rank
+from spread_scheduler.priorities.removal_order import level_ordinal, level_rank, other_ordinals
 from spread_scheduler.priorities.second_node import second_node
 from spread_scheduler.priorities.selector_spread import selector_spread
 from spread_scheduler.priorities.service_anti_affinity import service_anti_affinity
@@ -70,6 +70,9 @@ _OWN_SPREADING = {
     Source.SOFT_CONSTRAINT: ("PodTopologySpread", 2, "the pod's spread constraint"),
     Source.ANTI_AFFINITY: ("SelfAntiAffinity", 2, "the pod's preferred anti-affinity"),
 }
+_OTHER_ORDINALS = Priority(
+    "OtherOrdinals", other_ordinals, cause="that other ordinals will need the room that is left"
+)
 _SECOND_NODE = Priority("SecondNode", second_node)
 _VALUE_ORDINAL = Priority("ValueOrdinal", value_ordinal)
 _VALUE_SPREAD = Priority("ValueSpread", value_spread)
@@ -140,6 +143,7 @@ def _tiers(wishes: Wishes) -> Tiers:
     by_label = [_SERVICE_ANTI_AFFINITY] if settings.service_anti_affinity_label else []
     return [
         *_FIRST,
+        [_OTHER_ORDINALS] if _goes_by_ordinal(group) else [],
         *(tier for number, wish in enumerate(_own(wishes)) for tier in of_wish(number, *wish)),
         *(evenness + preferences if settings.spread_first else preferences + evenness),
         *([_group_balance(level, level in balanced)] for level in levels),

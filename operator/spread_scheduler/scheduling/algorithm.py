@@ -87,7 +87,7 @@ class Algorithm:
         With `among`, only those nodes can be chosen.
         """
         cluster = self.cluster
-        state = CycleState(pod, cluster, self.settings)
+        state = CycleState(pod, cluster, self.settings, preference)
         complaints = warnings.about_annotations(state)
         try:
             filtered = run_predicates(state, cluster)

@@ -7,6 +7,7 @@ from spread_scheduler.cache.arrays import Mask, Numbers, Rows
 from spread_scheduler.cache.nodes import NodeTable
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.model.pod import Pod
+from spread_scheduler.priorities.preferences import preference
 from spread_scheduler.scheduling.algorithm import Algorithm, Placement
 from spread_scheduler.scheduling.preemption import preempt_now
 from spread_scheduler.scheduling.warnings import PodWarning
@@ -89,7 +90,7 @@ def _explain(pod: Pod, algorithm: Algorithm) -> Explanation:
 
 
 def _scores(pod: Pod, algorithm: Algorithm, fits: Mask) -> dict[str, Numbers]:
-    state = CycleState(pod, algorithm.cluster, algorithm.settings)
+    state = CycleState(pod, algorithm.cluster, algorithm.settings, preference)
     return {
         priority.name: np.broadcast_to(
             priority.scores(state, algorithm.cluster, fits), fits.shape

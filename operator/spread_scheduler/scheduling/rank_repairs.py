@@ -50,8 +50,13 @@ class _ReplicaSet:
     taken_over: bool = False
 
 
+def _place_for_others(pod: Pod | None) -> object:
+    """What another ReplicaSet's wishes can see of it."""
+    return pod and (pod.node_name, pod.terminating, pod.label_set)
+
+
 def _place_in_order(pod: Pod | None) -> object:
-    return pod and (pod.node_name, pod.rank, pod.foreign_cost, pod.terminating, pod.label_set)
+    return pod and (_place_for_others(pod), pod.rank, pod.foreign_cost)
 
 
 class RankRepairs:
@@ -84,6 +89,8 @@ class RankRepairs:
         if before and not (after and after.label_set is before.label_set):
             self._touch(before, QUIET_SECONDS)
             self._forget_if_gone(owner_of(before))
+        if _place_for_others(before) == _place_for_others(after):
+            return
         for label_set in {pod.label_set for pod in (before, after) if pod}:
             for owner in self._minding_others.near(label_set):
                 self._check(owner, LONGEST_WAIT)

@@ -25,9 +25,20 @@ def absent_members(group: SpreadGroup) -> Numbers | None:
     for claim in cluster.storage.claims.values():
         if claim.namespace != pod.namespace or claim.name in in_use or claim.terminating:
             continue
+        if _was_left_behind(claim.name, group):
+            continue
         volume = cluster.storage.volumes.get(claim.volume_name)
         if volume and any(matches(each.labels, claim.labels) for each in ties):
             reach = cluster.reach(volume)
             if 0 < (nodes := np.count_nonzero(reach)) < len(cluster.nodes):
                 absent += reach / (nodes * len(own))
     return absent if absent.any() else None
+
+
+def _was_left_behind(claim_name: str, group: SpreadGroup) -> bool:
+    """A StatefulSet that is scaled down keeps the claims of the ordinals that it gave up."""
+    owner, (stem, _, ordinal) = group.pod.label_set.owner, claim_name.rpartition("-")
+    if not (owner and stem.endswith(f"-{owner.name}") and ordinal.isdecimal()):
+        return False
+    spec = group.cluster.stateful_sets.get(f"{group.pod.namespace}/{owner.name}")
+    return spec is not None and not 0 <= int(ordinal) - spec.ordinals.start < spec.replicas

@@ -45,9 +45,13 @@ class Spreading(NamedTuple):
             return -np.inf
         return float(turns.min(where=self.eligible, initial=turns.max())) + self.slack
 
-    def crowding(self, pods: Numbers) -> Numbers:
-        """By domain, how badly one more pod would suit it. `pods` is by node."""
-        turns = self.level.turns(self.level.totals(pods))
+    def crowding(self, pods: Numbers, expected: Numbers | None = None) -> Numbers:
+        """By domain, how badly one more pod would suit it. Both are by node. A pod that is
+        expected on any of several nodes counts only in a domain that has them all."""
+        counts = self.level.totals(pods)
+        if expected is not None:
+            counts = (counts + np.floor(self.level.totals(expected).round(6))).clip(0)
+        turns = self.level.turns(counts)
         return np.maximum(turns - self.content_up_to(turns), 0) if self.slack else turns
 
 
