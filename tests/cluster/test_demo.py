@@ -63,6 +63,8 @@ def assert_it_drew_every_step(output):
     assert int(their_fewest) < int(our_fewest) == 12
     assert "EvictionHeld x4" in output
     assert "Rebalanced x12" in output  # when zone c returns, off zone a, and back to it
+    by_kind = re.findall(r"(\d+) [▇#]+ +(\d+)", output.partition("three quarters on spot")[2])
+    assert ["/".join(each) for each in by_kind] == ["5/15", "2/2", "4/0", "2/2"]
     assert output.count("Successfully assigned") == 2
     assert output.count("0/15 nodes are available: 15 Insufficient cpu") == 2
 

@@ -49,7 +49,7 @@ def demo(keep: bool, report: Path | None) -> None:
 
 def _show(keep: bool, report: Path | None) -> None:
     from spread_scheduler.cli.demo_view import DemoView
-    from spread_scheduler.sandbox import binaries, comparison, drains
+    from spread_scheduler.sandbox import binaries, comparison, drains, shares
     from spread_scheduler.sandbox.control_plane import ControlPlane
     from spread_scheduler.sandbox.kubelet import Kubelet
     from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
@@ -81,6 +81,9 @@ def _show(keep: bool, report: Path | None) -> None:
             comparison.submit_oversized_pods(plane.api)
         view.events(comparison.summarize_events(plane.api))
         view.verdict(results)
+        view.shares_introduction()
+        for title, counts in shares.play(plane.api):
+            view.shares_step(title, counts)
         if report:
             with view.progress("Writing the report", log=False):
                 comparison.create_budgets(plane.api)

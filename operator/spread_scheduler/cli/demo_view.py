@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +12,8 @@ from rich.table import Table
 from rich.text import Text
 
 from spread_scheduler.cli.bars import colour_of
-from spread_scheduler.sandbox import comparison
+from spread_scheduler.model.pod import SHARES
+from spread_scheduler.sandbox import comparison, shares
 from spread_scheduler.sandbox.comparison import PerScheduler
 from spread_scheduler.sandbox.rollouts import skew
 
@@ -93,6 +95,18 @@ class DemoView:
         for scheduler in comparison.SCHEDULER_NAMES:
             widest = max(skew(result[scheduler]) for result in results)
             self._out.print(Text.assemble(f"{scheduler:<18}", (str(widest), colour_of(widest))))
+
+    def shares_introduction(self) -> None:
+        self._heading("At least 2 on demand, and three quarters on spot")
+        self._out.print(
+            f"Under this scheduler alone. The annotation {SHARES} says:\n{shares.WISH}\n",
+            style="dim",
+        )
+        self._row("", [Text(kind, "bold") for kind in (shares.ON_DEMAND, shares.SPOT)])
+
+    def shares_step(self, title: str, counts: Counter[str]) -> None:
+        held = counts[shares.ON_DEMAND], counts[shares.SPOT]
+        self._row(title, [Text.assemble(f"{n:>2} ", (self._block * n, "cyan")) for n in held])
 
     def report(self, file: Path) -> None:
         self._heading("Would they survive a zone?")
