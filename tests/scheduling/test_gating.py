@@ -1,6 +1,7 @@
 """Which pods are gated, which values they get, and what placement makes of those."""
 
 import json
+import random
 from base64 import b64decode
 from collections import Counter
 
@@ -16,7 +17,7 @@ from tests import objects as o
 from tests.scheduling.driver import Driver
 from tests.scheduling.test_autoscaling import UNSCHEDULABLE, karpenter
 from tests.situations import cluster_of, parsed
-from tests.spread.test_shares import MOSTLY_SPOT, annotated, offering
+from tests.spread.test_shares import MOSTLY_SPOT, annotated, offering, zone_skew
 from tests.spread.test_wishes import prefers
 from tests.spread.trees import CAPACITY
 
@@ -141,6 +142,16 @@ def test_a_pod_waits_for_the_node_that_was_bought_for_its_value():
     given = {"a": "spot", "b": "spot", "c": "on-demand", "d": "on-demand"}
     pods = [web(*pair, status=UNSCHEDULABLE) for pair in given.items()]
     driver = Driver(offering(["on-demand"]), claim, pods)
-    assert kinds(driver.binds()) == {"c": "on-demand", "d": "on-demand"}
+    assert driver.binds() == {}
     driver.apply(offering(["spot"]))
-    assert kinds(driver.binds(15)) == {"a": "spot", "b": "spot"}
+    assert kinds(driver.binds(15)) == given
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_zones_end_even_in_the_little_room_that_was_bought(seed):
+    room = {"a.spot": 4, "b.spot": 2, "c.spot": 4, "a.on-demand": 2, "b.on-demand": 2}
+    nodes = [o.node(n, n[0], labels={CAPACITY: n[2:]}, pods=pods) for n, pods in room.items()]
+    values = random.Random(seed).sample(["spot"] * 9 + ["on-demand"] * 3, 12)
+    given = {f"web-{n:02}": value for n, value in enumerate(values)}
+    bound = Driver(nodes, [web(*pair) for pair in given.items()]).binds()
+    assert (kinds(bound), zone_skew(bound.values())) == (given, 0)

@@ -37,6 +37,7 @@ from spread_scheduler.priorities.second_node import second_node
 from spread_scheduler.priorities.selector_spread import selector_spread
 from spread_scheduler.priorities.service_anti_affinity import service_anti_affinity
 from spread_scheduler.priorities.unneeded_node import unneeded_node
+from spread_scheduler.priorities.value_room import value_room
 from spread_scheduler.priorities.value_spread import value_ordinal, value_spread
 from spread_scheduler.spread.group import SpreadGroup
 from spread_scheduler.spread.levels import Level
@@ -124,7 +125,8 @@ def _tiers(wishes: Wishes) -> Tiers:
         if not (group.within_values and group.within_values.by_zone is level):
             return _of_level(level, group, level in balanced, [])
         first = [_VALUE_ORDINAL] if _goes_by_ordinal(group) else []
-        return [first, *_of_level(level, group, level in balanced, [[_VALUE_SPREAD]])]
+        room = Priority("ValueRoom", value_room, is_redundant=_was_not_gated)
+        return [[room], first, *_of_level(level, group, level in balanced, [[_VALUE_SPREAD]])]
 
     def of_wish(number: int, source: Source, level: Level) -> Tiers:
         if level.shares:

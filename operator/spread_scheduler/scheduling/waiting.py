@@ -9,6 +9,7 @@ import numpy as np
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.framework.cycle_state import CycleState
 from spread_scheduler.model import taints
+from spread_scheduler.priorities.value_room import unevenness_ahead
 from spread_scheduler.spread.levels import Level
 
 
@@ -18,7 +19,15 @@ def awaited_node(state: CycleState, fits: Mask, row: int) -> str:
     was_unschedulable = pod.unscheduled is not None and pod.unscheduled.reason == "Unschedulable"
     if not (was_unschedulable and state.settings.autoscaling.wait_seconds and group.members):
         return ""
-    levels = (level for level in group.strict_levels if level.is_zone or level.shares)
+    levels = [level for level in group.strict_levels if level.is_zone or level.shares]
+    if group.within_values and (ahead := unevenness_ahead(state, fits)) is not None:
+        # Which zone suits which value shows only when there is room for them all.
+        _, by_value, by_zone = group.within_values
+        is_settled = not ahead[by_zone.domains[row]]
+        if is_settled and by_value.domains[row] == group.given_domain(by_value):
+            return ""
+        coming = np.flatnonzero(_on_their_way(state, by_value)).tolist()
+        return _named(by_value, coming) if coming else ""
     return next(filter(None, (_awaited(state, level, fits, row) for level in levels)), "")
 
 
@@ -27,7 +36,7 @@ def _awaited(state: CycleState, level: Level, fits: Mask, row: int) -> str:
     counts, chosen = group.totals(level).copy(), level.domains.item(row)
     if (given := group.given_domain(level)) is not None:  # its siblings have nodes of their own
         is_coming = not level.holding(fits)[given] and _on_their_way(state, level)[given]
-        return f"{level.noun} {level.name(given)}" if is_coming else ""
+        return _named(level, [given]) if is_coming else ""
     coming = group.eligible(level).behind(chosen, counts) & ~level.holding(fits)
     if coming.any():
         coming &= _on_their_way(state, level)
@@ -40,7 +49,11 @@ def _awaited(state: CycleState, level: Level, fits: Mask, row: int) -> str:
         counts[domain] += 1
     if all(level.turn(each, int(counts[each])) >= turn for each in short):
         return ""
-    return f"{level.noun} {' and '.join(sorted(map(level.name, short)))}"
+    return _named(level, short)
+
+
+def _named(level: Level, domains: list[int]) -> str:
+    return f"{level.noun} {' and '.join(sorted(map(level.name, domains)))}"
 
 
 def _on_their_way(state: CycleState, level: Level) -> Mask:
