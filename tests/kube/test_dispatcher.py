@@ -73,6 +73,25 @@ async def test_a_slow_write_leaves_the_window_and_keeps_its_namespaces_others_ou
     assert writes.dispatcher.in_window(Write.BIND) == 1
 
 
+@on_fake_clock
+async def test_after_one_slow_write_a_burst_comes_back_into_the_window():
+    writes = Writes()
+    writes.submit(Write.BIND, "shop", 2 * SLOW_SECONDS)
+    writes.submit(Write.BIND, "shop", 0.03, count=5000)
+    await asyncio.sleep(1)
+    assert writes.in_flight.total() == writes.dispatcher.in_window(Write.BIND) == Write.BIND.window
+
+
+@on_fake_clock
+async def test_a_namespace_whose_writes_all_time_out_at_once_stays_outside():
+    writes = Writes()
+    writes.submit(Write.BIND, "troubled", 10, count=1000)
+    await asyncio.sleep(SLOW_SECONDS + 0.05)
+    for _ in range(400):
+        assert writes.dispatcher.in_window(Write.BIND) == 0
+        await asyncio.sleep(0.1)
+
+
 @pytest.mark.parametrize("kind", Write)
 @on_fake_clock
 async def test_beside_a_namespace_that_hangs_a_write_waits_until_those_are_slow_at_most(kind):

@@ -4,7 +4,7 @@ An admission webhook picks requests by namespace and resource, so the writes of 
 namespace queue in a *lane* of their own. A write starts when three rules allow it:
 
 - Each kind has a *window* of writes in flight, for which its lanes take turns. A write leaves the
-  window once it is slow. Until its lane has no slow write left, the lane's others stay outside too.
+  window once it is slow. Its lane's others stay outside too, until none is slow and one was quick.
 - A lane has only so many in flight, slow or not.
 - A lane can always have one. For more it borrows from seats that all kinds share. A freed seat goes
   to the most important kind, and the least important ones leave half of them alone.
@@ -52,7 +52,8 @@ class _Lane:
     namespace: str
     waiting: deque[Work] = field(default_factory=deque)
     in_flight: int = 0
-    slow: int = 0
+    slow: set[Task] = field(default_factory=set)
+    last_was_slow: bool = False  # of those that have ended
 
 
 @dataclass(slots=True)
@@ -147,9 +148,7 @@ class Dispatcher:
         self._borrowed += lane.in_flight > 0
         lane.in_flight += 1
         queue.line_up(lane)
-        if lane.slow:
-            lane.slow += 1
-        else:
+        if not (lane.slow or lane.last_was_slow):
             queue.window[task] = now()
 
     async def _make(self, queue: _Queue, lane: _Lane, work: Work) -> None:
@@ -164,8 +163,9 @@ class Dispatcher:
                 self._end(queue, lane, task)
 
     def _end(self, queue: _Queue, lane: _Lane, task: Task) -> None:
-        if queue.window.pop(task, None) is None:
-            lane.slow -= 1
+        queue.window.pop(task, None)
+        lane.last_was_slow = task in lane.slow
+        lane.slow.discard(task)
         lane.in_flight -= 1
         self._borrowed -= lane.in_flight > 0
         queue.line_up(lane)
@@ -173,7 +173,7 @@ class Dispatcher:
         self.on_progress()
 
     def _leave_window(self, queue: _Queue, lane: _Lane, task: Task) -> None:
+        lane.slow.add(task)
         if queue.window.pop(task, None) is not None:
-            lane.slow += 1
             self._start_what_may(queue)
             self.on_progress()
