@@ -76,6 +76,18 @@ async def test_pods_slip_past_only_after_their_namespace_is_labelled():
 
 
 @on_fake_clock
+async def test_a_pod_whose_template_names_its_node_has_slipped_past_nothing():
+    driver, metrics = measuring(LABELLED, web("a1", "first", 1))
+    for name, node in {"pinned": "a1", "free": None}.items():
+        spec = {"namespace": "shop", "schedulerName": "default-scheduler"}
+        owner = o.replica_set(name, on=node, **spec)
+        member = o.pod(name, owner=owner, on="a1", **spec)
+        member["metadata"]["creationTimestamp"] = "2030-01-02T00:00:00Z"
+        driver.apply(owner, member)
+    assert await slipped(metrics) == {("shop/ReplicaSet/free",): 1}
+
+
+@on_fake_clock
 async def test_a_new_leader_finds_those_that_slipped_past_while_no_replica_ran():
     history = web("a1", "x", 1, ours=False), web("a1", "y", 2), web("a1 b1 b1", "z", 3, ours=False)
     _, metrics = measuring(LABELLED, *history)

@@ -383,6 +383,7 @@ class TemplateSpec(Wire):
     """Enough to tell what admission has added to a pod. A manifest may have nulls here."""
 
     scheduler_name: str | None = None
+    node_name: str | None = None
     volumes: tuple[Named | None, ...] | None = None
 
 

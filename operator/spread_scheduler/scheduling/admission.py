@@ -15,32 +15,41 @@ from spread_scheduler.model.template import Template
 from spread_scheduler.predicates.unsupported import device_requests, unsupported_field
 
 DEFAULT_SCHEDULER = "default-scheduler"
-# GKE gives the second to every pod that names the first, on Autopilot and with the profile
+# GKE gives its own to every pod that names the default, on Autopilot and with the profile
 # optimize-utilization. Both are profiles of kube-scheduler.
-DEFAULT_SCHEDULERS = (DEFAULT_SCHEDULER, "gke.io/optimize-utilization-scheduler")
+GKE_SCHEDULER = "gke.io/optimize-utilization-scheduler"
+DEFAULT_SCHEDULERS = (DEFAULT_SCHEDULER, GKE_SCHEDULER)
 NAMESPACE_LABEL = "spread-scheduler/scheduler-name"
 # A pod that did not name this scheduler was written for Kubernetes' reading of its required terms.
 DEFAULT_ANNOTATIONS = {ANTI_AFFINITY_TERMS: "any"}
 
 
-def may_take(scheduler_name: str, labels: Labels, owner_kinds: Iterable[str], written: str) -> bool:
-    """`written` is the scheduler in the pod's template. Only that shows that GKE's was not chosen.
+def may_take(
+    scheduler_name: str,
+    labels: Labels,
+    owner_kinds: Iterable[str],
+    written: api.TemplateSpec | None,
+) -> bool:
+    """`written` is the pod's template. Only that can show that GKE's scheduler was not chosen.
 
     The chart's admission policy, which comes before GKE's webhook, has the same conditions.
     """
-    is_renamed = scheduler_name in DEFAULT_SCHEDULERS and written == DEFAULT_SCHEDULER
+    if written and scheduler_name == GKE_SCHEDULER:
+        scheduler_name = written.scheduler_name or ""
     return (
-        (scheduler_name in ("", DEFAULT_SCHEDULER) or is_renamed)
+        scheduler_name in ("", DEFAULT_SCHEDULER)
+        and not (written and written.node_name)
         and labels.get("app.kubernetes.io/name") != "spread-scheduler"
         and "DaemonSet" not in owner_kinds
     )
 
 
-def written_scheduler(cluster: Cluster, namespace: str, owner: api.OwnerReference | None) -> str:
-    """Empty unless the cache has the owner's template."""
+def template_of(
+    cluster: Cluster, namespace: str, owner: api.OwnerReference | None
+) -> api.TemplateSpec | None:
+    """None unless the cache has it."""
     controller = cluster.workloads.get((owner.kind, namespace, owner.name)) if owner else None
-    template = controller.template if controller else None
-    return (template.scheduler_name or DEFAULT_SCHEDULER) if template else ""
+    return controller.template if controller else None
 
 
 def why_unsupported(template: Template, classes: DeviceClasses) -> str:
@@ -54,8 +63,8 @@ def is_given_by_its_namespace(pod: Pod, cluster: Cluster, settings: Settings) ->
     owner_kinds = [label_set.owner.kind] if label_set.owner else []
     # A simulated pod's ReplicaSet may not exist.
     owner = api.OwnerReference(kind="Deployment", name=pod.deployment)
-    written = written_scheduler(cluster, pod.namespace, label_set.owner)
-    written = written or written_scheduler(cluster, pod.namespace, owner)
+    written = template_of(cluster, pod.namespace, label_set.owner)
+    written = written or template_of(cluster, pod.namespace, owner)
     return (
         cluster.namespaces.get(pod.namespace, {}).get(NAMESPACE_LABEL) == settings.scheduler_name
         and may_take(template.scheduler_name, label_set.labels, owner_kinds, written)

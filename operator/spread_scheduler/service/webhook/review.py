@@ -20,8 +20,8 @@ from spread_scheduler.scheduling.admission import (
     DEFAULT_ANNOTATIONS,
     DEFAULT_SCHEDULER,
     may_take,
+    template_of,
     why_unsupported,
-    written_scheduler,
 )
 from spread_scheduler.scheduling.hinting import constraint_for
 
@@ -146,7 +146,7 @@ def _with_scheduler(
 ) -> Choice:
     names_us = pod.spec.scheduler_name == our_name
     owner_kinds = [owner.kind for owner in pod.metadata.owner_references]
-    written = written_scheduler(cluster, request.namespace, pod.metadata.controller)
+    written = template_of(cluster, request.namespace, pod.metadata.controller)
     is_free = may_take(pod.spec.scheduler_name, pod.metadata.labels, owner_kinds, written)
     if pod.spec.node_name or not (names_us or is_free):
         return _IGNORED
