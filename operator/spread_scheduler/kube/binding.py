@@ -10,8 +10,8 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from enum import Enum
 from typing import NamedTuple
 
-from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent, path
-from spread_scheduler.kube.pods import revoke_binds
+from spread_scheduler.kube.client import ApiError, Client, Guard, NoReply, NotSent
+from spread_scheduler.kube.pods import pod_path, revoke_binds
 from spread_scheduler.kube.retry import retry, transient
 from spread_scheduler.model.pod import Pod
 
@@ -44,12 +44,12 @@ async def bind(
     node: str,
     annotations: Mapping[str, str] | None,
     *,
-    guard: Callable[[], bool],
+    guard: Guard,
     wait_for_guard: Callable[[], Awaitable[None]],
     on_retry: Callable[[Exception], None],
 ) -> Outcome:
     """Nothing is sent while `guard` is false. `on_retry` is told of each failed try."""
-    target, body = _path(pod), _binding(pod, node, annotations)
+    target, body = pod_path(pod, "binding"), _binding(pod, node, annotations)
     may_yet_apply = False
 
     async def attempt() -> Outcome:
@@ -94,7 +94,9 @@ async def is_refused_for_its_node(
     async def is_denied(name: str) -> bool | None:
         try:
             body = _binding(pod, name, None)
-            await client.request("POST", _path(pod), body=body, params={"dryRun": "All"})
+            await client.request(
+                "POST", pod_path(pod, "binding"), body=body, params={"dryRun": "All"}
+            )
         except (ApiError, NoReply) as error:
             return True if isinstance(error, ApiError) and error.by_admission else None
         return False
@@ -103,10 +105,6 @@ async def is_refused_for_its_node(
         if (denied := await is_denied(other)) is not True:
             return denied is False and await is_denied(node) is True
     return False
-
-
-def _path(pod: Pod) -> str:
-    return path("v1", "pods", pod.namespace, pod.name, "binding")
 
 
 def _binding(pod: Pod, node: str, annotations: Mapping[str, str] | None) -> dict[str, object]:

@@ -24,7 +24,7 @@ from yarl import URL
 from spread_scheduler.kube.clock import now
 from spread_scheduler.kube.login import Credentials, Login, LoginError
 
-__all__ = ["ApiError", "Client", "LoginError", "NoReply", "NotSent", "connect", "path"]
+__all__ = ["ApiError", "Client", "Guard", "LoginError", "NoReply", "NotSent", "connect", "path"]
 
 # The API server gives up after 60 s. Hanging up sooner would cancel a request that is only waiting
 # for a webhook to fail open.
@@ -37,6 +37,8 @@ _DENIED = re.compile(
     r'admission webhook ".*" denied the request|failed calling webhook "'
     r"|ValidatingAdmissionPolicy '.*' .*denied request"
 )
+
+Guard = Callable[[], bool]  # whether a write may still be sent
 
 log = structlog.get_logger()
 
@@ -105,7 +107,7 @@ def path(
 class _Body(aiohttp.BytesPayload):
     """aiohttp holds the headers back until the body is written: this is the last moment."""
 
-    guard: Callable[[], bool] | None = None
+    guard: Guard | None = None
     withheld = False
     sent = False
 
@@ -150,7 +152,7 @@ class Client:
         body: object = None,
         content_type: str = "application/json",
         timeout: float | None = None,
-        guard: Callable[[], bool] | None = None,
+        guard: Guard | None = None,
         urgent: bool = False,
     ) -> bytes:
         """Returns the reply's body. `body` is bytes, or anything that msgspec can encode.
@@ -173,6 +175,14 @@ class Client:
             if payload is not None and payload.withheld:
                 raise NotSent from None
             raise self._no_reply(method, error, sent=payload is None or payload.sent) from error
+
+    async def patch(
+        self, path: str, body: object, guard: Guard | None = None, urgent: bool = False
+    ) -> bytes:
+        kind = "application/strategic-merge-patch+json"
+        return await self.request(
+            "PATCH", path, body=body, content_type=kind, guard=guard, urgent=urgent
+        )
 
     @asynccontextmanager
     async def stream(

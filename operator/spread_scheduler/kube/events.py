@@ -207,12 +207,7 @@ class Recorder:
 
     async def _patch(self, event: _Event, name: str, series: object) -> bool:
         try:
-            await self._client.request(
-                "PATCH",
-                _path(event.namespace, name),
-                body={"series": series},
-                content_type="application/merge-patch+json",
-            )
+            await self._client.patch(_path(event.namespace, name), {"series": series})
         except ApiError as error:
             if error.status != 404:  # The server keeps an Event for an hour.
                 raise

@@ -1,11 +1,11 @@
 """Reads a pod and its node as they are now, and writes the hold on the pod's eviction."""
 
-from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
-from spread_scheduler.kube.client import Client, path
+from spread_scheduler.kube.client import Client, Guard, path
 from spread_scheduler.kube.listing import list_all
+from spread_scheduler.kube.pods import pod_path
 from spread_scheduler.kube.timestamps import micro_time
 from spread_scheduler.model import api
 from spread_scheduler.model.hold import EVICTION_HELD
@@ -52,25 +52,18 @@ async def hold(client: Client, pod: Pod, message: str, now: datetime) -> None:
     await _write(client, pod, {"status": "True", "reason": "Draining", "message": message} | since)
 
 
-async def release(client: Client, pod: Pod, message: str, guard: Callable[[], bool]) -> None:
+async def release(client: Client, pod: Pod, message: str, guard: Guard) -> None:
     """The time stays that of the hold, which the API server's clock gave."""
     await _write(client, pod, {"status": "False", "reason": "Released", "message": message}, guard)
 
 
-async def remove_hold(client: Client, pod: Pod, guard: Callable[[], bool]) -> None:
+async def remove_hold(client: Client, pod: Pod, guard: Guard) -> None:
     await _write(client, pod, {"$patch": "delete"}, guard)
 
 
 async def _write(
-    client: Client, pod: Pod, fields: dict[str, Any], guard: Callable[[], bool] = lambda: True
+    client: Client, pod: Pod, fields: dict[str, Any], guard: Guard | None = None
 ) -> None:
-    await client.request(
-        "PATCH",
-        path("v1", "pods", pod.namespace, pod.name, "status"),
-        body={
-            "metadata": {"uid": pod.uid},
-            "status": {"conditions": [{"type": EVICTION_HELD} | fields]},
-        },
-        content_type="application/strategic-merge-patch+json",
-        guard=guard,
-    )
+    status = {"conditions": [{"type": EVICTION_HELD} | fields]}
+    body = {"metadata": {"uid": pod.uid}, "status": status}
+    await client.patch(pod_path(pod, "status"), body, guard)

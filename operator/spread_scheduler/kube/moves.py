@@ -1,12 +1,11 @@
 """The writes of a move: detaching a pod, evicting it, and putting it back."""
 
-from collections.abc import Callable
 from typing import Any
 
-from spread_scheduler.kube.client import Client, path
+from spread_scheduler.kube.client import Client, Guard
+from spread_scheduler.kube.pods import pod_path
 from spread_scheduler.model.pod import Pod
 
-Guard = Callable[[], bool]
 OWN_EVICTION = "spread-scheduler/move"  # the label by which our webhook lets an Eviction pass
 
 
@@ -18,16 +17,9 @@ async def evict(client: Client, pod: Pod, guard: Guard, dry_run: bool = False) -
         "metadata": {"name": pod.name, "namespace": pod.namespace, "labels": {OWN_EVICTION: ""}},
         "deleteOptions": {"preconditions": {"uid": pod.uid}},
     }
-    target = path("v1", "pods", pod.namespace, pod.name, "eviction")
     params = {"dryRun": "All"} if dry_run else None
-    await client.request("POST", target, params=params, body=body, guard=guard)
+    await client.request("POST", pod_path(pod, "eviction"), params=params, body=body, guard=guard)
 
 
 async def patch_pod(client: Client, pod: Pod, patch: dict[str, Any], guard: Guard) -> None:
-    await client.request(
-        "PATCH",
-        path("v1", "pods", pod.namespace, pod.name),
-        body=patch,
-        content_type="application/strategic-merge-patch+json",
-        guard=guard,
-    )
+    await client.patch(pod_path(pod), patch, guard)

@@ -1,24 +1,21 @@
-"""Writes to pods other than the bind: why one waits, revoking binds, deleting a victim."""
+"""Writes to pods other than the bind: why one waits, revoking binds, ranks, deleting a victim."""
 
 import asyncio
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import msgspec
 
-from spread_scheduler.kube.client import ApiError, Client, path
+from spread_scheduler.kube.client import ApiError, Client, Guard, path
 from spread_scheduler.kube.listing import names_of
 from spread_scheduler.kube.retry import persist
 from spread_scheduler.kube.timestamps import micro_time
 from spread_scheduler.model import api
-from spread_scheduler.model.pod import Pod, parse_pod
-
-_STRATEGIC = "application/strategic-merge-patch+json"
+from spread_scheduler.model.pod import Pod, parse_pod, rank_annotations
 
 
-def _path(pod: Pod, subresource: str = "") -> str:
+def pod_path(pod: Pod, subresource: str = "") -> str:
     return path("v1", "pods", pod.namespace, pod.name, subresource)
 
 
@@ -44,17 +41,15 @@ async def mark_unscheduled(
         "metadata": {"resourceVersion": pod.resource_version},
         "status": {"conditions": [condition], "nominatedNodeName": nominated_node or None},
     }
-    await client.request("PATCH", _path(pod, "status"), body=body, content_type=_STRATEGIC)
+    await client.patch(pod_path(pod, "status"), body)
 
 
-async def nominate(client: Client, pod: Pod, node_name: str, guard: Callable[[], bool]) -> None:
+async def nominate(client: Client, pod: Pod, node_name: str, guard: Guard) -> None:
     body = {"metadata": {"uid": pod.uid}, "status": {"nominatedNodeName": node_name}}
-    await client.request(
-        "PATCH", _path(pod, "status"), body=body, content_type=_STRATEGIC, guard=guard
-    )
+    await client.patch(pod_path(pod, "status"), body, guard)
 
 
-async def revoke_binds(client: Client, pod: Pod, message: str, guard: Callable[[], bool]) -> bool:
+async def revoke_binds(client: Client, pod: Pod, message: str, guard: Guard) -> bool:
     """Changes the pod, after which the API server refuses every bind that names this version.
 
     False if it had changed already, perhaps by such a bind. A pod that is marked as not scheduled
@@ -63,27 +58,40 @@ async def revoke_binds(client: Client, pod: Pod, message: str, guard: Callable[[
     condition = {"type": "PodScheduled"}
     if not pod.unscheduled:
         condition = _condition(pod, "PodScheduled", "False", "SchedulerError", message)
-    patch = partial(client.request, "PATCH", content_type=_STRATEGIC, guard=guard)
     while True:
-        body = {
-            "metadata": {"resourceVersion": pod.resource_version},
-            "status": {"conditions": [condition | {"lastProbeTime": micro_time(time.time())}]},
-        }
-        try:
-            reply = await patch(_path(pod, "status"), body=body)
-        except ApiError as error:
-            if not error.is_outdated:
-                raise
-            return False
-        if names_of(reply).resource_version != pod.resource_version:
-            return True
+        status = {"conditions": [condition | {"lastProbeTime": micro_time(time.time())}]}
+        version = await _patch_unchanged(client, pod, {}, status, guard)
+        if version != pod.resource_version:
+            return version is not None
         await asyncio.sleep(1)  # The time is stored in whole seconds, so the patch changed nothing.
+
+
+async def write_rank(client: Client, pod: Pod, rank: int, guard: Guard) -> bool:
+    """False if the pod has changed or gone since we saw it, when its cost may be another's.
+
+    A patch of the status may carry annotations, so this needs no permission to patch pods.
+    """
+    metadata = {"annotations": rank_annotations(rank)}
+    return await _patch_unchanged(client, pod, metadata, {}, guard) is not None
+
+
+async def _patch_unchanged(
+    client: Client, pod: Pod, metadata: dict[str, Any], status: dict[str, Any], guard: Guard
+) -> str | None:
+    """The pod's new version, or None if it had changed or gone."""
+    body = {"metadata": metadata | {"resourceVersion": pod.resource_version}, "status": status}
+    try:
+        return names_of(await client.patch(pod_path(pod, "status"), body, guard)).resource_version
+    except ApiError as error:
+        if not error.is_outdated:
+            raise
+        return None
 
 
 async def still_waits(client: Client, pod: Pod) -> bool:
     """Asks the API server itself, not the cache."""
     try:
-        reply = await persist(partial(client.request, "GET", _path(pod)))
+        reply = await persist(partial(client.request, "GET", pod_path(pod)))
     except ApiError as error:
         if error.is_missing:
             return False
@@ -92,20 +100,17 @@ async def still_waits(client: Client, pod: Pod) -> bool:
     return current.uid == pod.uid and current.schedulable
 
 
-async def delete_victim(
-    client: Client, victim: Pod, scheduler_name: str, guard: Callable[[], bool]
-) -> bool:
+async def delete_victim(client: Client, victim: Pod, scheduler_name: str, guard: Guard) -> bool:
     """False if the victim was already gone. A newer pod of its name is never touched."""
     message = f"{scheduler_name}: preempting to accommodate a higher priority pod"
     condition = _condition(victim, "DisruptionTarget", "True", "PreemptionByScheduler", message)
     mark = {"metadata": {"uid": victim.uid}, "status": {"conditions": [condition]}}
     options = {"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": {"uid": victim.uid}}
-    request = partial(client.request, guard=guard)
     try:
+        await persist(partial(client.patch, pod_path(victim, "status"), mark, guard))
         await persist(
-            partial(request, "PATCH", _path(victim, "status"), body=mark, content_type=_STRATEGIC)
+            partial(client.request, "DELETE", pod_path(victim), body=options, guard=guard)
         )
-        await persist(partial(request, "DELETE", _path(victim), body=options))
     except ApiError as error:
         replaced = error.status in (409, 422) and "uid" in error.message.lower()
         if error.is_missing or replaced:

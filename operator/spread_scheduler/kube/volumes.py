@@ -1,16 +1,15 @@
 """Tells the volume controller or the provisioner what a claim is to be bound to."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from spread_scheduler.kube.client import ApiError, Client, path
+from spread_scheduler.kube.client import ApiError, Client, Guard, path
 from spread_scheduler.kube.retry import persist
 from spread_scheduler.model.storage import SELECTED_NODE, VolumeChoice
 
 
 async def request_volume(
-    client: Client, choice: VolumeChoice, node_name: str, guard: Callable[[], bool]
+    client: Client, choice: VolumeChoice, node_name: str, guard: Guard
 ) -> None:
     """Writes only over the version that the choice rests on, so no volume is given out twice.
 
@@ -38,9 +37,8 @@ async def request_volume(
         }
     else:
         return
-    patch = partial(client.request, "PATCH", content_type="application/merge-patch+json")
     try:
-        await persist(partial(patch, target, body=body, guard=guard))
+        await persist(partial(client.patch, target, body, guard))
     except ApiError as error:
         if error.status != 409:
             raise

@@ -8,7 +8,7 @@ import structlog
 
 from spread_scheduler.kube.client import ApiError, Client, NoReply, NotSent
 from spread_scheduler.kube.dispatcher import Dispatcher, Write
-from spread_scheduler.kube.ranks import write_rank
+from spread_scheduler.kube.pods import write_rank
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.rank_repairs import Rerank
 from spread_scheduler.scheduling.scheduler import Scheduler

@@ -4,8 +4,7 @@ import msgspec
 import pytest
 
 from spread_scheduler.kube.client import ApiError
-from spread_scheduler.kube.pods import delete_victim, revoke_binds, still_waits
-from spread_scheduler.kube.ranks import write_rank
+from spread_scheduler.kube.pods import delete_victim, revoke_binds, still_waits, write_rank
 from spread_scheduler.model import api as wire
 from spread_scheduler.model.pod import parse_pod
 from spread_scheduler.sandbox.manifests import pod

@@ -101,13 +101,8 @@ class SelfSigned(Certificate):
         ]
         if changes:
             version = {"resourceVersion": configuration.metadata.resource_version}
-            await self._client.request(
-                "PATCH",
-                self._path,
-                body={"metadata": version, "webhooks": changes},
-                content_type="application/strategic-merge-patch+json",
-                urgent=True,
-            )
+            body = {"metadata": version, "webhooks": changes}
+            await self._client.patch(self._path, body, urgent=True)
         if pair is not self._served:
             await asyncio.sleep(SPREAD_SECONDS if self._served else 0)
             with pair.as_file() as file:
