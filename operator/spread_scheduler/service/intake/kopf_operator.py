@@ -7,7 +7,6 @@ lease waiting while it works through a backlog. It only reads.
 
 import asyncio
 import logging
-import threading
 from collections import deque
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
@@ -17,12 +16,12 @@ from typing import Any, TypeVar
 import aiohttp
 import kopf
 import structlog
-import uvloop
 
 from spread_scheduler.kube.client import Client
 from spread_scheduler.kube.login import Credentials
 from spread_scheduler.kube.retry import retry
 from spread_scheduler.kube.watch import GRACE_SECONDS, STREAM_SECONDS
+from spread_scheduler.service.event_loop import on_a_thread
 
 T = TypeVar("T")
 
@@ -40,22 +39,15 @@ async def run_operator(
     logging.getLogger("kopf.objects").setLevel(logging.WARNING)
     logging.getLogger("kopf._core.reactor.running").setLevel(logging.ERROR)
     operator = _KopfOperator(client, scheduler_name, on_pending)
-    threading.Thread(target=operator.run_in_thread, name="kopf", daemon=True).start()
-    ended = asyncio.wrap_future(operator.ended)
-    try:
-        await asyncio.shield(ended)
-    finally:
-        operator.stop()
-        await asyncio.wait([ended], timeout=STOP_SECONDS)
+    await on_a_thread("kopf", operator.run, STOP_SECONDS)
 
 
 class _KopfOperator:
-    """The constructor, `stop` and `_deliver` run on the scheduler's thread, the rest on kopf's."""
+    """The constructor and `_deliver` run on the scheduler's thread, the rest on kopf's."""
 
     def __init__(
         self, client: Client, scheduler_name: str, on_pending: Callable[[str, int], None]
     ) -> None:
-        self.ended: Future[None] = Future()
         self._stopped: Future[None] = Future()
         self._client = client
         self._scheduler_name = scheduler_name
@@ -66,25 +58,16 @@ class _KopfOperator:
         self._session: aiohttp.ClientSession | None = None
         self._last_used: Credentials | None = None
 
-    def stop(self) -> None:
-        self._stopped.set_result(None)
+    async def run(self, stop: Future[None]) -> None:
+        self._stopped = stop
 
-    def run_in_thread(self) -> None:
-        try:
-            uvloop.run(self._run_until_stopped())
-        except Exception as error:
-            self.ended.set_exception(error)
-        else:
-            self.ended.set_result(None)
-
-    async def _run_until_stopped(self) -> None:
         def restart(error: BaseException) -> bool:
             log.warning("operator restarted", error=str(error) or repr(error))
             return True
 
         # kopf spares the tasks that are older than it is, as these two are.
         running = asyncio.create_task(retry(self._run_kopf, when=restart))
-        await asyncio.wrap_future(self._stopped)
+        await asyncio.wrap_future(stop)
         # Stopped in the middle of a stream, kopf leaves generators that complain as they close.
         asyncio.get_running_loop().set_exception_handler(lambda loop, context: None)
         running.cancel()

@@ -9,19 +9,18 @@ they neither fill the memory nor hold up the ordinary ones.
 """
 
 import asyncio
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import get_args
 
-import uvloop
 from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter
 
 from spread_scheduler.kube.client import Client
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.certificates import Certificate, CertificateFiles, TlsOptions
+from spread_scheduler.service.event_loop import on_a_thread
 from spread_scheduler.service.gatekeeper import Gatekeeper
 from spread_scheduler.service.http_server import HttpServer, Limits
 from spread_scheduler.service.pace import Pace
@@ -137,22 +136,7 @@ class Webhook:
 
     async def serve(self) -> None:
         """Raises CannotListen."""
-        stop: Future[None] = Future()
-        ended: Future[None] = Future()
-
-        def run() -> None:
-            try:
-                ended.set_result(uvloop.run(self._serve(stop)))
-            except Exception as error:
-                ended.set_exception(error)
-
-        threading.Thread(target=run, name="webhook", daemon=True).start()
-        try:
-            await asyncio.shield(asyncio.wrap_future(ended))
-        finally:
-            if not ended.done():
-                stop.set_result(None)
-                await asyncio.wait([asyncio.wrap_future(ended)], timeout=2)
+        await on_a_thread("webhook", self._serve, stop_seconds=2)
 
     async def _serve(self, stop: Future[None]) -> None:
         reviews = Reviews()
