@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from spread_scheduler.cli import files
-from spread_scheduler.cli.bars import Bars, colour_of
+from spread_scheduler.cli.bars import Bars
 from spread_scheduler.cli.gates import Gates
 from spread_scheduler.cli.levels import (
     chosen_key,
@@ -280,18 +280,22 @@ def _tables(outcome: Outcome, key: str) -> Iterator[list[Line]]:
             title: Line = [name.namespace, Span(short_name(name), "bold")]
             for when, spread in zip(("before", "after"), pair, strict=True):
                 counts, skew = (spread.counts, spread.skew) if spread else ({}, 0)
-                colour = "dim" if when == "before" else colour_of(skew)
+                colour = "dim" if when == "before" else _colour(spread)
                 figures: Line = [str(sum(counts.values())), Span(str(skew), colour)]
                 rows.append([*title, when, *bars.cells(counts, most, colour), *figures])
                 title = ["", ""]
         yield table(rows)
 
 
+def _colour(spread: LevelSpread | None) -> str:
+    return "red" if spread and not spread.is_even else "green"
+
+
 def _shares_lines(outcome: Outcome) -> Iterator[Line]:
     for name, both in outcome.workloads.items():
         for spread in _shares(both.after):
             words = f"{name.namespace}/{short_name(name)}, after: {shares_words(spread)}"
-            yield from wrapped(words, colour_of(spread.skew), indent="")
+            yield from wrapped(words, _colour(spread), indent="")
 
 
 def _grouped(title: Span, pods: Iterable[tuple[str, Pod]], inline: bool = False) -> Iterator[Line]:

@@ -56,9 +56,6 @@ class FilterResult:
             nodes_by_reason[reason] = nodes_by_reason.get(reason, False) | (nodes & among)
         return +Counter({r: int(np.count_nonzero(nodes)) for r, nodes in nodes_by_reason.items()})
 
-    def reasons_at(self, row: int) -> list[str]:
-        return list(dict.fromkeys(r.reason for _, r in self.failed_predicates if r.nodes[row]))
-
     @cached_property
     def resolvable(self) -> Mask:
         """The refused nodes where removing pods might help."""
