@@ -124,7 +124,8 @@ def test_a_leader_that_may_not_bind_takes_no_pod(plane, api, replica, authority)
     port = replica(kubeconfig=plane.user_kubeconfig("tester")).port
     review = json.dumps({"request": {"uid": "1", "object": ordinary()}})
     eventually(lambda: b"no permission to bind" in post(port, authority, review)[1])
-    assert b"patch" not in post(port, authority, review)[1]
+    patch = json.loads(post(port, authority, review)[1])["response"]["patch"]
+    assert [each["path"] for each in json.loads(b64decode(patch))] == ["/metadata/annotations"]
 
 
 def test_warnings_refusals_and_a_renewed_certificate(
