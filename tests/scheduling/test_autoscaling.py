@@ -7,6 +7,7 @@ import pytest
 from spread_scheduler.cache.offers import REMEMBERED_SECONDS
 from spread_scheduler.model.hints import ADDED_CONSTRAINT
 from spread_scheduler.model.pod import SHARES
+from spread_scheduler.scheduling.actions import Bind
 from tests import objects as o
 from tests.objects import ZONE, node, pod, pods
 from tests.scheduling.driver import Driver
@@ -106,6 +107,12 @@ def test_each_node_that_boots_takes_its_share_at_once(coming, size, first, last)
         driver.apply(node(f"{zone}1", zone))
         driver.binds(1)
     assert per_zone(driver) == Counter(a=first, b=size - first - last, c=last)
+
+
+def test_only_a_pod_beyond_its_zones_share_is_warned_of():
+    driver = Driver(node("a1", "a"), claim("b"), waiting(4), autoscaling={"waitSeconds": 10})
+    binds = [each for each in driver.run(11) if isinstance(each, Bind)]
+    assert [bool(each.placement.warnings) for each in binds] == [False, False, True, True]
 
 
 def test_a_zone_that_sells_no_node_is_not_waited_for():

@@ -15,12 +15,8 @@ from spread_scheduler.spread.levels import Level
 
 def awaited_node(state: CycleState, fits: Mask, row: int) -> str:
     """Where a node is on its way that the pod should wait for, in words; or else nothing."""
-    pod, group = state.pod, state.spread_group
-    was_unschedulable = pod.unscheduled is not None and pod.unscheduled.reason == "Unschedulable"
-    if not (was_unschedulable and state.settings.autoscaling.wait_seconds and group.members):
-        return ""
-    levels = [level for level in group.strict_levels if level.is_zone or level.shares]
-    if group.within_values and (ahead := unevenness_ahead(state, fits)) is not None:
+    group, levels = state.spread_group, _levels_to_wait_on(state)
+    if levels and group.within_values and (ahead := unevenness_ahead(state, fits)) is not None:
         # Which zone suits which value shows only when there is room for them all.
         _, by_value, by_zone = group.within_values
         is_settled = not ahead[by_zone.domains[row]]
@@ -29,6 +25,21 @@ def awaited_node(state: CycleState, fits: Mask, row: int) -> str:
         coming = np.flatnonzero(_on_their_way(state, by_value)).tolist()
         return _named(by_value, coming) if coming else ""
     return next(filter(None, (_awaited(state, level, fits, row) for level in levels)), "")
+
+
+def will_catch_up(state: CycleState, level: Level, fits: Mask, row: int) -> Mask:
+    """By domain, those that lag only until their node has come, for which siblings are waiting."""
+    if level in _levels_to_wait_on(state) and not _awaited(state, level, fits, row):
+        return _on_their_way(state, level) & ~level.holding(fits)
+    return np.zeros(level.size, np.bool_)
+
+
+def _levels_to_wait_on(state: CycleState) -> list[Level]:
+    pod, group = state.pod, state.spread_group
+    was_unschedulable = pod.unscheduled is not None and pod.unscheduled.reason == "Unschedulable"
+    if not (was_unschedulable and state.settings.autoscaling.wait_seconds and group.members):
+        return []
+    return [level for level in group.strict_levels if level.is_zone or level.shares]
 
 
 def _awaited(state: CycleState, level: Level, fits: Mask, row: int) -> str:

@@ -15,6 +15,7 @@ from spread_scheduler.priorities.preferences import PREFERENCES
 from spread_scheduler.scheduling.filtering import FilterResult, listed
 from spread_scheduler.scheduling.scoring import Narrowing
 from spread_scheduler.scheduling.supply import advice_on_autoscalers
+from spread_scheduler.scheduling.waiting import will_catch_up
 from spread_scheduler.spread.levels import Level
 
 ANTI_AFFINITY_RELAXED = "AntiAffinityRelaxed"
@@ -87,7 +88,8 @@ def _uneven(
         return reasons and f" that fits: {reasons}"
 
     parts, with_a_node = [], level.holding(filtered.fits)
-    no_room = short & ~with_a_node
+    if (no_room := short & ~with_a_node).any():
+        no_room &= ~will_catch_up(state, level, filtered.fits, row)
     if level in group.strict_levels:
         parts += [f"{has(domain)} and no node{why(domain)}" for domain in some(no_room)]
     if (expected := state.expected_pods(filtered.fits)) is not None:
