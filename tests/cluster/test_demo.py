@@ -56,6 +56,10 @@ def wait_until_it_prints(process, text):
 
 def assert_it_drew_every_step(output):
     theirs, ours = zip(*((int(a), int(b)) for a, b in BARS.findall(output)), strict=True)
+    assert ours[:6] == (4, 4, 4, 2, 2, 2)
+    assert (sum(theirs[:3]), sum(theirs[3:6])) == (12, 6)
+    assert 0 in theirs[3:6]
+    theirs, ours = theirs[6:], ours[6:]
     assert ours == (10,) * 9 + (4, 4, 4) + (6, 6) + (4, 4, 4)
     assert [sum(theirs[step : step + 3]) for step in range(0, 12, 3)] == [30, 30, 30, 12]
     assert (sum(theirs[12:14]), theirs[14:]) == (12, (*theirs[12:14], 0))

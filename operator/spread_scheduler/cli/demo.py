@@ -21,10 +21,11 @@ _INTERRUPTED = 128 + signal.SIGINT
 def demo(keep: bool, report: Path | None) -> None:
     """Compare rollouts with kube-scheduler's, on a local control plane.
 
-    Starts a real etcd, API server and controllers on loopback. Under each scheduler it rolls a
-    Deployment out twice, scales it down, loses a zone and gets it back, and draws the replicas in
-    each zone. Then it drains a zone with kubectl. It touches neither your kubeconfig nor your
-    cluster. The first run downloads Kubernetes.
+    Starts a real etcd, API server and controllers on loopback. Under each scheduler it scales a
+    Deployment while a stand-in for Karpenter buys the nodes. On fixed nodes it then rolls one out
+    twice, scales it down, loses a zone and gets it back, and draws the replicas in each zone. Then
+    it drains a zone with kubectl. It touches neither your kubeconfig nor your cluster. The first
+    run downloads Kubernetes.
 
     \b
     Examples:
@@ -49,10 +50,10 @@ def demo(keep: bool, report: Path | None) -> None:
 
 def _show(keep: bool, report: Path | None) -> None:
     from spread_scheduler.cli.demo_view import DemoView
-    from spread_scheduler.sandbox import binaries, comparison, drains, shares
+    from spread_scheduler.sandbox import autoscaled, binaries, comparison, shares
     from spread_scheduler.sandbox.control_plane import ControlPlane
     from spread_scheduler.sandbox.kubelet import Kubelet
-    from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
+    from spread_scheduler.sandbox.webhook import await_webhook, registered_webhook
 
     view = DemoView()
     kubectl = binaries.binary("kubectl")
@@ -60,14 +61,20 @@ def _show(keep: bool, report: Path | None) -> None:
         with view.progress(f"Starting Kubernetes {binaries.KUBERNETES_VERSION} on loopback"):
             plane = running.enter_context(ControlPlane())
             running.enter_context(Kubelet(plane.api))
-            comparison.create_cluster(plane.api)
-        with view.progress("Starting both schedulers"):
-            plane.start_kube_scheduler()
-            port = running.enter_context(reserved_port())
-            plane.api.create(drains.eviction_webhook(port))
-            flags = "--no-leader-elect", f"--webhook-address={LOOPBACK}:{port}"
-            plane.start_scheduler(comparison.SETTINGS, flags).wait_for("leading")
+        with autoscaled.autoscaling(plane.api) as autoscaler:
+            with view.progress("Starting both schedulers"):
+                plane.start_kube_scheduler()
+                webhook = running.enter_context(registered_webhook(plane.api, drains=True))
+                flags = "--no-leader-elect", webhook
+                plane.start_scheduler(comparison.SETTINGS, flags).wait_for("leading")
+                await_webhook(plane.api)
+            rests = []
+            for scheduler, name in comparison.SCHEDULER_NAMES.items():
+                with view.progress(f"Buying nodes for the pods of {scheduler}"):
+                    rests.append(autoscaled.play(plane.api, autoscaler, name))
+        view.autoscaled(rests)
 
+        comparison.create_cluster(plane.api)
         view.introduction()
         results = []
         for step in comparison.STEPS:

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from spread_scheduler.cli.bars import colour_of
 from spread_scheduler.model.pod import SHARES
-from spread_scheduler.sandbox import comparison, shares
+from spread_scheduler.sandbox import autoscaled, comparison, shares
 from spread_scheduler.sandbox.comparison import PerScheduler
 from spread_scheduler.sandbox.rollouts import skew
 
@@ -38,9 +38,24 @@ class DemoView:
         with self._err.status(f"{doing} ...", spinner="line"):
             yield
 
+    def autoscaled(self, rests: list[list[autoscaled.Rest]]) -> None:
+        """For each scheduler, each step's result."""
+        self._heading("Replicas in each zone, under a node autoscaler")
+        self._out.print(
+            "The same Deployment under each scheduler, each from an empty cluster. A stand-in\n"
+            f"for Karpenter buys and removes nodes of {autoscaled.NODE_CPUS} CPUs, which hold 4 "
+            "replicas each.\n",
+            style="dim",
+        )
+        self._row("", [Text(name, "bold") for name in comparison.SCHEDULER_NAMES])
+        for title, *each in zip(autoscaled.SIZES, *rests, strict=True):
+            cells = [self._bars(r.per_zone) + Text(f", on {r.cpus} CPUs", "dim") for r in each]
+            self._row(title, cells)
+            self._out.print()
+
     def introduction(self) -> None:
         sizes = ", ".join(f"{zone}: {size}" for zone, size in comparison.NODES_PER_ZONE.items())
-        self._heading("Replicas in each zone")
+        self._heading("Replicas in each zone, on fixed nodes")
         self._out.print(
             f"The same Deployment under each scheduler, on the same nodes ({sizes}).\n"
             "It has no affinity or spread constraint. Both schedulers have their defaults,\n"
