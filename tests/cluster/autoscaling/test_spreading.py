@@ -101,6 +101,8 @@ def test_twelve_become_six(api, start, autoscaler):
 @either
 def test_a_rollout(api, start, autoscaler):
     cluster = with_twelve(api, start(autoscaler))
+    if autoscaler == CLUSTER_AUTOSCALER:  # Karpenter meets a budget when it replaces nodes
+        api.create(o.disruption_budget("web", {"app": "web"}, maxUnavailable=1))
     with cluster.counting_ready() as ready:
         roll_out(api, "web", 2)
         assert at_rest(cluster) == ([4, 4, 4], 6)
@@ -212,15 +214,20 @@ def preferring(key, value):
 
 
 @long
-def test_a_preference_for_spot_gives_even_zones_on_spot(api, start):
-    cluster = start(KARPENTER, offerings=offerings([2], capacity_types=[ON_DEMAND, SPOT]))
+@either
+def test_a_preference_for_spot_gives_even_zones(api, start, autoscaler):
+    """cluster-autoscaler reads no preference, so it may buy either kind."""
+    cluster = start(autoscaler, offerings=offerings([2], capacity_types=[ON_DEMAND, SPOT]))
     api.create(web(6, affinity=preferring(CAPACITY_TYPE, SPOT)))
     assert at_rest(cluster) == ([2, 2, 2], 6)
-    assert cluster.per_capacity_type() == {SPOT: 6}
+    assert autoscaler != KARPENTER or cluster.per_capacity_type() == {SPOT: 6}
 
 
 @long
-def test_a_preference_for_one_zone_is_not_outvoted(api, start):
-    cluster = start(KARPENTER)
+@either
+def test_a_preference_for_one_zone_is_not_outvoted(api, start, autoscaler):
+    cluster = start(autoscaler)
     api.create(web(6, affinity=preferring(ZONE, "b")))
-    assert at_rest(cluster) == ([0, 6, 0], 4)
+    counts, cpus = at_rest(cluster)
+    assert (sum(counts), cpus) == (6, 4)
+    assert autoscaler != KARPENTER or counts == [0, 6, 0]
