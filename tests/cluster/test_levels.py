@@ -108,7 +108,7 @@ def await_order(api, nodes, size):
         for chosen in combinations(tied, size - len(certain)):
             assert max(skews(nodes, hosts([*certain, *chosen]), THREE_LEVELS)) <= 1
 
-    eventually_passes(is_repaired, timeout=20)
+    eventually_passes(is_repaired)
 
 
 def test_pods_that_the_first_release_ranked_are_repaired_and_scale_down_evenly(api, scheduler):

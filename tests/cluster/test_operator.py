@@ -21,6 +21,7 @@ from tests.cluster.observe import (
     refused,
 )
 from tests.cluster.proxy import WATCH
+from tests.cluster.test_leader import starting_with
 from tests.objects import (
     anti_affinity,
     container,
@@ -209,15 +210,16 @@ OBSTACLES = {
 
 
 @pytest.mark.parametrize(("cluster", "needs", "change"), OBSTACLES.values(), ids=OBSTACLES)
-def test_a_refused_pod_is_bound_after(api, scheduler, cluster, needs, change):
+def test_a_refused_pod_is_bound_after(api, scheduler, cluster, needs, change, tmp_path):
     api.create(cluster, pod("p", WEB, **needs))
-    scheduler()
+    # The periodic retry would hide a missed change.
+    no_retry = "from spread_scheduler.scheduling import queue\nqueue.RETRY_ANYWAY = 3600"
+    scheduler(env=starting_with(no_retry, tmp_path))
     assert refused(api, "p")["reason"] == "Unschedulable"
 
     change(api)
 
-    # Well short of the periodic retry, which would hide a missed change.
-    eventually(lambda: node_of(api, "p") == "n", timeout=20)
+    eventually(lambda: node_of(api, "p") == "n")
 
 
 def test_a_thousand_unfit_pods_neither_hold_up_one_that_fits_nor_starve(api, proxy, scheduler):

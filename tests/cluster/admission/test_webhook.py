@@ -68,24 +68,24 @@ def post(port, authority, body, headers=None):
         opened.close()
 
 
-def test_pods_are_ours_only_while_a_leader_can_schedule(api, replica, authority):
+def test_pods_are_ours_only_while_a_leader_can_schedule(api, replica, authority, proxy):
     api.create(node("a1"))
     leader = replica(leader_elect=True)
-    standby = replica(leader_elect=True, until="ready")
+    no_take_over = proxy.answer(500, "PUT .*/leases/", times=None)
+    standby = replica(leader_elect=True, until="ready", kubeconfig=proxy.kubeconfig())
     register(api, authority, leader=leader.port, standby=standby.port)
     soon_gives(api, OURS, "leader", "standby")
 
     leader.pause()
     assert scheduler_given(api, ordinary("leader")) == DEFAULT
     soon_gives(api, DEFAULT, "standby")
-    assert not standby.logged("leading")
     leader.resume()
     soon_gives(api, OURS, "leader", "standby")
 
     leader.kill()
     assert scheduler_given(api, ordinary("leader")) == DEFAULT
     soon_gives(api, DEFAULT, "standby")
-    assert not standby.logged("leading")
+    no_take_over.end()
     standby.wait_for("leading")
     soon_gives(api, OURS, "standby")
     api.create(ordinary("standby"))

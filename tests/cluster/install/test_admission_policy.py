@@ -44,7 +44,7 @@ def test_the_policy_hands_over_only_the_pods_that_it_should(plane, api, beta_cha
     eventually(lambda: scheduler_given(api, ordinary()) == OURS)
 
     api.create(manifest("DeviceClass", "plain", spec={}), GPUS)
-    eventually_passes(lambda: assert_takes_only_the_pods_that_it_should(api), timeout=20)
+    eventually_passes(lambda: assert_takes_only_the_pods_that_it_should(api))
 
     batch = Release(plane, "batch", namespace="shop", chart=beta_chart)
     batch.install(admissionPolicy=ON, config={"schedulerName": "batch"})
