@@ -11,10 +11,6 @@ _MOST_COLUMNS = 9
 _MOST_FIGURES = 8
 
 
-def colour_of(skew: int) -> str:
-    return "green" if skew <= 1 else "red"
-
-
 def domain_headings(domains: list[str]) -> list[str]:
     """Zones go without their regions, if that still tells them apart."""
     short = [domain.rpartition("/")[2] for domain in domains]

@@ -11,7 +11,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from spread_scheduler.cli.bars import colour_of
 from spread_scheduler.model.pod import SHARES
 from spread_scheduler.sandbox import autoscaled, comparison, shares
 from spread_scheduler.sandbox.comparison import PerScheduler
@@ -109,7 +108,7 @@ class DemoView:
         self._heading("Widest gap between two zones")
         for scheduler in comparison.SCHEDULER_NAMES:
             widest = max(skew(result[scheduler]) for result in results)
-            self._out.print(Text.assemble(f"{scheduler:<18}", (str(widest), colour_of(widest))))
+            self._out.print(Text.assemble(f"{scheduler:<18}", (str(widest), _colour_of(widest))))
 
     def shares_introduction(self) -> None:
         self._heading("At least 2 on demand, and three quarters on spot")
@@ -161,10 +160,15 @@ class DemoView:
             Text.assemble(
                 (f"{zone} ", "dim"),
                 f"{count:>2} ",
-                (self._block * min(count, _LONGEST_BAR), colour_of(gap)),
+                (self._block * min(count, _LONGEST_BAR), _colour_of(gap)),
             )
             for zone, count in counts.items()
         ]
         lines += [Text(f"{z} lost", "dim") for z in comparison.NODES_PER_ZONE if z not in counts]
-        lines.append(Text("even" if gap <= 1 else f"{gap} apart", colour_of(gap)))
+        lines.append(Text("even" if gap <= 1 else f"{gap} apart", _colour_of(gap)))
         return Text("\n").join(lines)
+
+
+def _colour_of(gap: int) -> str:
+    """The demo judges both schedulers from outside, by what the API server shows."""
+    return "green" if gap <= 1 else "red"
