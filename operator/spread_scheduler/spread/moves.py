@@ -89,7 +89,7 @@ def _disorder_if_moved(pod: Pod, workload: Workload, spread: LevelSpread) -> int
     return total
 
 
-def mended_level(workload: Workload, source: int, target: int) -> LevelSpread | None:
+def level_evened_out(workload: Workload, source: int, target: int) -> LevelSpread | None:
     """The level that moving a pod between these nodes would make more even, if it is worth it."""
     for spread in workload.spreads_in_order:
         gain = _gain(spread, source, target)

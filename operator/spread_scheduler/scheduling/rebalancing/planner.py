@@ -33,7 +33,7 @@ from spread_scheduler.spread.movability import (
 from spread_scheduler.spread.moves import (
     counts_at,
     kind_of_source,
-    mended_level,
+    level_evened_out,
     same_place,
     surplus,
 )
@@ -48,7 +48,7 @@ class Move(NamedTuple):
     pod: Pod
     target: str  # the node; empty if there is none yet
     method: Method
-    level: str  # the key of the level that it mends
+    level: str  # the key of the level that it evens out
     summary: str  # such as "from zone a (6 replicas) to zone c (0)"
     awaits: str = ""  # without a target: the level's domain in which an autoscaler is to add one
 
@@ -173,22 +173,22 @@ def _move(
         among, best = staying, algorithm.decide(replacement_for(pod), staying)
         target = _target(best, cluster)
         # Without the old pod two domains may tie, and the algorithm takes either.
-        while target is not None and not mended_level(workload, source, target):
+        while target is not None and not level_evened_out(workload, source, target):
             inside = same_place(workload, source, target)
             if inside is None:
                 break
             among = among & inside
             target = _target(algorithm.decide(replacement_for(pod), among), cluster)
-        mended = None if target is None else mended_level(workload, source, target)
-        if target is None or mended is None:
+        evened = None if target is None else level_evened_out(workload, source, target)
+        if target is None or evened is None:
             return _why_not(best, workload, staying)
         if steady is not None and not steady[target]:
             # A node that is as good on every level will do. Otherwise the new one is worth a wait.
             other = _target(algorithm.decide(replacement_for(pod), among & steady), cluster)
             if other is None or counts_at(workload, other) != counts_at(workload, target):
                 return Obstacle("unsettled", f"The node {nodes.name(target)} is not yet steady.")
-            target, mended = other, mended_level(workload, source, other)
-            if mended is None:
+            target, evened = other, level_evened_out(workload, source, other)
+            if evened is None:
                 return Obstacle("unsettled", "No steady node would make it more even.")
         if _costs_a_wish(pod, source, target, algorithm):
             return Obstacle(
@@ -196,8 +196,8 @@ def _move(
                 f"A replacement would go to {nodes.name(target)}, which suits the pod's own wishes "
                 f"less than {pod.node_name} does.",
             )
-    summary = _summary(mended, mended.level.domains.item(source), mended.level.domains.item(target))
-    return Move(pod, nodes.name(target), method, mended.key, summary)
+    summary = _summary(evened, evened.level.domains.item(source), evened.level.domains.item(target))
+    return Move(pod, nodes.name(target), method, evened.key, summary)
 
 
 def _costs_a_wish(pod: Pod, source: int, target: int, algorithm: Algorithm) -> bool:
@@ -275,7 +275,7 @@ def is_better_placed(
         return False
     before = [p for p in (*pods, old) if p.uid != new.uid and p.node_name in nodes.by_name]
     rows = nodes.row_of[old.node_name], nodes.row_of[new.node_name]
-    return mended_level(Workload(before, cluster, settings), *rows) is not None
+    return level_evened_out(Workload(before, cluster, settings), *rows) is not None
 
 
 def plan_moves(workload: Workload, algorithm: Algorithm) -> Plan:
