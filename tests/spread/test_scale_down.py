@@ -7,9 +7,10 @@ import pytest
 
 from spread_scheduler.scheduling.rank_repairs import CostsTakenOver
 from spread_scheduler.spread.numbering import Numbering
+from spread_scheduler.spread.workloads import owner_of
 from tests import objects as o
 from tests.objects import ZONE, node, zones
-from tests.spread.life import COST, ReplicaSetLife
+from tests.spread.life import COST, RANK, Life, ReplicaSetLife
 from tests.spread.test_cases import AVOIDS_ITS_HOST, counts, grown
 from tests.spread.test_wishes import REBOOT, prefers
 from tests.spread.wishful import random_case
@@ -185,3 +186,43 @@ def test_an_order_gets_rising_ranks_within_the_numbers_that_are_left(seed):
     assert numbering.lowest <= new[0] <= new[-1] <= numbering.highest
     assert len(set(new)) == min(len(ranks), numbering.highest - numbering.lowest + 1)
     assert numbering.renumber(new) == new
+
+
+def test_one_rollout_does_not_keep_reordering_all_that_share_its_constraint():
+    life, team = Life(NINE_NODES), {"team": "shop"}
+    spec = {"topologySpreadConstraints": [o.spread(team, when="ScheduleAnyway")]}
+
+    def add(owner, number):
+        life.put(o.pod(f"{owner}-{number}", team, owner=o.replica_set(owner), **spec))
+        life.run(2)
+
+    for owner in range(10):
+        for number in range(5):
+            add(f"app{owner}", number)
+    life.run(600)
+    life.writes = 0
+    for number in range(5):
+        add("next", number)
+        life.delete(f"app0-{number}")
+        life.run(2)
+    life.run(600)
+
+    assert life.writes < len(life.pods)
+    repairs, placed = life.driver.scheduler.reconciler.rank_repairs, life.driver.cluster.placed
+    assert not any(repairs.needed(owner_of(each)) for each in placed.values())
+
+
+@pytest.mark.parametrize(("per_zone", "writes"), [(1, 0), (4, 12)])
+def test_ranks_that_count_from_0_make_way_for_the_costs_that_people_type(per_zone, writes):
+    life = ReplicaSetLife(NINE_NODES)
+    for rank in range(per_zone):
+        for zone in "abc":
+            stored = {RANK: str(rank), COST: str(-rank)}
+            life.put(life.new_pod(on=f"{zone}{rank % 3 + 1}", annotations=stored))
+    life.run()
+    assert life.writes == writes
+    chosen = list(life.pods)[len(life.pods) // 3]
+    give_cost(life, chosen, -1)
+    life.run(0)
+    life.scale(len(life.pods) - 1)
+    assert chosen not in life.pods

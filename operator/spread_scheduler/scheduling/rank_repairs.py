@@ -21,6 +21,9 @@ QUIET_SECONDS = 0.2
 # Pods that we bind bring their ranks, so while they keep coming the check can wait.
 LONGEST_WAIT = 2.0
 LONGEST_BACKOFF = 600.0
+# Each step of one rollout can upset the order of every ReplicaSet whose wishes count its pods. So
+# after a repair for other workloads' sake, the next one waits this long.
+PAUSE_FOR_OTHERS = 60.0
 _SHARE_OF_TIME = 0.1  # for the checks of one ReplicaSet
 _APART_AT_START = 0.002  # so that a check that is urgent does not wait behind all the others
 
@@ -45,6 +48,8 @@ class _ReplicaSet:
     deadline: float = math.inf  # of the check that is due
     not_before: float = 0.0
     in_flight: bool = False
+    others_changed: bool = False  # since the last check
+    others_wait_until: float = 0.0
     last_writes: frozenset[tuple[str, int]] = frozenset()
     repeated: int = 0  # repairs in a row that had to repeat a write
     taken_over: bool = False
@@ -91,9 +96,18 @@ class RankRepairs:
             self._forget_if_gone(owner_of(before))
         if _place_for_others(before) == _place_for_others(after):
             return
-        for label_set in {pod.label_set for pod in (before, after) if pod}:
-            for owner in self._minding_others.near(label_set):
-                self._check(owner, LONGEST_WAIT)
+        for pod in {pod.label_set: pod for pod in (before, after) if pod}.values():
+            for owner in self._minding_others.near(pod.label_set):
+                if owner != owner_of(pod):
+                    self._on_other_workload(owner)
+
+    def _on_other_workload(self, owner: Owner) -> None:
+        known = self._replica_sets[owner]
+        known.others_changed = True
+        if self._clock() >= known.others_wait_until:
+            self._check(owner, LONGEST_WAIT)
+        elif owner not in self._timers:
+            self._timers.set(owner, max(known.others_wait_until, known.not_before))
 
     def on_node(self, name: str) -> None:
         """Its labels or taints have changed."""
@@ -143,6 +157,9 @@ class RankRepairs:
         if any(pod.uid in self._cluster.pending for pod, _ in ranks):  # its bind carries a rank
             self._check(owner, QUIET_SECONDS)
             return None
+        if ranks and known.others_changed and started >= known.others_wait_until:
+            known.others_wait_until = started + PAUSE_FOR_OTHERS
+        known.others_changed = False
         writes = frozenset((pod.uid, rank) for pod, rank in ranks)
         known.repeated = known.repeated + 1 if writes & known.last_writes else 0
         known.last_writes, known.in_flight = writes, bool(ranks)

@@ -48,7 +48,10 @@ def repaired_ranks(wishes: Wishes, preference: Numbers) -> list[tuple[Pod, int]]
     members = _members(pods, group) if order.goes_by_levels else []
     if order.goes_by_levels and _are_right(members, numbering):
         return []
-    if order.by_domain:
+    stored = any(member.rank in range(FIRST_RANK) for member in members)
+    if stored and order.by_domain and _are_right(raised := _raised(members), numbering):
+        ranks = {member.uid: member.rank or 0 for member in raised}
+    elif order.by_domain:
         ranks = _by_domain(members)
     elif len(pods) * len({pod.node_name for pod in pods}) <= LARGEST_REPLAY:
         leaving = [pod for pod in placed if pod.has_foreign_cost and pod.deletion_cost < 0]
@@ -81,12 +84,20 @@ def _members(pods: list[Pod], group: SpreadGroup) -> list[_Member]:
 
 
 def _are_right(members: list[_Member], numbering: Numbering) -> bool:
-    allowed = range(min(numbering.lowest, 0), numbering.highest + 1)
-    return all(member.rank is not None and member.rank in allowed for member in members) and all(
+    """Stored ranks may count from 0. Only 0 can stay: the next are costs that people type."""
+    allowed, ranks = range(numbering.lowest, numbering.highest + 1), {m.rank for m in members}
+    return all(rank is not None and (rank == 0 or rank in allowed) for rank in ranks) and all(
         _takes_turns(members, depth)
         for member in members[:1]
         for depth in range(len(member.domains))
     )
+
+
+def _raised(members: list[_Member]) -> list[_Member]:
+    """Ranks that count from 0, in the same order from the first rank on."""
+    ranks = sorted({member.rank for member in members if member.rank is not None})
+    new: dict[int | None, int] = {rank: n for n, rank in enumerate(ranks, FIRST_RANK)}
+    return [member._replace(rank=new.get(member.rank)) for member in members]
 
 
 def _numbered(pods: list[Pod], numbering: Numbering) -> dict[str, int]:

@@ -91,15 +91,16 @@ class _Crowding:
         level, counts = self.level, self._counts
         domains, rivals = level.domains.take(rows), np.full(len(rows), level.domains[rival])
         shared = domains == rivals
-        theirs = level.turns(counts.take(domains) + _earlier_equals(domains), domains)
+        found = counts.take(domains) + _earlier_equals(domains)
+        theirs = level.turns(found, domains)
         ours = level.turns(counts.take(rivals) + shared.cumsum() - shared, rivals)
         if not self.wish.slack:
             return theirs, ours
-        self._counts, content = counts.copy(), []
-        for row in rows.tolist():
-            content.append(self._content_up_to())
-            self.count(row, 1)
-        self._counts = counts
+        # At any moment a domain holds what its next pod will find there, or else its last count.
+        at_last = counts + np.bincount(domains, minlength=len(counts))
+        ahead = np.where(self.wish.eligible.take(domains), found + self.wish.slack, np.inf)
+        lowest_ahead = np.minimum.accumulate(ahead[::-1])[::-1]
+        content = np.minimum(lowest_ahead, self.wish.content_up_to(at_last))
         return np.maximum(theirs, content), np.maximum(ours, content)
 
     def is_due(self, rows: Rows) -> Mask:

@@ -20,7 +20,7 @@ pods:
     status: {nominatedNodeName: b1}
   - metadata:
       generateName: web-
-      annotations: {spread-scheduler/zone-rank: "11", controller.kubernetes.io/pod-deletion-cost: "-11"}
+      annotations: {spread-scheduler/zone-rank: "13", controller.kubernetes.io/pod-deletion-cost: "-13"}
   - ...
 
 lease:
