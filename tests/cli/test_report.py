@@ -86,6 +86,13 @@ def test_the_cure_fits_the_cause(rest, spec, words):
     assert words in item["cure"]
 
 
+def test_anti_affinity_by_host_is_named_where_it_costs_the_zones():
+    apart = o.anti_affinity(preferred=[(100, o.term({"app": "web"}))])
+    web = replicas("web", "a1 a2 a3 b1", affinity=apart)
+    [item] = items(on=[o.zones({"a": 3, "b": 1}), web])
+    assert "anti-affinity by node comes first; annotate" in item["cure"]
+
+
 def test_a_revision_on_its_way_out_needs_no_cure():
     [new] = replicas("web", "b1", revision="2")
     new["metadata"]["creationTimestamp"] = "2030-01-01T00:00:00Z"

@@ -26,6 +26,7 @@ from spread_scheduler.scheduling.admission import admitted, is_given_by_its_name
 from spread_scheduler.simulation.api_server import DOWN_TAINTS, is_down
 from spread_scheduler.simulation.controllers import Controllers
 from spread_scheduler.spread.moves import surplus
+from spread_scheduler.spread.wishes import Wishes
 from spread_scheduler.spread.workloads import Workload
 
 MAX_DELETIONS = 20
@@ -106,12 +107,20 @@ def _template_changes(workload: Workload, key: str) -> Iterator[_TemplateChange]
             [*filter(HOST_LABEL.__ne__, keys), key, HOST_LABEL],
         )
     elif not workload.spreads_first:
-        why = "Its preferences, or PreferNoSchedule taints, outrank spreading"
+        why = _what_outranks(workload, key)
     else:
         return
     value = ",".join(dict.fromkeys(keys))
     words.append(f'{why}; annotate its pod template with {SPREAD_OVER}: "{value}".')
     yield _TemplateChange(" ".join(words), lambda pod: replace(edit(pod), spread_over=value))
+
+
+def _what_outranks(workload: Workload, key: str) -> str:
+    wishes = Wishes(workload)
+    own = [wish.level.noun for wish in wishes.spreading if wish.level.key != key]
+    if own and not (wishes.has_preferences or wishes.soft_taints.any()):
+        return f"Its own constraint or anti-affinity by {own[0]} comes first"
+    return "Its preferences, or PreferNoSchedule taints, outrank spreading"
 
 
 def _node_changes(workload: Workload, key: str) -> Iterator[_NodeChange]:
