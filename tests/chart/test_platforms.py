@@ -52,6 +52,12 @@ def test_a_guard_does_not_depend_on_what_helm_knows_of_the_cluster(rebalancing):
     assert guarded >= {"mutatingwebhookconfigurations", *["pods"] * rebalancing}
 
 
+def test_every_object_of_an_installation_is_there_without_a_cluster():
+    config = {"rebalance": {"enabled": True}, "autoscaling": {"constraint": "hard"}}
+    served = "--api-versions=admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy"
+    assert render(config=config) == render(served, config=config)
+
+
 def test_every_webhook_for_pods_fails_open():
     assert {webhook["failurePolicy"] for webhook in pod_webhooks(render())} == {"Ignore"}
 

@@ -1,3 +1,8 @@
+{{/* CEL for "the pod in this variable can never run". */}}
+{{- define "spread-scheduler.isPlaceholder" -}}
+({{ . }}.spec.containers + {{ . }}.spec.?initContainers.orValue([])).all(container, container.image == "placeholder.invalid/never-runs")
+{{- end }}
+
 {{- if eq (dig "autoscaling" "constraint" "soft" .Values.config) "hard" }}
 {{- $name := printf "%s.placeholders" (include "spread-scheduler.clusterName" .) }}
 {{- $account := include "spread-scheduler.serviceAccountName" . }}
@@ -21,7 +26,6 @@ subjects:
   - kind: ServiceAccount
     name: {{ $account | quote }}
     namespace: {{ .Release.Namespace | quote }}
-{{- if .Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy" }}
 ---
 # Whoever may create a pod could otherwise run it with any account or Secret of the namespace.
 apiVersion: admissionregistration.k8s.io/v1
@@ -43,8 +47,7 @@ spec:
   validations:
     - message: the scheduler may create only placeholders, which cannot run
       expression: >-
-        (object.spec.containers + object.spec.?initContainers.orValue([]))
-        .all(container, container.image == "placeholder.invalid/never-runs")
+        {{ include "spread-scheduler.isPlaceholder" "object" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -55,5 +58,4 @@ metadata:
 spec:
   policyName: {{ $name }}
   validationActions: [Deny]
-{{- end }}
 {{- end }}

@@ -135,7 +135,9 @@ spec:
         {{- include "spread-scheduler.liftsTheGate" . | nindent 8 }}
       message: spread-scheduler may change only the metadata of a pod, and lift its own gate
     # This policy may outlive the values that it was made from. Only preemption is granted "get".
-    - expression: request.operation != "DELETE" || authorizer.requestResource.check("get").allowed()
+    - expression: >-
+        request.operation != "DELETE" || authorizer.requestResource.check("get").allowed() ||
+        {{ include "spread-scheduler.isPlaceholder" "oldObject" }}
       message: spread-scheduler may delete a pod only for preemption
 ---
 apiVersion: admissionregistration.k8s.io/v1

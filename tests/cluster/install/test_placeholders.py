@@ -10,6 +10,7 @@ from spread_scheduler.sandbox.api import Api
 from tests import objects as o
 from tests.chart.rendering import render, rights
 from tests.cluster.install.release import Release
+from tests.cluster.install.test_rebalancing import uninstall_with_its_hook
 from tests.cluster.observe import bound, eventually, refused
 from tests.scheduling.rebalancing.test_without_room import hinted
 
@@ -22,7 +23,9 @@ def test_only_hard_lets_the_scheduler_create_pods():
 
 @pytest.mark.long
 def test_a_placeholder_lasts_as_long_as_it_is_needed(plane, api, kubelet, start, audit, tmp_path):
-    release = Release(plane).install(config=AS_HARD, admissionWebhook={"enabled": False})
+    # With these, a guard refuses the scheduler other deletions.
+    config = AS_HARD | {"preemption": False, "rebalance": {"enabled": True}}
+    release = Release(plane).install(config=config, admissionWebhook={"enabled": False})
     ours = release.namespace
     restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
     api.patch("Namespace", ours, {"metadata": {"labels": restricted}})
@@ -61,5 +64,5 @@ def test_a_placeholder_lasts_as_long_as_it_is_needed(plane, api, kubelet, start,
         scheduler.create(o.pod("runs", namespace=ours) | {"spec": spec})
 
     standby.kill()
-    release.uninstall()
+    uninstall_with_its_hook(release)
     eventually(lambda: not served())
