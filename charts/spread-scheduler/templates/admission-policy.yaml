@@ -1,5 +1,5 @@
 {{- if and .Release.IsInstall (include "spread-scheduler.webhookReplacesPolicy" .) (not (.Capabilities.APIVersions.Has "admissionregistration.k8s.io/v1beta1/MutatingAdmissionPolicy")) }}
-{{- fail "admissionPolicy.enabled needs the MutatingAdmissionPolicy API of Kubernetes 1.36, which this cluster does not serve. The webhook works without it, and docs/install.md compares the two. helm template asks no cluster: add --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy" }}
+{{- fail "admissionPolicy.enabled needs the MutatingAdmissionPolicy API of Kubernetes 1.36, which this cluster does not serve. The webhook works without it, and docs/webhook.md compares the two. helm template asks no cluster: add --api-versions admissionregistration.k8s.io/v1/MutatingAdmissionPolicy" }}
 {{- end }}
 {{- if include "spread-scheduler.usesPolicy" . }}
 apiVersion: admissionregistration.k8s.io/v1
