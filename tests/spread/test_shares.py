@@ -137,6 +137,13 @@ def test_the_fewest_moves_bring_the_pods_back():
     assert [zone_skew(after, value=value) for value in ("", "on-demand", "spot")] == [1, 1, 0]
 
 
+def test_a_zone_whose_only_room_is_of_the_wrong_value_has_none_for_a_move():
+    nodes = offering(["on-demand"], "a") + offering(["spot"], "b")
+    hosts = "a.on-demand.0 " * 2 + "b.spot.0 " * 6
+    result = plan(World(nodes).deploy("web", hosts, **annotated(MOSTLY_SPOT)))
+    assert (result.moves, result.obstacle.cause) == ([], "no room")
+
+
 @pytest.mark.parametrize(
     ("shares", "expected"),
     [

@@ -5,6 +5,7 @@ earlier level less even. Each one lowers the sum of the squared counts, so moves
 """
 
 from collections import Counter
+from itertools import takewhile
 
 import numpy as np
 
@@ -98,6 +99,17 @@ def level_evened_out(workload: Workload, source: int, target: int) -> LevelSprea
         if gain < 0:
             return None
     return None
+
+
+def no_worse_before(workload: Workload, spread: LevelSpread, source: int) -> Mask:
+    """The nodes to which a pod can go from this one without upsetting an earlier level's shares."""
+    allowed = workload.cluster.nodes.present.copy()
+    for earlier in takewhile(lambda each: each is not spread, workload.spreads_in_order):
+        if (level := earlier.level).shares:
+            own = level.domains.item(source)
+            is_due = [d == own or earlier.due(d) <= earlier.taken(own) for d in range(level.size)]
+            allowed &= np.array(is_due).take(level.domains)
+    return allowed
 
 
 def same_place(workload: Workload, source: int, target: int) -> Mask | None:

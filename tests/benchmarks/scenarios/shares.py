@@ -43,10 +43,9 @@ def measure(case, contender, scale):
     ]
     rows = [web_row(index) for index in range(scale(PODS))]
     replicas = Copies(replica, [row | {"owner_uid": uid_for(row["app"])} for row in rows])
+    nodes = [Copies(_node, places[first::2]) for first in range(2)]
     with (
-        fresh_plane(
-            f"shares-{case}", populations.services(), [Copies(_node, places), replicas]
-        ) as plane,
+        fresh_plane(f"shares-{case}", populations.services(), [*nodes, replicas]) as plane,
         observe_binds(plane.api) as binds,
     ):
         process = plane.start_scheduler({}, flags=())

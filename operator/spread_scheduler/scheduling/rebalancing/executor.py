@@ -14,6 +14,7 @@ from spread_scheduler.cache.events import ClusterEvent
 from spread_scheduler.cache.multimap import MultiMap
 from spread_scheduler.model.backoff import backoff
 from spread_scheduler.model.detachment import detaching_patch
+from spread_scheduler.model.gate import value_in
 from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.selectors import owned_by
 from spread_scheduler.scheduling.algorithm import Algorithm
@@ -142,7 +143,7 @@ class Executor:
         new = pod.on(node_name)
         if node_name and is_better_placed(new, move.plan, pods, self._cluster, self._settings):
             return ""
-        if not has_a_zone_constraint(pod):
+        if not (has_a_zone_constraint(pod) or value_in(pod.added_preference, move.plan.level)):
             move.give_up("the webhook missed the replacement, so no autoscaler knows its zone")
             self.timers.set(move, self._clock())
         return (

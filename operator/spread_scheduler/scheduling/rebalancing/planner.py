@@ -34,6 +34,7 @@ from spread_scheduler.spread.moves import (
     counts_at,
     kind_of_source,
     level_evened_out,
+    no_worse_before,
     same_place,
     surplus,
 )
@@ -181,7 +182,7 @@ def _move(
             target = _target(algorithm.decide(replacement_for(pod), among), cluster)
         evened = None if target is None else level_evened_out(workload, source, target)
         if target is None or evened is None:
-            return _why_not(best, workload, staying)
+            return _why_not(best, workload, staying, source)
         if steady is not None and not steady[target]:
             # A node that is as good on every level will do. Otherwise the new one is worth a wait.
             other = _target(algorithm.decide(replacement_for(pod), among & steady), cluster)
@@ -222,7 +223,9 @@ def _summary(spread: LevelSpread, before: int, after: int) -> str:
     )
 
 
-def _why_not(decision: Placement | Failure, workload: Workload, staying: Mask) -> Obstacle:
+def _why_not(
+    decision: Placement | Failure, workload: Workload, staying: Mask, source: int
+) -> Obstacle:
     spread, filtered = workload.to_even_out[0], decision.filtered
     if filtered is None:
         assert isinstance(decision, Failure)
@@ -239,6 +242,9 @@ def _why_not(decision: Placement | Failure, workload: Workload, staying: Mask) -
         if leaving := int((inside & workload.cluster.nodes.present & ~staying).sum()):
             reasons["node(s) were cordoned, in trouble or being removed"] = leaving
         return Obstacle("no room", f"No node in {where} fits a replacement: {listed(reasons)}.")
+    if not level.holding(filtered.fits & no_worse_before(workload, spread, source))[short].any():
+        where = f"{level.noun} {level.name(short[0])}"
+        return Obstacle("no room", f"The only room in {where} would upset the workload's shares.")
     assert isinstance(decision, Placement)
     if decision.relaxes_anti_affinity:
         return Obstacle("no room", "A replacement would break a required anti-affinity term.")
