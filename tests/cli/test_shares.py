@@ -6,6 +6,7 @@ import pytest
 
 from tests import objects as o
 from tests.cli.commands import answer, invoke, level, replicas, text
+from tests.scheduling.test_gating import web
 from tests.spread.test_shares import MOSTLY_SPOT, annotated, offering
 from tests.spread.trees import CAPACITY
 
@@ -56,8 +57,8 @@ def test_simulate_judges_by_the_shares(nodes, status):
     cluster = [nodes, o.deployment("web", 2, **SHARED)]
     result = invoke(*flags, on=cluster)
     assert (result.exit_code, NOT_MET in unwrapped(result.stdout)) == (status, bool(status))
-    [web] = json.loads(invoke(*flags, "-o", "json", on=cluster).stdout)["workloads"]
-    assert wanted(web["after"]) == [{"on-demand": 2, "spot": 6}]
+    [found] = json.loads(invoke(*flags, "-o", "json", on=cluster).stdout)["workloads"]
+    assert wanted(found["after"]) == [{"on-demand": 2, "spot": 6}]
 
 
 def test_explain_shows_what_the_siblings_are_due():
@@ -88,3 +89,8 @@ def test_a_key_of_the_settings_that_no_node_has_is_reported(tmp_path):
     settings.write_text(json.dumps({"shares": {"example.com/kind": {"spot": 1}}}))
     result = invoke("report", "--config", settings, on=[BOTH, replicas("web", MET)])
     assert "No node has the label example.com/kind" in result.stderr
+
+
+def test_explain_says_which_preference_is_ours():
+    shown = unwrapped(text("explain", on=[BOTH, web(value="spot")]))
+    assert f"Its preference for {CAPACITY}=spot was added for the autoscaler" in shown

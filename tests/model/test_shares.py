@@ -53,3 +53,8 @@ def test_a_value_stays_the_text_that_the_label_has():
 )
 def test_a_mistake_is_named(text, words):
     assert words in read_shares(text)
+
+
+def test_a_value_that_yaml_has_read_as_false_is_refused_too():
+    with pytest.raises(ValueError, match="has False, which must be put in quotes"):
+        parse_settings({"shares": {"spot": {False: 1}}})

@@ -169,7 +169,7 @@ def _lines(pods: list[Pod], algorithm: Algorithm, no_leader: dict[str, str]) -> 
     alike: dict[object, list[Pod]] = {}
     for pod in pods:
         if not (brief and pod.node_name):
-            modes = pod.needs, pod.foreign_cost, pod.shares
+            modes = pod.needs, pod.foreign_cost, pod.shares, pod.added_preference
             state = pod.node_name, pod.nominated_node, pod.gated
             twin = pod.label_set.owner or pod.uid
             alike.setdefault((twin, pod.spread_over, pod.mounts, modes, state), []).append(pod)
@@ -213,6 +213,9 @@ def _account(
     if pod.added_constraint:
         ours = f"Its {pod.added_constraint} zone constraint was added for the autoscaler"
         yield from wrapped(f"{ours}, and plays no part here.", "dim")
+    if pod.added_preference:
+        ours = f"Its preference for {pod.added_preference} was added for the autoscaler"
+        yield from wrapped(f"{ours}, and counts here only while its shares agree.", "dim")
     if explanation.victims:
         victims = some([victim.key for victim in explanation.victims], most=10)
         yield from wrapped(f"It would preempt {victims} on {explanation.nominated}.", "yellow")

@@ -74,7 +74,7 @@ def _shown(value: object) -> str:
 def _mapping(document: Any, what: str, of: str, most: int) -> dict[str, Any]:
     if not isinstance(document, dict) or len(document) > most:
         raise ValueError(f"{what} must be a mapping of at most {most} {of}")
-    if wrong := [name for name in document if not isinstance(name, str | int) or name is True]:
+    if wrong := [name for name in document if type(name) not in (str, int)]:
         raise ValueError(f"{what} has {wrong[0]}, which must be put in quotes")
     return {str(name): value for name, value in document.items()}
 
