@@ -77,13 +77,115 @@ def test_each_zone_has_its_own_verdict(verdict, cluster):
     ],
 )
 def test_each_gate_includes_those_before_it(gate, statuses):
-    results = [invoke("survive", "--fail-on", gate, on=cluster) for cluster in CASES.values()]
+    etcd = members("a1 b1 c1", "majority", "etcd")
+    results = [invoke("survive", "--fail-on", gate, on=[each, etcd]) for each in CASES.values()]
     assert [result.exit_code for result in results] == statuses
 
 
 @pytest.mark.parametrize("flags", [("-n", "defualt"), ("-l", "app=bd"), ("sts/bd",)])
 def test_the_gate_does_not_pass_on_nothing(flags):
     assert refusal("survive", "--fail-on", "room", *flags, on=SAFE)
+
+
+def statuses(*cluster, flags=()):
+    gates = "down", "quorum", "budget", "room"
+    return [invoke("survive", "--fail-on", gate, *flags, on=cluster).exit_code for gate in gates]
+
+
+def test_no_gate_passes_a_cluster_of_one_zone_unless_a_level_is_chosen():
+    db = members("a1 a2 a3", "majority")
+    assert statuses(o.zones({"a": 3}), db) == [1] * 4
+    assert statuses(o.zones({"a": 3}), o.node("control-plane"), db) == [1] * 4
+    assert statuses(o.zones({"a": 3}), db, flags=("--level", "host")) == [0] * 4
+    assert statuses([o.node(f"a{n}") for n in "123"], db) == [0] * 4
+
+
+def test_no_gate_passes_for_a_quorum_that_is_not_known():
+    assert statuses(NODES, replicas("web", "a1 a1 b1")) == [0, 2, 0, 0]
+    assert statuses(SAFE, members("a1 a1 b1", name="zk")) == [0, 2, 2, 2]
+    assert statuses(SAFE, members("a1 a1 b1", "1", name="zk")) == [0] * 4
+    assert statuses(SAFE, members("a1 b1 c1", name="zk")) == [0] * 4
+
+
+FULL = [o.node("a1", "a"), o.zones({"b": 1, "c": 1}, cpu="1")]
+
+
+def urgent(nodes):
+    return replicas("urgent", nodes, cpu="1", priority=1000)
+
+
+@pytest.mark.parametrize(
+    ("victim", "preemptors", "verdict", "left"),
+    [
+        (replicas("web", "b1 c1", cpu="1"), "a1 a1", "down", 0),
+        (members("a1 b1 c1", "majority", "web", cpu="1"), "a1", "quorum lost", 1),
+        ([replicas("web", "b1 c1", cpu="1"), budget(minAvailable=2)], "a1", "budget broken", 1),
+        (replicas("web", "b1 c1", cpu="1"), "a1", "no room to refill", 1),
+    ],
+)
+def test_a_pod_that_a_replacement_preempts_is_not_left(victim, preemptors, verdict, left):
+    outage = item(FULL, victim, urgent(preemptors), flags=("-l", "app=web"))["outages"][0]
+    assert (outage["verdict"], outage["left"], outage["preempted"]) == (verdict, left, 2 - left)
+    assert "preempted" in outage["cost"]
+
+
+def test_a_pod_that_is_about_to_be_preempted_is_left_in_no_outage():
+    nodes = [o.zones({"a": 1, "b": 1}, cpu="1"), o.node("c1", "c", taints=UNREACHABLE)]
+    found = item(nodes, members("a1 b1 c1", "majority", cpu="1"), urgent("c1"), flags=("sts/db",))
+    assert (found["now"]["verdict"], found["now"]["left"]) == ("quorum lost", 1)
+    # Wherever the urgent pod has landed, the loss of that zone sends it to the last member's node.
+    assert [outage["left"] for outage in found["outages"]] == [0, 0, 1]
+
+
+def test_a_preempted_member_lacks_room_and_not_its_volume():
+    db = [members("b1 c1", cpu="1", volumes=o.mounts(f"data-{n}"))[n] for n in (0, 1)]
+    outage = item(FULL, db, urgent("a1"), flags=("sts/db",))["outages"][0]
+    assert (outage["verdict"], outage["notReplaced"]) == ("no room to refill", 0)
+
+
+def tied(*owners, **annotations):
+    pods = o.flatten(owners)
+    for pod in pods:
+        pod["metadata"]["labels"]["chart"] = "shop"
+        pod["metadata"].setdefault("annotations", {}).update(annotations)
+        rule = o.spread({"chart": "shop"}, when="ScheduleAnyway")
+        pod["spec"]["topologySpreadConstraints"] = [rule]
+    return pods
+
+
+def test_two_clusters_under_one_rule_each_keep_their_own_quorum():
+    both = members("a1 a1 b1", "majority", "zk"), members("b1 c1 c1", "majority", "etcd")
+    assert by_zone(NODES, tied(*both)) == ["quorum lost", "survives", "quorum lost"]
+    assert by_zone(NODES, tied(*both, **{"spread-scheduler/group-by": "chart"})) == ["survives"] * 3
+
+
+def test_members_with_a_deployment_each_may_have_a_quorum():
+    def monitors(**annotations):
+        pods = (replicas(f"mon-{n}", node) for n, node in enumerate(["a1", "a1", "b1"]))
+        return tied(*pods, **annotations)
+
+    assert statuses(SAFE, monitors()) == [0, 2, 2, 2]
+    services = [o.service(f"mon-{n}") for n in range(3)]
+    known = monitors(**{"spread-scheduler/quorum": "majority"})
+    assert by_zone(NODES, known, services) == ["quorum lost", "survives", "survives"]
+
+
+def test_without_its_spec_a_stateful_set_wants_the_ordinals_that_are_missing():
+    found = item(NODES, members("a1 x b1 x c1", "majority")[::2])
+    assert (found["wanted"], found["verdict"]) == (5, "quorum lost")
+
+
+def test_the_pods_that_are_not_judged_are_named():
+    assert "the pods default/solo." in invoke("survive", on=[SAFE, o.pod("solo", on="a1")]).stderr
+
+
+def test_owners_with_services_of_their_own_do_not_stand_in_for_each_other():
+    pods = tied(replicas("api", "a1 a1"), replicas("web", "b1 c1"))
+    cluster = [NODES, pods, o.service("api"), o.service("web")]
+    assert by_zone(*cluster) == ["down", "survives", "survives"]
+    assert "The Service default/api has no pod." in by_zone(*cluster, field="cost")[0]
+    assert "One loss ends the Service default/api" in text("report", on=cluster)
+    assert by_zone(*cluster, o.service("all", {"chart": "shop"})) == ["survives"] * 3
 
 
 def test_a_job_is_never_down_and_so_passes_no_gate_alone():
@@ -125,7 +227,7 @@ def test_where_no_quorum_is_known_the_output_says_so():
     assert " unknown " in result.stdout
     assert "No quorum is known; if it needs a majority, that is lost." in result.stdout
     assert "down already: zone c." in result.stderr
-    assert "no quorum was judged" in result.stderr
+    assert result.exit_code == 2
     assert "One more loss ends it, if it needs a majority" in text("report", on=cluster)
 
 

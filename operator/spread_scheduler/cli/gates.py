@@ -18,7 +18,10 @@ class Gates:
         self._failed = True
 
     def cannot_judge(self, flag: str, why: str) -> None:
-        self._unjudged = f"{flag} has nothing to judge: {why}"
+        self.cannot_pass(f"{flag} has nothing to judge: {why}")
+
+    def cannot_pass(self, why: str) -> None:
+        self._unjudged = why
 
     def max_skew(self, limit: int, skews: Iterable[tuple[Name, int]], if_none: str) -> None:
         if not (judged := list(skews)):

@@ -31,7 +31,7 @@ class Judging:
     def __init__(
         self, source: Source, selection: Selection, settings: Settings, key: str | None
     ) -> None:
-        self._source, self._settings = source, settings
+        self._source, self._selection, self._settings = source, selection, settings
         snapshot, nodes = source.snapshot, source.snapshot.cluster.nodes
         self.key = key = key and chosen_key(key, nodes)
         found = [each for revisions in selection.revisions.values() for each in revisions]
@@ -44,7 +44,7 @@ class Judging:
         self._remarks += _outside_every_domain(level, found)
         [zones] = levels_of((ZONE_LABEL,), nodes, listed)
         in_one_zone = zones.width == 1 and not zones.divides and not level.is_zone
-        self.domains = FailureDomains(level, nodes)
+        self._zones, self.domains = zones, FailureDomains(level, nodes)
         groups = list(selection.revisions)
         self.judgements = judge(groups, selection.everyone, snapshot, settings, self.domains)
         source.remarks += (
@@ -59,6 +59,21 @@ class Judging:
             source.remarks.append(
                 "Warning: every node is in one zone, whose loss would take every workload down."
             )
+
+    def _left_out(self) -> list[str]:
+        """The running pods without an owner or a group, in the namespaces that are judged."""
+        namespaces = {each.group.name.namespace for each in self.judgements}
+        grouped = {pod.uid for group in self._selection.everyone for pod in group.pods}
+        bare = (p for p in self._source.snapshot.pods() if p.ready and not p.label_set.owner)
+        return sorted(p.key for p in bare if p.namespace in namespaces and p.uid not in grouped)
+
+    def by_zone_as_well(self) -> list[Judgement]:
+        """By counting alone, where the default is another level though nodes have a zone."""
+        if self.key or self.domains.level.is_zone or not self._zones.width:
+            return []
+        snapshot, selection = self._source.snapshot, self._selection
+        zones = FailureDomains(self._zones, snapshot.cluster.nodes)
+        return judge(list(selection.revisions), selection.everyone, snapshot, self._settings, zones)
 
     def with_outages(self) -> list[Judgement]:
         """The worst first. Uses the snapshot up."""
@@ -85,6 +100,8 @@ class Judging:
                 f"No spec was read for {some(guessed)}, so the pods that exist stand for the "
                 "replicas that are wanted."
             )
+        if bare := self._left_out():
+            source.remarks.append(f"Not judged, since they have no owner: the pods {some(bare)}.")
         judgements = simulate_outages(
             self.judgements, snapshot, self._settings, self.domains, source.progress
         )

@@ -129,10 +129,14 @@ def _what_would_end_it(judgement: Judgement) -> str:
     loss = "One more loss" if is_short else "One loss"
     without = f"without {judgement.domains.level.noun} {worst.domain}"
     if worst.verdict == Verdict.DOWN and group.wanted > 1:
+        if worst.left:
+            return f"{loss} ends the Service {worst.unmet[0].service}: {without}, it has no pod."
         return f"{loss} takes them all: {without}, no replica is left."
     left = f"{without}, {worst.left:,} of its {group.wanted:,} would be left"
     if worst.verdict == Verdict.QUORUM:
-        return f"{loss} ends its quorum of {worst.unmet[0].needed:,}: {left}."
+        need = worst.unmet[0]
+        left = f"{without}, {need.left(worst.domain):,} of its {need.members:,} would be left"
+        return f"{loss} ends its quorum of {need.needed:,}: {left}."
     if is_short and verdict_words.lacks_an_unknown_majority(judgement, worst):
         return f"{loss} ends it, if it needs a majority: {left}. No quorum is known."
     return ""
@@ -157,7 +161,8 @@ def advise(rows: list[Row], source: Source, settings: Settings) -> None:
             pods, key = row.workload.pods, row.spread.key
             if row.name.kind != GROUP:  # moves even out one controller's pods at a time
                 row.forecast = forecaster.forecast(pods, key)
-            if (quorum := row.judgement.quorum) and len(quorum.ready) <= quorum.needed:
+            quorums = (need for need in row.judgement.needs if need.verdict == Verdict.QUORUM)
+            if any(len(need.ready) <= need.needed for need in quorums):
                 row.advice = (
                     "Its quorum cannot spare a member, so no restart or deletion is offered."
                 )

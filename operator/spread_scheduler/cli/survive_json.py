@@ -61,6 +61,7 @@ def _outcome_json(judgement: Judgement, outcome: Outcome) -> dict[str, Any]:
         "domain": outcome.domain or None,
         "verdict": outcome.verdict.words,
         "lost": outcome.lost,
+        "preempted": outcome.preempted,
         "left": outcome.left,
         "noRoom": len(outcome.stranded.no_room),
         "notReplaced": outcome.stranded.not_replaced,

@@ -1,5 +1,6 @@
 """Gathers and draws the verdicts of `survive`."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 
@@ -41,6 +42,7 @@ def answer(options: Options, names: tuple[str, ...], key: str | None, fail_on: s
         settings = source.settings(snapshot.pods())
         selection = select(source, names, selector, settings)
         judging = Judging(source, selection, settings, key)
+        by_zone = judging.by_zone_as_well() if fail_on else []
         judgements, domains = judging.with_outages(), judging.domains
     if options.output:
         show_json(
@@ -53,23 +55,45 @@ def answer(options: Options, names: tuple[str, ...], key: str | None, fail_on: s
     else:
         show(_lines(judgements, domains, with_namespace=not source.scope))
     if fail_on:
-        _gate(judgements, Verdict[fail_on.upper()], source.gap)
+        _gate(judgements, by_zone, Verdict[fail_on.upper()], source.gap)
 
 
-def _gate(judgements: list[Judgement], limit: Verdict, gap: str) -> None:
-    gates = Gates(gap)
-    if limit >= Verdict.QUORUM and not any(each.quorum for each in judgements):
-        warn(f"No selected workload has {QUORUM}, so no quorum was judged.")
-    if failed := [
-        f"{each.group.name.namespace}/{each.group.name.name} ({each.worst.verdict.words})"
-        for each in judgements
-        if each.worst.verdict <= limit
-    ]:
-        flag = f"--fail-on {limit.name.lower()}"
-        gates.fail(f"{flag}: {counted(len(failed), 'workload')} failed: {some(failed)}.")
+def _gate(judgements: list[Judgement], by_zone: list[Judgement], limit: Verdict, gap: str) -> None:
+    gates, flag = Gates(gap), f"--fail-on {limit.name.lower()}"
+    if limit >= Verdict.BUDGET and not any(n.budget for each in judgements for n in each.needs):
+        warn("No PodDisruptionBudget that was read covers a selected workload.")
+    if failed := _failed(judgements, limit):
+        gates.fail(f"{flag}: {failed}.")
+    elif failed := _failed(by_zone, limit):
+        level = shlex.quote(judgements[0].domains.level.key)
+        gates.fail(
+            f"{flag}: without a zone, {failed}. --level zone shows it, and --level {level} "
+            "accepts it."
+        )
     elif limit < Verdict.ROOM and not any(each.needs for each in judgements):
         gates.cannot_judge("--fail-on", "only Jobs are selected, which can lack nothing but room")
+    elif limit >= Verdict.QUORUM and (doubtful := list(filter(_may_lose_a_quorum, judgements))):
+        gates.cannot_pass(
+            f"{flag} cannot judge {some(list(map(_key, doubtful)))}: one loss takes the majority, "
+            f'and no quorum is known. Set {QUORUM} to majority, or to "1" if one pod is enough'
+        )
+    elif limit == Verdict.QUORUM and not any(each.quorum for each in judgements):
+        gates.cannot_judge(flag, f"no selected workload has {QUORUM}; --fail-on down needs none")
     gates.close()
+
+
+def _failed(judgements: list[Judgement], limit: Verdict) -> str:
+    names = [f"{_key(j)} ({j.worst.verdict.words})" for j in judgements if j.worst.verdict <= limit]
+    return f"{counted(len(names), 'workload')} failed: {some(names)}" if names else ""
+
+
+def _key(judgement: Judgement) -> str:
+    return f"{judgement.group.name.namespace}/{judgement.group.name.name}"
+
+
+def _may_lose_a_quorum(judgement: Judgement) -> bool:
+    outcomes = judgement.now, *judgement.outcomes
+    return any(verdict_words.lacks_an_unknown_majority(judgement, each) for each in outcomes)
 
 
 def _lines(

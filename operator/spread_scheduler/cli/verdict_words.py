@@ -8,7 +8,7 @@ from math import ceil
 from spread_scheduler.cli.text import counted, some
 from spread_scheduler.manifests.snapshot import Name
 from spread_scheduler.manifests.targets import short_name
-from spread_scheduler.model.pod import QUORUM
+from spread_scheduler.model.pod import GROUP_BY, QUORUM
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN
 from spread_scheduler.reporting.quorum import majority_of
 from spread_scheduler.reporting.replica_groups import GROUP
@@ -37,6 +37,8 @@ def _cost(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
         yield f"{left:,} of {counted(wanted, 'replica')} {_is(left)} {state}."
     else:
         yield f"No replica is {state}."
+    if preempted := outcome.preempted:
+        yield f"{counted(preempted, 'pod')} {_is(preempted)} preempted to make room for others."
     if left and (owners := judgement.held_whole.get(outcome.domain)):
         yield f"None is left of {some(list(map(short_name, owners)))}."
     for need in outcome.unmet:
@@ -44,6 +46,8 @@ def _cost(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
         if need.verdict == Verdict.QUORUM and left:
             among = f" of {need.members:,}, and has {have:,}" * (need.members != wanted)
             yield f"Its quorum needs {counted(need.needed, 'member')}{among}."
+        elif need.service and left:
+            yield f"The Service {need.service} has no pod."
         elif need.verdict == Verdict.BUDGET:
             short = counted(need.needed - have, "pod")
             yield f"The PodDisruptionBudget {need.budget} is {short} short."
@@ -69,7 +73,7 @@ def has_caveat(judgement: Judgement, outcome: Outcome) -> bool:
     """Whether its cost is worth reading even if the workload survives."""
     in_doubt = lacks_an_unknown_majority(judgement, outcome)
     in_doubt |= outcome.domain in judgement.held_whole
-    return bool(in_doubt or outcome.hottest or outcome.stranded.not_replaced)
+    return bool(in_doubt or outcome.hottest or outcome.preempted or outcome.stranded.not_replaced)
 
 
 def hottest_words(hottest: HottestPod) -> str:
@@ -86,8 +90,7 @@ def remedy(judgement: Judgement, outcome: Outcome) -> str:
 def _remedy(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
     out_of_reach, domains = judgement.out_of_reach(outcome), judgement.usable_domains
     if outcome.unmet and (need := outcome.unmet[0]) is not out_of_reach:
-        if need.ready < need.members:
-            away = need.members - need.ready
+        if (away := need.members - len(need.ready)) > 0:
             which = "replica that is" if away == 1 else f"{away:,} replicas that are"
             yield f"Bring back the {which} not Ready."
         if need.by_domain[outcome.domain] > (share := ceil(need.members / domains)):
@@ -95,8 +98,18 @@ def _remedy(judgement: Judgement, outcome: Outcome) -> Iterator[str]:
             yield f"Spread it evenly over {over}, and any loss leaves {need.members - share:,}."
     if out_of_reach:
         yield from _out_of_reach(judgement, out_of_reach, out_of_reach is outcome.unmet[0])
+    if outcome.unmet and outcome.preempted:
+        yield "Give it a higher priority, or keep room for the pods that preempt it."
+    if outcome.unmet and _is_of_one_owner(judgement, outcome.unmet[0]):
+        yield f"If its owners can stand in for each other, say so with {GROUP_BY}."
     if outcome.verdict == Verdict.ROOM:
         yield from _room(judgement, outcome)
+
+
+def _is_of_one_owner(judgement: Judgement, need: Need) -> bool:
+    if need.verdict == Verdict.QUORUM and judgement.quorum:
+        return need.members < judgement.quorum.members
+    return bool(need.service)
 
 
 def _out_of_reach(judgement: Judgement, need: Need, is_gravest: bool) -> Iterator[str]:

@@ -1,14 +1,17 @@
 """The annotation with which pods say how many of them must be left."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from spread_scheduler.manifests.snapshot import Snapshot
+from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.model.pod import QUORUM, Pod
 from spread_scheduler.reporting.replica_groups import ReplicaGroup, owner_of
 
 _NUMBER = re.compile("[1-9][0-9]{0,8}")
 _SHOWN = 64
+_FEWEST_THAT_SPARE_ONE = 3
 
 
 class Quorum(NamedTuple):
@@ -43,3 +46,16 @@ def quorum_of(group: ReplicaGroup, snapshot: Snapshot) -> Quorum | None:
         )
     ready = [pod for pod in group.ready if owner_of(pod, snapshot) in owners]
     return Quorum(needed, members, ready, needed == majority, complaint)
+
+
+def quorums_by_owner(group: ReplicaGroup, snapshot: Snapshot) -> Iterator[Quorum]:
+    """Of the owners that have members enough to be a cluster of their own."""
+    ready, by_owner = {pod.uid for pod in group.ready}, defaultdict[Name, list[Pod]](list)
+    for pod in group.pods:
+        by_owner[owner_of(pod, snapshot)].append(pod)
+    for owner, pods in sorted(by_owner.items()):
+        wanted = group.wanted_by[owner]
+        alone = ReplicaGroup(owner, pods, [p for p in pods if p.uid in ready], {owner: wanted})
+        quorum = quorum_of(alone, snapshot)
+        if quorum and wanted >= max(quorum.needed, _FEWEST_THAT_SPARE_ONE):
+            yield quorum

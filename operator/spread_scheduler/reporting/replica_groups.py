@@ -44,8 +44,10 @@ class ReplicaGroup:
 
     @property
     def keeps_identities(self) -> bool:
-        """Whether its pods are members with names of their own, as a database's are."""
-        return any(map(keeps_identity, self.pods))
+        """Whether its pods are members with names of their own, as a database's are. Some have
+        a Deployment each."""
+        one_each = len(self.wanted_by) > 2 and set(self.wanted_by.values()) == {1}
+        return one_each or any(map(keeps_identity, self.pods))
 
 
 class TiedWorkload(Workload):
@@ -115,16 +117,19 @@ def replica_groups(snapshot: Snapshot) -> list[ReplicaGroup]:
     made = Counter(owners[pod.uid] for pod in members if not pod.detached)
     groups = []
     for name, pods in _partition(members, owners, snapshot):
-        own = Counter(owners[pod.uid] for pod in pods if not pod.detached)
+        own: dict[Name, list[Pod]] = {name: [] for name in sorted({owners[p.uid] for p in pods})}
+        for pod in pods:
+            if not pod.detached:
+                own[owners[pod.uid]].append(pod)
         # A spec does not say how many replicas each of its shards should have.
         wanted_by = {
-            owner: _wanted(owner, own[owner], snapshot) if own[owner] == made[owner] else own[owner]
-            for owner in sorted({owners[pod.uid] for pod in pods})
+            owner: _wanted(owner, its, snapshot) if len(its) == made[owner] else len(its)
+            for owner, its in own.items()
         }
         groups.append(ReplicaGroup(name, pods, [p for p in pods if p.uid in ready], wanted_by))
     with_pods = set(owners.values())
     groups += [
-        ReplicaGroup(name, [], [], {name: _wanted(name, 0, snapshot)})
+        ReplicaGroup(name, [], [], {name: _wanted(name, [], snapshot)})
         for name, controller in snapshot.controllers.items()
         # A hand-written one has yet to be started. The others' pods belong to what owns them.
         if name not in with_pods
@@ -149,9 +154,11 @@ def _partition(
         yield from found.items()
 
 
-def _wanted(owner: Name, made: int, snapshot: Snapshot) -> int:
-    """What its spec says or, where that is not known, the pods that it has made."""
+def _wanted(owner: Name, made: list[Pod], snapshot: Snapshot) -> int:
+    """What its spec says or, where that is not known, the pods that it has made, and those that
+    are missing between a StatefulSet's."""
     controller = snapshot.controllers.get(owner) if owner.kind in _SCALED else None
     if controller is None or controller.spec.replicas is None:
-        return made
+        ordinals = [pod.ordinal for pod in made if owner.kind == "StatefulSet" and pod.ordinal >= 0]
+        return max(len(made), max(ordinals) - min(ordinals) + 1 if ordinals else 0)
     return 0 if controller.metadata.deletion_timestamp else controller.spec.replicas

@@ -1,6 +1,6 @@
 """Fails each domain in turn in the simulator, and finds the replicas that do not come back."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN, FailureDomains
 from spread_scheduler.reporting.replica_groups import ReplicaGroup, keeps_identity
-from spread_scheduler.reporting.verdicts import Judgement, Stranded
+from spread_scheduler.reporting.verdicts import Judgement, Need, Stranded
 from spread_scheduler.simulation.changes import finish_deletions
 from spread_scheduler.simulation.controllers import Controllers
 from spread_scheduler.simulation.outage import fail_nodes
@@ -25,19 +25,16 @@ def simulate_outages(
     domains: FailureDomains,
     progress: Callable[[str], None],
 ) -> list[Judgement]:
-    """The same judgements, with what each loss strands. Uses the snapshot up."""
+    """The same judgements, with what each loss strands and preempts. Uses the snapshot up."""
     failing = _worth_failing(judgements, domains)
     finish_deletions(snapshot)
-    outages = _Outages(snapshot, settings, judgements, domains.down_nodes)
+    outages = _Outages(snapshot, settings, judgements, domains)
     outages.settle()
     for domain in failing:
         progress(f"Failing {domains.level.noun} {domain}")
         with snapshot.trial():
             outages.fail(domain, domains.nodes[domain])
-    return [
-        replace(each, stranded=_without_surplus(outages.stranded[each], each.group))
-        for each in judgements
-    ]
+    return list(map(outages.added_to, judgements))
 
 
 def _without_surplus(found: dict[str, Stranded], group: ReplicaGroup) -> dict[str, Stranded]:
@@ -64,25 +61,47 @@ def _worth_failing(judgements: list[Judgement], domains: FailureDomains) -> list
     return occupied
 
 
-def _waits_for_its_volume(pod: Pod) -> bool:
+def _waits_for_its_volume(pod: Pod, reachable: set[tuple[str, tuple[str, ...]]]) -> bool:
     """A database's member stays with its data, whichever operator owns it. No room would help."""
     mounts = pod.mounts
-    return keeps_identity(pod) and mounts is not None and len(mounts.claims) > len(mounts.ephemeral)
+    if mounts is None or (pod.namespace, mounts.claims) in reachable:
+        return False
+    return keeps_identity(pod) and len(mounts.claims) > len(mounts.ephemeral)
 
 
 class _Outages:
     def __init__(
-        self, snapshot: Snapshot, settings: Settings, judgements: list[Judgement], down: set[str]
+        self,
+        snapshot: Snapshot,
+        settings: Settings,
+        judgements: list[Judgement],
+        domains: FailureDomains,
     ) -> None:
         self._snapshot, self._settings = snapshot, settings
         # A replacement has the labels and the owner of the pod that it replaces.
         self._of = {pod.label_set: each for each in judgements for pod in each.group.pods}
-        self._down = down
+        self._domains, self._down = domains, domains.down_nodes
         self.stranded: dict[Judgement, dict[str, Stranded]] = defaultdict(dict)  # by domain
+        self._preempting = defaultdict[str, set[str]](set)  # by uid, the losses that it follows
+        self._needs: dict[int, Need] = {}  # by id, since many workloads may share a budget's
+
+    def added_to(self, each: Judgement) -> Judgement:
+        for need in each.needs:
+            if id(need) not in self._needs:
+                self._needs[id(need)] = need._replace(preempted=self._preempted(need.ready))
+        return replace(
+            each,
+            needs=[self._needs[id(need)] for need in each.needs],
+            stranded=_without_surplus(self.stranded[each], each.group),
+            preempted=self._preempted(each.group.ready),
+        )
+
+    def _preempted(self, pods: list[Pod]) -> Counter[str]:
+        return Counter(domain for pod in pods for domain in self._preempting.get(pod.uid, ()))
 
     def settle(self) -> None:
         """Waiting pods take their room, and so do the replacements for nodes that are down. What
-        is stranded by then adds to every outage."""
+        is stranded or preempted by then adds to every outage."""
         snapshot = self._snapshot
         controllers = Controllers(snapshot, self._settings)
         controllers.settle()
@@ -114,7 +133,17 @@ class _Outages:
         waiting = [pod for pod in self._snapshot.cluster.pending.values() if pod.schedulable]
         unplaced = [*waiting, *in_vain]
         is_an_outage = bool(domain or self._down)
-        tied = {pod.uid: pod for pod in unplaced if is_an_outage and _waits_for_its_volume(pod)}
+        # A victim's volume is within reach, and what it lacks is room.
+        victims = [r.pod for r in controllers.removed if r.by]
+        reachable = {(pod.namespace, pod.mounts.claims) for pod in victims if pod.mounts}
+        tied = {
+            pod.uid: pod
+            for pod in unplaced
+            if is_an_outage and _waits_for_its_volume(pod, reachable)
+        }
+        for pod in victims:
+            losses = {domain} if domain else {NO_DOMAIN, *self._domains.nodes}
+            self._preempting[pod.uid] |= losses - {self._domains.of_node[pod.node_name]}
         not_replaced = self._by_workload([*staying, *tied.values()])
         no_room = self._by_workload(pod for pod in unplaced if pod.uid not in tied)
         for each in no_room.keys() | not_replaced.keys():

@@ -6,10 +6,11 @@ meet. If all are met, it says whether the replacements find room, which survival
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.model.pod import LabelSet, Pod
 from spread_scheduler.model.settings import Settings
 from spread_scheduler.reporting.failure_domains import NO_DOMAIN, FailureDomains
-from spread_scheduler.reporting.quorum import Quorum, quorum_of
+from spread_scheduler.reporting.quorum import Quorum, quorum_of, quorums_by_owner
 from spread_scheduler.reporting.replica_groups import (
     ReplicaGroup,
     is_of_a_job,
@@ -49,12 +50,14 @@ class Need(NamedTuple):
     verdict: Verdict  # if it is not met
     needed: int
     members: int  # the replicas that are wanted, of those that it counts
-    ready: int
+    ready: list[Pod]
     by_domain: Counter[str]  # the Ready ones
     budget: str = ""  # its key
+    service: str = ""  # the key of one that only some of a Group's owners serve
+    preempted: Mapping[str, int] = MappingProxyType({})  # Ready ones, by the domain that is lost
 
     def left(self, without: str) -> int:
-        return self.ready - self.by_domain[without]
+        return len(self.ready) - self.by_domain[without] - self.preempted.get(without, 0)
 
     def can_be_met(self, domains: int) -> bool:
         """Through any one loss, if all its members were Ready and even over so many domains."""
@@ -73,6 +76,7 @@ class Outcome(NamedTuple):
     domain: str
     verdict: Verdict
     lost: int  # Ready pods, at once
+    preempted: int  # Ready pods elsewhere, whose room the replacements of other pods take
     left: int
     unmet: list[Need]  # the gravest first
     stranded: Stranded
@@ -81,7 +85,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Judgement:
-    """One workload's outcomes. None lacks room until survival.py has given it `stranded`."""
+    """One workload's outcomes. None lacks room or is preempted until survival.py has run."""
 
     group: ReplicaGroup
     domains: FailureDomains
@@ -93,20 +97,21 @@ class Judgement:
     services: set[str]  # those that keep its traffic in the zone
     held_whole: dict[str, list[Name]]  # by domain, the owners that have no Ready pod elsewhere
     stranded: dict[str, Stranded] = field(default_factory=dict)  # by domain
+    preempted: Counter[str] = field(default_factory=Counter)  # by the domain that is lost
 
     def outcome(self, domain: str) -> Outcome:
-        lost = self.by_domain[domain]
+        lost, preempted = self.by_domain[domain], self.preempted[domain]
         # A budget that it shares is not its concern where only the others lose pods.
-        unmet = [
-            need for need in self.needs if need.left(domain if lost else NO_DOMAIN) < need.needed
-        ]
+        without = domain if lost or preempted else NO_DOMAIN
+        unmet = [need for need in self.needs if need.left(without) < need.needed]
         stranded = self.stranded.get(domain) or self.stranded.get(NO_DOMAIN, Stranded())
         otherwise = Verdict.ROOM if stranded.no_room else Verdict.SURVIVES
         return Outcome(
             domain,
             unmet[0].verdict if unmet else otherwise,
             lost,
-            len(self.group.ready) - lost,
+            preempted,
+            len(self.group.ready) - lost - preempted,
             unmet,
             stranded,
             self.traffic.hottest(self.services, domain) if self.services else None,
@@ -122,7 +127,7 @@ class Judgement:
         """By the domain's name."""
         names: Iterable[str] = self.domains.nodes
         if len(self.domains.nodes) > MAX_DOMAINS_LISTED:
-            names = sorted({*self.by_domain, *self.stranded} - {NO_DOMAIN})
+            names = sorted({*self.by_domain, *self.stranded, *self.preempted} - {NO_DOMAIN})
         return [self.outcome(domain) for domain in names]
 
     @cached_property
@@ -161,10 +166,15 @@ def judge(
         needs = []
         # A Job serves nobody, and only has to get its pods back.
         if not any(map(is_of_a_job, group.pods[:1])):
-            needs.append(Need(Verdict.DOWN, 1, group.wanted, len(group.ready), by_domain))
-        if quorum:
-            voters = len(quorum.ready), domains.count(quorum.ready)
-            needs.append(Need(Verdict.QUORUM, quorum.needed, quorum.members, *voters))
+            needs.append(Need(Verdict.DOWN, 1, group.wanted, group.ready, by_domain))
+            needs += _service_needs(group, snapshot, domains)
+        quorums = [quorum] if quorum else []
+        if quorum and _may_be_unlike(group):
+            quorums += (q for q in quorums_by_owner(group, snapshot) if q.members < quorum.members)
+        needs += (
+            Need(Verdict.QUORUM, q.needed, q.members, q.ready, domains.count(q.ready))
+            for q in quorums
+        )
         needs += (budgets[key] for key in sorted(snapshot.budgets.count(group.pods)))
         usable = _usable_domains(group, snapshot, settings, domains, by_domain)
         whole = _held_whole(group, snapshot, domains)
@@ -208,17 +218,45 @@ def _budget_needs(
             ready[key].append(pod)
     needs = {}
     for key, members in expected.items():
-        counts = len(ready[key]), domains.count(ready[key])
+        counts = ready[key], domains.count(ready[key])
         needs[key] = Need(Verdict.BUDGET, budgets.needed(key, members), members, *counts, key)
     return needs
+
+
+def _may_be_unlike(group: ReplicaGroup) -> bool:
+    """A rule may tie together owners that cannot stand in for each other. The annotation says that
+    they can."""
+    return len(group.wanted_by) > 1 and not any(pod.group_by for pod in group.pods)
+
+
+def _service_needs(
+    group: ReplicaGroup, snapshot: Snapshot, domains: FailureDomains
+) -> Iterator[Need]:
+    """Owners that have Services of their own and none in common do different work, as a chart's
+    components do. Each of those Services needs a pod, unless it leads to a member of a quorum."""
+    if not _may_be_unlike(group):
+        return
+    selecting: dict[Name, set[str]] = {}  # by owner, the Services that select all its pods
+    for label_set, pod in {pod.label_set: pod for pod in group.pods}.items():
+        keys = set(snapshot.cluster.services.of(label_set))
+        selecting.setdefault(owner_of(pod, snapshot), keys).intersection_update(keys)
+    if set.intersection(*selecting.values()):
+        return
+    selecting |= {owner_of(p, snapshot): set() for p in group.pods if p.quorum is not None}
+    members, ready = Counter[str](), defaultdict(list)
+    for owner, keys in selecting.items():
+        members.update(dict.fromkeys(keys, group.wanted_by[owner]))
+    for pod in group.ready:
+        for key in selecting[owner_of(pod, snapshot)]:
+            ready[key].append(pod)
+    for key, wanted in sorted(members.items()):
+        yield Need(Verdict.DOWN, 1, wanted, ready[key], domains.count(ready[key]), service=key)
 
 
 def _held_whole(
     group: ReplicaGroup, snapshot: Snapshot, domains: FailureDomains
 ) -> dict[str, list[Name]]:
-    """A rule may tie together owners that cannot stand in for each other. The annotation says that
-    they can."""
-    if len(group.wanted_by) < 2 or any(pod.group_by for pod in group.pods):
+    if not _may_be_unlike(group):
         return {}
     places, held = defaultdict(set), defaultdict(list)
     for pod in group.ready:
