@@ -47,7 +47,9 @@ def test_a_value_stays_the_text_that_the_label_has():
         ("a b: {spot: 1}", "'a b' is not the key of a label"),
         ("kind: {on demand: 1}", "'on demand' under kind is not the value of a label"),
         ("kubernetes.io/hostname: {a: 1}", "cannot have shares"),
-        ("[" * 2000, "not YAML or JSON"),
+        pytest.param("[" * 2000, "nested more than 8 deep", id="brackets"),
+        pytest.param("{" * 2000, "nested more than 8 deep", id="braces"),
+        pytest.param("- " * 1000, "not YAML or JSON", id="dashes"),
         ("#" * 2049, "longer than 2048 characters"),
     ],
 )

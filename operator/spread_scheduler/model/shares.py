@@ -21,6 +21,7 @@ LONGEST_TEXT, MOST_KEYS, MOST_VALUES = 2048, 4, 16
 _WEIGHT = re.compile(r"([0-9]{1,4}(?:\.[0-9]{1,2})?) ?%?")
 _MINIMUM = re.compile(r"[0-9]{1,4}")
 _SHOWN = 64
+_DEEPEST = 8  # PyYAML's time grows with the square of the open brackets
 
 
 class Shares(Value):
@@ -59,6 +60,11 @@ def read_shares(text: str) -> tuple[Shares, ...] | str:
 
 class _Loader(yaml.BaseLoader):
     """Every scalar stays text, as labels are: `no` is no boolean, and `1.10` is not 1.1."""
+
+    def fetch_flow_collection_start(self, token_class: type[yaml.Token]) -> None:
+        if self.flow_level >= _DEEPEST:
+            raise ValueError(f"its brackets are nested more than {_DEEPEST} deep")
+        super().fetch_flow_collection_start(token_class)  # type: ignore[no-untyped-call]
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         names = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
