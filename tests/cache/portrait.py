@@ -26,6 +26,7 @@ def portrait(cluster, like):
         "nodes": dict(nodes.by_name),
         "pending": dict(cluster.pending),
         "placed": dict(cluster.placed),
+        "waiting": {uid: dict(cluster.waiting_with(p)) for uid, p in cluster.pending.items()},
         "nominations": dict(cluster.nominations),
         "pods on": {name: {p.uid: p for p in cluster.pods_on(name)} for name in nodes.row_of},
         "allocatable": {name: by_name(nodes.allocatable.read(name)) for name in _RESOURCES},

@@ -1,6 +1,7 @@
 """Zones that have no node, and the wait for a node that is on its way."""
 
 from collections import Counter
+from cProfile import Profile
 
 import pytest
 
@@ -107,6 +108,17 @@ def test_each_node_that_boots_takes_its_share_at_once(coming, size, first, last)
         driver.apply(node(f"{zone}1", zone))
         driver.binds(1)
     assert per_zone(driver) == Counter(a=first, b=size - first - last, c=last)
+
+
+def test_a_pod_costs_no_more_for_the_siblings_that_wait_with_it():
+    def calls_for_a_pod(size):
+        driver = Driver(node("a1", "a"), claim("b"), claim("c"), waiting(size))
+        driver.next()
+        with Profile() as profile:
+            assert isinstance(driver.next(), Bind)
+        return sum(each.callcount for each in profile.getstats())
+
+    assert calls_for_a_pod(600) < 1.2 * calls_for_a_pod(12)
 
 
 def test_only_a_pod_beyond_its_zones_share_is_warned_of():

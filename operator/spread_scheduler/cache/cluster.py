@@ -4,7 +4,7 @@ A pod is *pending* until the API shows it bound, and *placed* once it is bound o
 reserved pod is both. A reservation ends when the pod is shown bound or gone, or is released.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 import numpy as np
@@ -70,7 +70,7 @@ class Cluster:
         self.placed: dict[str, Pod] = {}
         self.nominations: dict[str, str] = {}  # the node, by the pending pod's uid
         self.victims: set[str] = set()  # pods that we preempted and that are not gone yet
-        self._pending_of: MultiMap[str, str, None] = MultiMap()  # by the owner's uid
+        self._waiting: MultiMap[str, str, Pod] = MultiMap()  # by the owner's uid
         self._nominated_here: set[str] = set()
         self._on_node: MultiMap[str, str, Pod] = MultiMap()
 
@@ -90,9 +90,9 @@ class Cluster:
         """The pod, if the API server has shown it on a node."""
         return None if uid in self.pending else self.placed.get(uid)
 
-    def pending_with(self, pod: Pod) -> Iterator[Pod]:
-        """The pods of its controller that the API server does not show bound."""
-        return map(self.pending.__getitem__, self._pending_of[_owner_uid(pod)])
+    def waiting_with(self, pod: Pod) -> Mapping[str, Pod]:
+        """By uid, the pods of its controller that still need a node."""
+        return self._waiting[_owner_uid(pod)]
 
     def reserved(self) -> list[str]:
         return [uid for uid in self.pending if uid in self.placed]
@@ -167,8 +167,8 @@ class Cluster:
             return self.drop_pod(pod.uid) | self.set_pod(pod)
         before, self.pending[pod.uid] = self.pending.get(pod.uid), pod
         if before:
-            self._pending_of.discard(_owner_uid(before), pod.uid)
-        self._pending_of.add(_owner_uid(pod), pod.uid, None)
+            self._waiting.discard(_owner_uid(before), pod.uid)
+        self._follow_waiting(pod.uid)
         event = ClusterEvent.NONE
         if before and pod.uid in self.nominations and _footprint(before) != _footprint(pod):
             self._follow_nomination(pod.uid)
@@ -192,6 +192,7 @@ class Cluster:
             self.storage.promise(pod.uid, node_name, volumes)
         elsewhere = self.nominations.get(pod.uid, node_name) != node_name
         event = self._place(pod.on(node_name, rank))
+        self._follow_waiting(pod.uid)
         return event | ClusterEvent.DEPARTURE if elsewhere else event
 
     def release(self, uid: str) -> ClusterEvent:
@@ -199,6 +200,7 @@ class Cluster:
         if uid not in self.pending or uid not in self.placed:
             return ClusterEvent.NONE
         self._remove(self.placed[uid])
+        self._follow_waiting(uid)
         return ClusterEvent.DEPARTURE | (
             ClusterEvent.STORAGE if self.storage.withdraw(uid) else ClusterEvent.NONE
         )
@@ -215,6 +217,14 @@ class Cluster:
         self._nominated_here.clear()
         for pod in self.pending.values():
             self._follow_status(pod)
+
+    def _follow_waiting(self, uid: str) -> None:
+        if (pod := self.pending.get(uid)) is None:
+            return
+        if pod.terminating or uid in self.placed:
+            self._waiting.discard(_owner_uid(pod), uid)
+        else:
+            self._waiting.add(_owner_uid(pod), uid, pod)
 
     def _follow_status(self, pod: Pod) -> ClusterEvent:
         return self._set_nomination(pod.uid, "" if pod.terminating else pod.nominated_node)
@@ -237,7 +247,7 @@ class Cluster:
         """The pod is pending no longer, so what was held for it elsewhere is free."""
         if (pod := self.pending.pop(uid, None)) is None:
             return ClusterEvent.NONE
-        self._pending_of.discard(_owner_uid(pod), uid)
+        self._waiting.discard(_owner_uid(pod), uid)
         self._nominated_here.discard(uid)
         nomination = self._set_nomination(uid, "")
         volumes = ClusterEvent.STORAGE if self.storage.withdraw(uid) else ClusterEvent.NONE

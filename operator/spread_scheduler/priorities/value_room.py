@@ -5,7 +5,7 @@ emptiest zone each time, they could fill up the one zone that has an on-demand n
 """
 
 from collections import Counter
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 
@@ -30,10 +30,10 @@ def value_room(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
 def unevenness_ahead(state: CycleState, fits: Mask) -> Numbers | None:
     """By zone, 0 if the workload can end even once the pod is there, with each pod on the value
     that it was given. None for a pod that was given no value, and past the limits."""
-    group, cluster = state.spread_group, state.spread_group.cluster
-    if group.within_values is None or any(
-        islice(cluster.pending_with(state.pod), _MOST_WAITING, None)
-    ):
+    group = state.spread_group
+    if not state.pod.added_preference or group.within_values is None:
+        return None
+    if group.number_waiting >= _MOST_WAITING:
         return None
     cells, by_value, by_zone = group.within_values
     zones = np.flatnonzero(group.eligible(by_zone).by_domain)

@@ -4,6 +4,9 @@ An autoscaler buys a node in each zone, and they boot seconds apart. Were every 
 first, the others would be removed unused. So each node takes only its share.
 """
 
+from bisect import bisect_left
+from functools import partial
+
 import numpy as np
 
 from spread_scheduler.cache.arrays import Mask
@@ -44,7 +47,7 @@ def _levels_to_wait_on(state: CycleState) -> list[Level]:
 
 def _awaited(state: CycleState, level: Level, fits: Mask, row: int) -> str:
     group = state.spread_group
-    counts, chosen = group.totals(level).copy(), level.domains.item(row)
+    counts, chosen = group.totals(level), level.domains.item(row)
     if (given := group.given_domain(level)) is not None:  # its siblings have nodes of their own
         is_coming = not level.holding(fits)[given] and _on_their_way(state, level)[given]
         return _named(level, [given]) if is_coming else ""
@@ -55,12 +58,11 @@ def _awaited(state: CycleState, level: Level, fits: Mask, row: int) -> str:
         return ""
     # It may go if enough siblings are left for those domains to catch up.
     short, turn = np.flatnonzero(coming).tolist(), level.turn(chosen, int(counts[chosen]))
-    for _ in group.waiting:
-        domain = min(short, key=lambda each: level.turn(each, int(counts[each])))
-        counts[domain] += 1
-    if all(level.turn(each, int(counts[each])) >= turn for each in short):
-        return ""
-    return _named(level, short)
+    left = group.number_waiting
+    for domain in short:
+        reachable = range(int(counts[domain]), int(counts[domain]) + left + 1)
+        left -= bisect_left(reachable, turn, key=partial(level.turn, domain))
+    return _named(level, short) if left < 0 else ""
 
 
 def _named(level: Level, domains: list[int]) -> str:

@@ -125,15 +125,23 @@ class SpreadGroup:
     def waiting(self) -> list[Pod]:
         """The other members that have no node yet, of the same controller or annotated group."""
         cluster, selector = self.cluster, self.grouped_by
-        pods = cluster.pending_with(self.pod)
+        pods: Iterable[Pod] = cluster.waiting_with(self.pod).values()
         if selector:
             pods = (
                 pod
                 for pod in cluster.pending.values()
-                if selector.selects(pod.namespace, pod.label_set.labels, cluster.namespaces)
+                if not (pod.terminating or pod.uid in cluster.placed)
+                and selector.selects(pod.namespace, pod.label_set.labels, cluster.namespaces)
             )
-        unplaced = (pod for pod in pods if not (pod.terminating or pod.uid in cluster.placed))
-        return [pod for pod in unplaced if pod.uid != self.pod.uid]
+        return [pod for pod in pods if pod.uid != self.pod.uid]
+
+    @property
+    def number_waiting(self) -> int:
+        """Each pod of a backlog asks, so this does not go through a controller's pods."""
+        if self.grouped_by:
+            return len(self.waiting)
+        of_its_controller = self.cluster.waiting_with(self.pod)
+        return len(of_its_controller) - (self.pod.uid in of_its_controller)
 
     @cached_property
     def per_node(self) -> Numbers | None:
@@ -232,7 +240,7 @@ class SpreadGroup:
             return None
         counts = self.totals(level)
         ahead = level.turn(domain, int(counts[domain])) - counts.sum()
-        return domain if ahead <= 0 or ahead <= len(self.waiting) else None
+        return domain if ahead <= 0 or ahead <= self.number_waiting else None
 
     @property
     def unknown_keys(self) -> list[str]:
