@@ -83,11 +83,13 @@ spec:
         object.spec == oldObject.spec ||
         {{- include "spread-scheduler.liftsTheGate" . | nindent 8 }}
       message: spread-scheduler may change the spec of a pod only to lift its own gate
-    # This policy may outlive the values that it was made from. Moves are granted "delete".
+    - expression: object.metadata.?finalizers == oldObject.metadata.?finalizers
+      message: spread-scheduler may change no finalizer of a pod
+    # This policy may outlive the values that it was made from. Only moves may list Deployments.
     - expression: >-
-        ["labels", "ownerReferences", "finalizers"].all(field,
+        ["labels", "ownerReferences"].all(field,
         dyn(object.metadata)[?field] == dyn(oldObject.metadata)[?field])
-        || authorizer.requestResource.check("delete").allowed()
+        || authorizer.group("apps").resource("deployments").check("list").allowed()
       message: spread-scheduler may change the labels and owners of a pod only for a move
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -48,6 +48,10 @@ metadata:
 - apiGroups: [""]
   resources: [pods]
   verbs: [patch, delete]
+# By this the policy for gates knows that labels and owners may change.
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [list]
 {{- end }}
 
 {{- $account := include "spread-scheduler.serviceAccountName" . }}
