@@ -2,7 +2,8 @@
 
 No pod may be left gated, and lifting twice does no harm. So the values are left out if they are
 refused; any replica lifts the gates that the leader does not, or that stand as it stops; and while
-a namespace has a gate that does not go, the webhook gates no more pods there.
+a namespace has a gate that does not go, the webhook gates no more pods there. Nor does it
+gate any without the permission to lift the gate.
 """
 
 import asyncio
@@ -14,6 +15,7 @@ from functools import partial
 
 import structlog
 
+from spread_scheduler.kube import access
 from spread_scheduler.kube.client import ApiError, Client, NoReply
 from spread_scheduler.kube.clock import until
 from spread_scheduler.kube.dispatcher import Dispatcher, Write
@@ -66,12 +68,13 @@ class Gatekeeper:
         self._progress: dict[str, float] = {}  # by namespace, when a gate last went
         self._stuck = frozenset[str]()  # namespaces
         self._last_gated = -WATCH_LAG
+        self._may_lift = True
         self._stopping = False
         self._woken = asyncio.Event()
 
     def takes_a_pod_in(self, namespace: str) -> bool:
         """The webhook asks this last, from its own thread, and gates the pod if so."""
-        if self._stopping or namespace in self._stuck:
+        if self._stopping or not self._may_lift or namespace in self._stuck:
             return False
         self._last_gated = self._now()
         return True
@@ -83,6 +86,17 @@ class Gatekeeper:
             self._woken.set()
 
     async def run(self) -> None:
+        await asyncio.gather(self._lift_gates(), self._review_access())
+
+    async def _review_access(self) -> None:
+        while True:
+            if self._cluster.nodes.offers.pools:  # or else no pod is gated
+                self._may_lift = await access.may(
+                    self._client, "patch", "pods", if_unanswered=self._may_lift
+                )
+            await asyncio.sleep(access.REVIEW_SECONDS)
+
+    async def _lift_gates(self) -> None:
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_RETRY_SECONDS if self._gates else None):

@@ -84,7 +84,7 @@ def test_the_chart_grants_the_patch_only_where_karpenter_is():
 
 @pytest.mark.parametrize("moves", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_the_scheduler_may_lift_its_gate_and_change_nothing_else(plane, api, tmp_path, moves):
-    config = {"preemption": False, "rebalance": {"enabled": moves}}
+    config = {"rebalance": {"enabled": moves}}
     own = prefers("example.com/size", "large")
     api.create(o.pod("web", schedulingGates=[GATE, OTHER_GATE], affinity=own))
     lift = {"schedulingGates": [OTHER_GATE]}
@@ -95,8 +95,10 @@ def test_the_scheduler_may_lift_its_gate_and_change_nothing_else(plane, api, tmp
         {"spec": lift | {"activeDeadlineSeconds": 1}},
         {"spec": lift | {"nodeSelector": {"a": "b"}}},
         {"spec": lift | {"affinity": {"nodeAffinity": {PREFERRED: [term]}}}},
-        *([] if moves else [{"metadata": {"labels": {"app": "other"}}}]),
+        {"metadata": {"finalizers": ["example.com/keep"]}},
     ]
+    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "1"}
+    for_a_move = [{"labels": {"app": "other"}}, {"ownerReferences": [owner]}]
     with Api(charts_account(plane, tmp_path, config=config)) as ours:
 
         def refuses(patch):
@@ -108,7 +110,9 @@ def test_the_scheduler_may_lift_its_gate_and_change_nothing_else(plane, api, tmp
             return False
 
         eventually(lambda: refuses(wrong[0]))
+        eventually(lambda: refuses(wrong[-1]))
         assert [patch for patch in wrong if not refuses(patch)] == []
+        assert [refuses({"metadata": each}) for each in for_a_move] == [not moves] * 2
         both = {"nodeAffinity": {PREFERRED: [term, *own["nodeAffinity"][PREFERRED]]}}
         ours.patch("Pod", "web", {"spec": lift | {"affinity": both}})
 
@@ -148,6 +152,15 @@ def test_no_pod_is_left_gated(plane, api, node_pool, replica, authority, proxy, 
     command = [*PROGRAM, "clean-up", f"--kubeconfig={account}"]
     assert "Lifted the gate of default/last." in subprocess.check_output(command, text=True)
     assert not gated(api)
+
+
+@pytest.mark.long
+def test_no_pod_is_gated_without_the_permission_to_lift_the_gate(
+    plane, api, node_pool, replica, authority, tmp_path
+):
+    register(api, authority, replica(kubeconfig=charts_account(plane, tmp_path)).port)
+    api.delete("ClusterRoleBinding", "spread-scheduler.spread-scheduler.gates")
+    eventually(lambda: not is_gating(api))
 
 
 @pytest.mark.long

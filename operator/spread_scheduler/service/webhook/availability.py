@@ -5,11 +5,9 @@ goes by that note, and by how lately it has seen a renewal.
 """
 
 import asyncio
-from contextlib import suppress
 
-import msgspec
-
-from spread_scheduler.kube.client import ApiError, Client, NoReply, path
+from spread_scheduler.kube import access
+from spread_scheduler.kube.client import Client
 from spread_scheduler.kube.lease import TROUBLE_ANNOTATION
 from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.leadership import Leadership
@@ -17,10 +15,6 @@ from spread_scheduler.service.loop import Loop
 
 # The loop turns at least once a second, and the Lease is renewed every two.
 SILENT_AFTER = 5.0
-ACCESS_REVIEW_SECONDS = 5.0
-
-_ACCESS_REVIEWS = path("authorization.k8s.io/v1", "selfsubjectaccessreviews")
-_BINDING = {"verb": "create", "resource": "pods", "subresource": "binding"}
 
 
 class Availability:
@@ -57,19 +51,8 @@ class Availability:
 
     async def review_access(self) -> None:
         """A bind that fails for any other cause would fail for the default scheduler too."""
-        review = {"spec": {"resourceAttributes": _BINDING}}
         while True:
-            with suppress(ApiError, NoReply, msgspec.DecodeError):
-                reply = await self._client.request(
-                    "POST", _ACCESS_REVIEWS, body=review, urgent=True
-                )
-                self._may_bind = msgspec.json.decode(reply, type=_Review).status.allowed
-            await asyncio.sleep(ACCESS_REVIEW_SECONDS)
-
-
-class _Status(msgspec.Struct):
-    allowed: bool
-
-
-class _Review(msgspec.Struct):
-    status: _Status
+            self._may_bind = await access.may(
+                self._client, "create", "pods/binding", if_unanswered=self._may_bind
+            )
+            await asyncio.sleep(access.REVIEW_SECONDS)
