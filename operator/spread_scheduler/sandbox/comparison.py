@@ -4,6 +4,7 @@ Each lives in a namespace named after its scheduler. Every figure is read back f
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from functools import partial
 
@@ -63,13 +64,18 @@ def drain_a_zone(plane: ControlPlane) -> dict[str, int]:
     """The fewest Ready pods meanwhile, by scheduler. The zone is uncordoned afterwards."""
     api = plane.api
     nodes = _nodes_in(api, DRAINED_ZONE)
-    with drains.counting_ready_pods(api) as ready:
+
+    def counting(namespace: str) -> AbstractContextManager[drains.ReadyPods]:
+        return drains.counting_ready_pods(api, lambda pod: pod.namespace == namespace)
+
+    with ExitStack() as watches:
+        ready = {name: watches.enter_context(counting(name)) for name in SCHEDULER_NAMES}
         drains.drain_at_once(plane, nodes)
         for scheduler in SCHEDULER_NAMES:
             rollouts.settle(api, WORKLOAD, scheduler)
     drains.cordon(api, nodes, cordoned=False)
     _await_rebalancing(api)
-    return {scheduler: ready.fewest[scheduler] for scheduler in SCHEDULER_NAMES}
+    return {scheduler: each.lowest for scheduler, each in ready.items()}
 
 
 def submit_oversized_pods(api: Api) -> None:

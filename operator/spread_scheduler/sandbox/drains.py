@@ -1,14 +1,13 @@
 """Drains nodes with the real kubectl, and counts the Ready pods meanwhile."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from spread_scheduler.kube.listing import Resource
 from spread_scheduler.kube.watch import Watch
 from spread_scheduler.model import api as wire
-from spread_scheduler.model.pod import parse_pod
+from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.sandbox.api import Api, Object
 from spread_scheduler.sandbox.binaries import binary
 from spread_scheduler.sandbox.control_plane import ControlPlane
@@ -63,31 +62,29 @@ def drain_at_once(plane: ControlPlane, nodes: Sequence[str]) -> None:
 
 
 class ReadyPods:
-    """By namespace, the pods that are Ready and not terminating: now, and at the fewest."""
+    """`lowest` is the fewest of the counted pods that were Ready and not terminating at once."""
 
-    def __init__(self) -> None:
-        self.now: Counter[str] = Counter()
-        self.fewest: Counter[str] = Counter()
-        self._namespaces: dict[str, str] = {}  # by the uid of each
+    def __init__(self, is_counted: Callable[[Pod], bool]) -> None:
+        self.uids: set[str] = set()
+        self.lowest = 0
+        self._is_counted = is_counted
 
     def on_change(self, obj: wire.Pod) -> None:
         pod = parse_pod(obj)
-        if not pod.ready or pod.terminating:
+        if pod.ready and not pod.terminating and self._is_counted(pod):
+            self.uids.add(pod.uid)
+        else:
             self.on_delete(pod.uid)
-        elif pod.uid not in self._namespaces:
-            self._namespaces[pod.uid] = pod.namespace
-            self.now[pod.namespace] += 1
 
     def on_delete(self, uid: str) -> None:
-        if namespace := self._namespaces.pop(uid, None):
-            self.now[namespace] -= 1
-            self.fewest[namespace] = min(self.fewest[namespace], self.now[namespace])
+        self.uids.discard(uid)
+        self.lowest = min(self.lowest, len(self.uids))
 
 
 @contextmanager
-def counting_ready_pods(api: Api) -> Iterator[ReadyPods]:
+def counting_ready_pods(api: Api, is_counted: Callable[[Pod], bool]) -> Iterator[ReadyPods]:
     """With a watch, which misses no dip however short."""
-    ready = ReadyPods()
+    ready = ReadyPods(is_counted)
     pods = Resource(api.client, KINDS["Pod"].path(), "")
 
     async def start() -> tuple[Watch[wire.Pod], asyncio.Task[None]]:
@@ -101,7 +98,7 @@ def counting_ready_pods(api: Api) -> Iterator[ReadyPods]:
     watch, task = api.run(start())
     try:
         wait_for("the pods to be listed", lambda: watch.synced)
-        ready.fewest = ready.now.copy()
+        ready.lowest = len(ready.uids)
         yield ready
     finally:
         api.run(stop())
