@@ -147,6 +147,15 @@ def test_it_ends_at_once_if_the_node_is_not_to_be_had():
     assert driver.binds(0.5) == {"web-1": "a1"}
 
 
+def test_a_pod_that_needed_a_placeholder_takes_the_room_that_it_bought():
+    driver = Driver(claim("b"), both := waiting(2))
+    driver.run(1)
+    for each in both:
+        driver.scheduler.expect_no_node(o.uid_of(each))
+    driver.apply(node("a1", "a"))
+    assert len(driver.binds(2)) == 2
+
+
 def old(built, year):
     built["metadata"]["creationTimestamp"] = f"{year}-01-01T00:00:00Z"
     return built

@@ -1,5 +1,7 @@
 """Keeps time for the pods that have room and wait for a node: see `waiting`."""
 
+import math
+
 from spread_scheduler.scheduling.timers import Timers
 
 
@@ -15,6 +17,10 @@ class Patience:
             self._ends[uid] = now + self._seconds
             self.timers.set(uid, self._ends[uid])
         return now < self._ends[uid]
+
+    def end(self, uid: str) -> None:
+        self.forget(uid)
+        self._ends[uid] = -math.inf
 
     def forget(self, uid: str) -> None:
         if self._ends.pop(uid, None) is not None:

@@ -55,8 +55,9 @@ class Stranded:
         else:
             self.forget(pod.uid)
 
-    def forget(self, uid: str) -> None:
-        self._since.pop(uid, None)
+    def forget(self, uid: str) -> bool:
+        """True if it was due a placeholder."""
+        return self._since.pop(uid, None) is not None and uid in self._served
 
     def due_a_placeholder(self, now: float) -> list[Pod]:
         """Namespaces take turns."""

@@ -136,6 +136,11 @@ class Scheduler:
         if pod and pod.schedulable and (self._theirs or self.is_ours(pod)):
             self.queue.add(pod, self._clock())
 
+    def expect_no_node(self, uid: str) -> None:
+        """Its short zones have sold none, so the pod takes the first room that comes."""
+        if uid in self.queue:
+            self._patience.end(uid)
+
     def start_leading(self, epoch: int) -> None:
         """Drops what was planned in an earlier leadership, and tries the waiting pods again."""
         self.epoch = epoch

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from functools import partial
 
 import structlog
@@ -29,24 +30,36 @@ class Placeholders:
         self.stranded = Stranded(scheduler.cluster, scheduler.settings.autoscaling.wait_seconds)
         self._client = client
         self._dispatcher = dispatcher
+        self._scheduler = scheduler
         self._cluster = scheduler.cluster
         self._name = scheduler.settings.scheduler_name
         self._leadership = leadership
+        self._has_work = asyncio.Event()
         self._paused: dict[str, float] = {}  # by name, until when, after an error
         # Our own pod owns them, so that they go with it when the chart is uninstalled.
         name, uid = os.environ.get("POD_NAME"), os.environ.get("POD_UID")
         own_pod = {"apiVersion": "v1", "kind": "Pod", "name": name, "uid": uid}
         self._owners = [own_pod] if name and uid else []
 
+    def release(self, uid: str) -> None:
+        """The pod has a node, or is gone. Its placeholder must go at once: with the room taken,
+        the autoscaler would buy it another node."""
+        if self.stranded.forget(uid):
+            self._has_work.set()
+
     async def run(self) -> None:
         while True:
-            await asyncio.sleep(INTERVAL)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._has_work.wait(), INTERVAL)
+            self._has_work.clear()
             if self._leadership.may_decide():
                 await self._reconcile()
 
     async def _reconcile(self) -> None:
         namespace = self._client.namespace
         wanted = {placeholder_name(p): p for p in self.stranded.due_a_placeholder(now())}
+        for pod in wanted.values():
+            self._scheduler.expect_no_node(pod.uid)
         present = {
             pod.name: pod
             for pod in self._cluster.pending.values()

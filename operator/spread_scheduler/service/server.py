@@ -115,7 +115,7 @@ class Server:
         self._placeholders = placeholders = Placeholders(client, dispatcher, scheduler, leadership)
         if settings.autoscaling.constraint == "hard":
             self._parts["placeholders"] = placeholders.run
-        informers.on_settled.append(placeholders.stranded.forget)
+        informers.on_settled.append(placeholders.release)
         lease.notes[ZONES_ANNOTATION] = self._emptied_zones
         if named_metrics:
             port = NamedMetrics(named_metrics, client, metrics.registry, metrics.named)
@@ -175,6 +175,7 @@ class Server:
     def _carry_out(self, action: Action) -> None:
         match action:
             case Bind():
+                self._placeholders.release(action.attempt.pod.uid)
                 self._outcomes.reserved(action.attempt)
                 self._binder.start(action)
             case Preempt():
