@@ -8,6 +8,7 @@ from tests import objects as o
 from tests.objects import node, pod, pods
 from tests.scheduling.driver import Driver
 from tests.scheduling.rebalancing.test_without_room import hinted
+from tests.scheduling.test_autoscaling import pool
 from tests.situations import cluster_of, fitting, parsed
 
 WEB, WAIT = {"app": "web"}, 30
@@ -34,6 +35,14 @@ def test_only_a_pod_with_our_hard_constraint_gets_one_and_only_after_the_wait():
     assert (due(WAIT - 1), due(WAIT)) == ([], ["default/hard"])
     driver.delete(hard)
     assert due(WAIT) == []
+
+
+@pytest.mark.parametrize(
+    ("priority", "pools", "is_due"), [(-10, [], True), (-11, [], False), (-11, [pool("ab")], True)]
+)
+def test_none_buys_a_node_that_the_autoscaler_would_deny_the_pod(priority, pools, is_due):
+    _, due = stranded(pod("p", WEB, priority=priority, **hinted(HARD)), pools)
+    assert bool(due(WAIT)) == is_due
 
 
 def test_no_second_node_is_asked_for_while_one_is_on_its_way():

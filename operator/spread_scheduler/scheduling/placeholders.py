@@ -29,6 +29,7 @@ MOST = 200  # at once; the pods that get room make way for others
 # A placeholder would buy a second node beside one that is on its way. But on a busy cluster some
 # node always is.
 LONGEST_BOOT = 300.0
+EXPENDABLE_BELOW = -10  # by default cluster-autoscaler adds no node for a pod of such a priority
 IMAGE = "placeholder.invalid/never-runs"  # the chart's policy lets us create no pod with another
 
 Object = dict[str, Any]
@@ -50,7 +51,10 @@ class Stranded:
     def on_unschedulable(self, action: Unschedulable, now: float) -> None:
         pod = action.attempt.pod
         lacks_room = action.failure.filtered is not None or not self._cluster.nodes
-        if pod.added_constraint == HARD and lacks_room and not action.preemption.node:
+        has_karpenter = bool(self._cluster.nodes.offers.pools)
+        is_worth_a_node = has_karpenter or pod.template.priority >= EXPENDABLE_BELOW
+        is_stranded = lacks_room and not action.preemption.node
+        if pod.added_constraint == HARD and is_stranded and is_worth_a_node:
             self._since.setdefault(pod.uid, now)
         else:
             self.forget(pod.uid)
