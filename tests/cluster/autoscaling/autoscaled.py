@@ -1,19 +1,13 @@
 """A cluster under a node autoscaler: the same to a scenario, be that a stand-in or the real one."""
 
-import asyncio
 from collections import Counter
-from contextlib import contextmanager
 from dataclasses import replace
 
-import msgspec
-
-from spread_scheduler.kube.listing import Resource
-from spread_scheduler.kube.watch import Watch
 from spread_scheduler.sandbox.autoscalers.state import State
 from spread_scheduler.sandbox.autoscalers.supply import CAPACITY_TYPE
+from spread_scheduler.sandbox.drains import counting_ready_pods
 from spread_scheduler.sandbox.manifests import ZONE
-from spread_scheduler.sandbox.resources import KINDS
-from tests.cluster.observe import eventually, eventually_passes
+from tests.cluster.observe import eventually_passes
 
 TIMEOUT = 400
 
@@ -81,27 +75,8 @@ class AutoscaledCluster:
     def cpus(self):
         return State.read(self._api).cpus
 
-    @contextmanager
     def counting_ready(self, app="web"):
-        """Yields a `ReadyPods`, which misses no change however short."""
-        ready = ReadyPods(app)
-        pods = Resource(self._api.client, KINDS["Pod"].path())
-        watch = Watch(pods, _Pod, ready.on_change, ready.on_delete, lambda: None)
-
-        async def start():
-            return asyncio.create_task(watch.run())
-
-        async def stop():
-            task.cancel()
-            await asyncio.wait([task])
-
-        task = self._api.run(start())
-        try:
-            eventually(lambda: watch.synced)
-            ready.lowest = len(ready.uids)
-            yield ready
-        finally:
-            self._api.run(stop())
+        return counting_ready_pods(self._api, lambda pod: pod.label_set.labels.get("app") == app)
 
     @property
     def _supply(self):
@@ -135,38 +110,3 @@ class AutoscaledCluster:
 
 def _places(offering):
     return {offering.zone, offering.capacity_type}
-
-
-class _Metadata(msgspec.Struct, rename="camel"):
-    name: str = ""
-    namespace: str = ""
-    uid: str = ""
-    resource_version: str = ""
-    labels: dict[str, str] = {}
-    deletion_timestamp: str | None = None
-
-
-class _Pod(msgspec.Struct):
-    metadata: _Metadata
-    status: dict = {}
-
-
-class ReadyPods:
-    """`lowest` is the fewest that were Ready and not terminating at any moment."""
-
-    def __init__(self, app):
-        self._app = app
-        self.uids = set()
-        self.lowest = 0
-
-    def on_change(self, pod):
-        conditions = {each["type"]: each["status"] for each in pod.status.get("conditions", [])}
-        is_ours = pod.metadata.labels.get("app") == self._app
-        if is_ours and conditions.get("Ready") == "True" and not pod.metadata.deletion_timestamp:
-            self.uids.add(pod.metadata.uid)
-        else:
-            self.on_delete(pod.metadata.uid)
-
-    def on_delete(self, uid):
-        self.uids.discard(uid)
-        self.lowest = min(self.lowest, len(self.uids))
