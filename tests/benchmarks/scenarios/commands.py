@@ -44,7 +44,7 @@ CONTENDERS = (OURS, JSON_LOAD)
 LEFT_OUT = [(case, JSON_LOAD) for case, (name, _) in CASES.items() if name != "report"]
 RUNS = 1
 TARGETS = [
-    Target(CPU, "report-150k", ("report-150k", JSON_LOAD), at_most=1.25),
+    Target(CPU, "report-150k", ("report-150k", JSON_LOAD), at_most=1),
     Target(MEMORY, "report-150k", ("report-150k", JSON_LOAD), at_most=0.1),
     *(
         Target(figure, f"{name}-150k", (f"{name}-15k", OURS), at_most=most)
