@@ -24,6 +24,7 @@ def invoke(*arguments, on=None, **options):
     """In this process. `on` holds the cluster's manifests."""
     if on is not None:
         arguments, options["input"] = (*arguments, "-f", "-"), dump(*on)
+    options["env"] = {"COLUMNS": None} | options.get("env", {})  # as in a pipe, unless told
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
 
 

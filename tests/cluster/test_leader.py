@@ -11,7 +11,7 @@ from tests.cluster.faults.burst import BINDS, POD_READS, crash
 from tests.cluster.observe import bound, condition_of, eventually, node_of, refused
 from tests.objects import namespace, node, pod, priority_class
 
-POD_LISTS = f"{POD_READS}(?!.*watch=true|limit=1$)"
+POD_LISTS = f"{POD_READS}(?!.*watch=true|limit=1&)"
 PROBED = {"lastProbeTime": None}
 REVOCATIONS = "PATCH .*/status"
 

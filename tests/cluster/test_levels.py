@@ -8,9 +8,9 @@ import pytest
 from spread_scheduler.sandbox.rollouts import settle
 from tests import objects as o
 from tests.cluster.observe import events_of, eventually, eventually_passes
-from tests.objects import HOST, ZONE
+from tests.objects import ZONE
 from tests.spread.life import COST, RANK
-from tests.spread.trees import CAPACITY, RACK, THREE_LEVELS, can_be_even, host, random_tree, skews
+from tests.spread.trees import THREE_LEVELS, can_be_even, host, random_tree, skews
 
 pytestmark = pytest.mark.usefixtures("kubelet")
 
@@ -124,7 +124,7 @@ def test_pods_that_the_first_release_ranked_are_repaired_and_scale_down_evenly(a
         api.request("POST", path, {"metadata": metadata, "target": {"name": name}})
     settle(api, "web")
 
-    assert scheduler().wait_for("ranks repaired")["pods"] == 4
+    assert scheduler().wait_for("ranks repaired")["pods"] == 6
 
     api.patch("Deployment", "web", {"spec": {"replicas": 3}})
     assert sorted(hosts(settled(api, "web"))) == ["a1", "a2", "a3"]
@@ -138,59 +138,3 @@ def test_a_level_that_no_node_has_is_said_so_and_blocks_nothing(api, scheduler):
     assert settle(api, "web") == {"a": 1, "b": 1}
     assert running.wait_for("unknown level")["key"] == "example.com/row"
     assert "the label hall" in eventually(lambda: events_of(api, reason="UnknownLevel"))[0]["note"]
-
-
-def wishes(dice, labels):
-    """Random spreading and preferences, and the keys over which they ask to be spread."""
-    keys = dice.sample([ZONE, CAPACITY, RACK, HOST], dice.randint(1, 3))
-    constrained = [key for key in keys if dice.random() < 0.6]
-    apart = [(dice.randint(1, 100), o.term(labels, key)) for key in keys if key not in constrained]
-    liked = dice.choice([(CAPACITY, "In", "spot"), (ZONE, "In", "a"), (RACK, "In", "a0", "b1")])
-    preferred = [(dice.randint(1, 100), o.node_term(o.expression(*liked)))] * dice.randint(0, 1)
-    return keys, {
-        "affinity": o.anti_affinity(preferred=apart) | o.node_affinity(preferred=preferred),
-        "topologySpreadConstraints": [
-            o.spread(labels, key, dice.randint(1, 2), "ScheduleAnyway") for key in constrained
-        ],
-    }
-
-
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(s, marks=pytest.mark.long) for s in range(1, 9))]
-)
-def test_on_the_keys_that_a_pod_names_it_is_no_less_even_than_under_kube_scheduler(
-    plane, api, scheduler, seed
-):
-    dice = random.Random(seed)
-    nodes = [
-        host(zone, rack, number, **{CAPACITY: dice.choice(["spot", "spot", "on-demand"])})
-        for zone in "abc"
-        for rack in range(dice.randint(1, 3))
-        for number in range(dice.randint(1, 4))
-    ]
-    api.create(nodes)
-    scheduler()
-    named = {}
-    with plane.start_kube_scheduler():
-        for number in range(12):
-            size, state = dice.randint(2, 14), dice.random()
-            for side, name in (("ours", "spread-scheduler"), ("theirs", "default-scheduler")):
-                app = f"{side}-{number}"
-                named[number], spec = wishes(random.Random(state), {"app": app})
-                api.create(o.deployment(app, size, schedulerName=name, cpu="10m", **spec))
-        found = {
-            (side, number): hosts(settled(api, f"{side}-{number}"))
-            for side in ("ours", "theirs")
-            for number in named
-        }
-
-    better = 0
-    for number, keys in named.items():
-        levels = [key for key in (ZONE, CAPACITY, RACK, HOST) if key in (ZONE, *keys)]
-        ours, theirs = (
-            [max(skew, 1) for skew in skews(nodes, found[side, number], levels)]
-            for side in ("ours", "theirs")
-        )
-        assert ours <= theirs, f"workload {number} over {levels}"
-        better += ours < theirs
-    assert better

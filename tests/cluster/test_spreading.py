@@ -73,20 +73,21 @@ def test_counting_the_old_revision_makes_a_rollout_lopsided(
 
 
 @pytest.mark.parametrize(
-    "wish",
+    ("wish", "size"),
     [
-        {"affinity": anti_affinity(preferred=[(100, term(WEB, HOST))])},
-        {"affinity": anti_affinity(preferred=[(100, term(WEB, ZONE))])},
-        {"topologySpreadConstraints": [spread(WEB, ZONE, when="ScheduleAnyway")]},
-        {"topologySpreadConstraints": [spread(WEB, HOST, when="ScheduleAnyway")]},
+        ({"affinity": anti_affinity(preferred=[(100, term(WEB, HOST))])}, 6),
+        ({"affinity": anti_affinity(preferred=[(100, term(WEB, ZONE))])}, 9),
+        ({"topologySpreadConstraints": [spread(WEB, ZONE, when="ScheduleAnyway")]}, 9),
+        ({"topologySpreadConstraints": [spread(WEB, HOST, when="ScheduleAnyway")]}, 6),
     ],
     ids=["anti-affinity by host", "anti-affinity by zone", "spread by zone", "spread by host"],
 )
-def test_a_charts_own_wish_to_spread_does_not_unbalance_a_rollout(api, scheduler, wish):
+def test_a_charts_own_wish_to_spread_does_not_unbalance_a_rollout(api, scheduler, wish, size):
+    """Zone a has two nodes, so a host for each replica leaves room for even zones up to 6."""
     scheduler()
-    api.create(service("web"), deployment("web", 9, cpu="100m", fields=ONE_AT_A_TIME, **wish))
+    api.create(service("web"), deployment("web", size, cpu="100m", fields=ONE_AT_A_TIME, **wish))
 
-    assert after_each_rollout(api, 2) == [{"a": 3, "b": 3, "c": 3}] * 3
+    assert after_each_rollout(api, 2) == [dict.fromkeys("abc", size // 3)] * 3
 
 
 def test_a_neighbour_with_an_affinity_does_not_pull_the_service_onto_its_node(api, scheduler):

@@ -64,5 +64,7 @@ def test_breaking_a_term_is_the_last_resort(nominated):
     running = pod("gold", GOLD, on="a1"), pod("sibling", WEB, on="b1")
     cluster = cluster_of(NODES, service("web"), running, new)
     cluster.nominate(uid_of(new), nominated)
-    assert notices(new, cluster).keys() == set()
+    [(reason, note)] = notices(new, cluster).items()
+    assert reason == "UnevenSpread"
+    assert note.endswith("The cause is one of the pod's required anti-affinity terms.")
     assert place(new, cluster) == "b1"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 import numpy as np
 
@@ -107,7 +108,7 @@ class Ranks:
     def _carry_over(self, kept: HeldRanks, domains: Rows) -> bool:
         """Takes the present domains, unless one of the ReplicaSet's own nodes has changed its."""
         if kept.version != self._nodes.version:
-            rows = np.fromiter((row for _, row in kept.ranked.values()), np.intp)
+            rows = np.fromiter(map(itemgetter(1), kept.ranked.values()), np.intp)
             if not np.array_equal(kept.domains[rows], domains[rows]):
                 return False
             kept.domains, kept.version = domains, self._nodes.version

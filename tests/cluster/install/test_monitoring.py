@@ -114,7 +114,11 @@ def test_a_webhook_that_is_not_called_is_noticed_and_names_are_for_the_scraper(
 
     # Nothing leads the Service to the replica yet.
     assert "Nothing listens" in leader.wait_for("webhook unreachable")["cause"]
-    api.create(replica_set("slipped", 1, namespace="shop", on="a1", schedulerName=DEFAULT))
+    api.create(replica_set("slipped", 1, namespace="shop", schedulerName=DEFAULT))
+    [slipped] = eventually(lambda: api.list("Pod", "shop", labels="app=slipped"))
+    name = slipped["metadata"]["name"]
+    binding = {"metadata": {"name": name}, "target": {"name": "a1"}}
+    api.request("POST", f"/api/v1/namespaces/shop/pods/{name}/binding", binding)
     assert "spread_scheduler_webhook_reachable 0.0" in leader.get("/metrics")[1]
     eventually(lambda: "go to the default scheduler. Nothing listens" in report(plane))
     route_to(leader)
