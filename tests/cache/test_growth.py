@@ -50,6 +50,7 @@ def test_a_nodes_change_walks_neither_the_nodes_nor_the_replicas(change):
         assert driver.cluster.nodes.size == rows, "the table grew, which does walk the nodes"
         return counted.lines
 
+    work(28)  # Python fills caches of its own the first time
     assert work(300) < 1.1 * work(28)
 
 
