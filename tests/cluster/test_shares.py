@@ -3,6 +3,7 @@
 import pytest
 
 from spread_scheduler.model.pod import DELETION_COST
+from spread_scheduler.sandbox.control_plane import CONTROLLERS
 from spread_scheduler.sandbox.resources import KINDS
 from tests import objects as o
 from tests.cluster.observe import eventually, eventually_passes
@@ -97,3 +98,28 @@ def test_unlisted_values_share_the_remainder_and_do_not_each_get_it(api, kubelet
     scheduler()
     kinds = kinds_of(hosts_at_rest(api, "Deployment", 12))
     assert (kinds["spot"], kinds["on-demand"] + kinds["reserved"]) == (9, 3)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "plane_options", [{"controllers": (*CONTROLLERS, "horizontal-pod-autoscaler-controller")}]
+)
+@pytest.mark.parametrize(
+    "workload",
+    [o.deployment("web", 8, **SHARED), stateful_set("OrderedReady")],
+    ids=["Deployment", "StatefulSet"],
+)
+def test_under_a_horizontal_pod_autoscaler(api, kubelet, scheduler, workload):
+    """Without metrics it still scales to its bounds."""
+    kind, path = (
+        workload["kind"],
+        "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers",
+    )
+    api.create(offering(MOSTLY_SPOT), workload)
+    scheduler()
+    target = {"apiVersion": "apps/v1", "kind": kind, "name": "web"}
+    for size in (20, 6):
+        spec = {"scaleTargetRef": target, "minReplicas": size, "maxReplicas": size}
+        api.request("POST", path, {"metadata": {"name": "web"}, "spec": spec})
+        assert_shared(api, kind, size)
+        api.request("DELETE", f"{path}/web")
