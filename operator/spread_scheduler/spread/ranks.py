@@ -16,7 +16,7 @@ from spread_scheduler.spread.levels import Level
 from spread_scheduler.spread.numbering import Numbering
 from spread_scheduler.spread.order import LARGEST_ORDERED, disorder
 from spread_scheduler.spread.replay import Replay
-from spread_scheduler.spread.wishes import Wishes
+from spread_scheduler.spread.wishes import Source, Wishes
 
 
 def takes_a_rank(group: SpreadGroup) -> bool:
@@ -43,6 +43,10 @@ class RemovalOrder:
     def goes_by_levels(self) -> bool:
         """Whether neither a wish nor somebody else's pod or cost has a say in it."""
         wishes, costs = self._wishes, self._held.foreign_costs
+        # A level compares hosts within each zone, but the spec's wish compares all of them.
+        in_spec = (each for each in wishes.spreading if each.source is not Source.ANNOTATION)
+        if any(each.level is not self._group.levels[0] for each in in_spec):
+            return False
         return (
             not (wishes.has_preferences or self._group.grouped_by or self.numbering.gives_way)
             and all(cost < 0 for cost in costs)
