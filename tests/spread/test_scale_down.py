@@ -29,8 +29,19 @@ def give_cost(life, name, cost):
     life.put(life.pods[name])
 
 
+class RealControllersLife(ReplicaSetLife):
+    def _remove(self, names, how_many):
+        """Of the pods of equal cost, the controller first takes those on crowded nodes."""
+        node_of = {name: self.pods[name]["spec"].get("nodeName") for name in names}
+        on_node = Counter(node_of.values())
+        self.dice.shuffle(names)
+        names.sort(key=lambda name: (cost_of(self.pods[name]), -on_node[node_of[name]]))
+        for name in names[:how_many]:
+            self.delete(name)
+
+
 def life_of(case, seed):
-    life = ReplicaSetLife(case.nodes(), seed, case.spec())
+    life = RealControllersLife(case.nodes(), seed, case.spec())
     life.driver.apply(case.neighbours())
     life.scale(case.replicas)
     return life
