@@ -54,7 +54,7 @@ CASES = [f"{name}/{case}" for name, scenario in SCENARIOS.items() for case in sc
 @click.option(
     "--runs",
     type=click.IntRange(0),
-    help="Default: 3 for throughput and changing, 5 for race, else 1. With 0, run nothing.",
+    help="Default: 1 to 5, by the scenario. With 0, run nothing.",
 )
 @click.option(
     "--scale",

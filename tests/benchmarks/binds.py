@@ -1,4 +1,4 @@
-"""Notes when each pod of the default namespace is bound.
+"""Notes when each pod of a namespace is bound.
 
 It shares the cores with what it times, so it asks for metadata only, and only of bound pods. No
 scheduler uses that encoding: none gains from bytes that the API server has already made for us.
@@ -48,23 +48,26 @@ class Binds:
         if self._watch.done():
             self._watch.result()
 
+    def rate_between(self, start, end):
+        return sum(start <= when <= end for when in list(self.times.values())) / (end - start)
+
 
 @contextmanager
-def observe_binds(api):
-    times = {}
-    version = api.request("GET", PODS, params={"limit": "1"})["metadata"]["resourceVersion"]
-    with in_background(api, _follow(api.client, version, times)) as watch:
+def observe_binds(api, namespace="default"):
+    times, path = {}, KINDS["Pod"].path(namespace)
+    version = api.request("GET", path, params={"limit": "1"})["metadata"]["resourceVersion"]
+    with in_background(api, _follow(api.client, path, version, times)) as watch:
         yield Binds(times, watch)
 
 
-async def _follow(client, version, times):
+async def _follow(client, path, version, times):
     login = client.credentials()
     headers = {"Authorization": login.authorization, "Accept": METADATA_ONLY}
     params = {"watch": "true", "fieldSelector": "spec.nodeName!=", "resourceVersion": version}
     decode = msgspec.json.Decoder(Change).decode
     async with aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout()) as session:
         while True:
-            async with session.get(client.server + PODS, params=params, ssl=login.tls) as reply:
+            async with session.get(client.server + path, params=params, ssl=login.tls) as reply:
                 reply.raise_for_status()
                 async for line in reply.content:
                     change = decode(line)

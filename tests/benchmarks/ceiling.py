@@ -10,20 +10,21 @@ import msgspec
 import uvloop
 
 from spread_scheduler.kube.client import connect, path
-from spread_scheduler.kube.dispatcher import Write
+
+IN_FLIGHT = 64
 
 
 async def main(kubeconfig):
     async with connect(kubeconfig) as client:
-        nodes, pods = await _list(client, "nodes"), await _list(client, "pods")
+        nodes, pods = await _list(client, "nodes"), await _list(client, "pods", "default")
         work = zip(pods, itertools.cycle(nodes))
-        await asyncio.gather(*(_place(client, work) for _ in range(Write.BIND.in_a_lane)))
+        await asyncio.gather(*(_place(client, work) for _ in range(IN_FLIGHT)))
     # What it has used is read from the running process.
     await asyncio.Future()
 
 
-async def _list(client, plural):
-    reply = await client.request("GET", path("v1", plural), timeout=120)
+async def _list(client, plural, namespace=""):
+    reply = await client.request("GET", path("v1", plural, namespace), timeout=120)
     found = [item["metadata"] for item in msgspec.json.decode(reply)["items"]]
     return [{key: one.get(key) for key in ("namespace", "name", "uid")} for one in found]
 

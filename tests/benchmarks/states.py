@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
@@ -27,13 +27,16 @@ APISERVER_MEMORY = "10GiB"
 
 
 @contextmanager
-def fresh_plane(name, created=(), stamped=()):
-    """An idle control plane, without controllers, that holds these manifests and Copies."""
-    kept = _kept_data(name, created, stamped)
+def fresh_plane(name, created=(), stamped=(), prepared=nullcontext, users=()):
+    """An idle control plane, without controllers, that holds these manifests and Copies.
+
+    The manifests are created once, inside `with prepared(plane)`.
+    """
+    kept = _kept_data(name, created, stamped, prepared)
     with tempfile.TemporaryDirectory(prefix="spread-scheduler-") as folder, ExitStack() as stack:
         data = shutil.copytree(kept, Path(folder) / "etcd")
         with patch.dict(os.environ, GOMEMLIMIT=APISERVER_MEMORY):
-            plane = stack.enter_context(ControlPlane(controllers=(), etcd_data=data))
+            plane = stack.enter_context(ControlPlane(controllers=(), users=users, etcd_data=data))
         wait_for("the API server's caches", lambda: _serves_from_cache(plane.api), 600)
         await_idle(plane)
         yield plane
@@ -47,25 +50,26 @@ def plane_cpu_seconds(plane):
     return cpu_seconds(plane.apiserver) + cpu_seconds(plane.etcd)
 
 
-def _kept_data(name, created, stamped):
+def _kept_data(name, created, stamped, prepared):
     content = [created, [(build(**rows[0]), rows) for build, rows in stamped]]
     digest = hashlib.sha256(msgspec.json.encode(content)).hexdigest()[:12]
     count = len(created) + sum(len(copies.rows) for copies in stamped)
-    versions = install().parent / "benchmark-states" / f"{name}-{count}"
+    versions = install().parent / "benchmark-states" / f"{name}-{prepared.__name__}-{count}"
     kept = versions / digest
     if not kept.exists():
         print(f"Storing {count:,} objects in {kept}, once", file=sys.stderr)
         shutil.rmtree(versions, ignore_errors=True)
         versions.mkdir(parents=True)
-        _store(versions / "written", created, stamped)
+        _store(versions / "written", created, stamped, prepared)
         _without_log(versions / "written", versions / "restored")
         (versions / "restored").rename(kept)
     return kept
 
 
-def _store(data, created, stamped):
+def _store(data, created, stamped, prepared):
     with ControlPlane(controllers=(), etcd_data=data) as plane:
-        plane.api.create_many(created)
+        with prepared(plane):
+            plane.api.create_many(created)
         moulds = [Mould(plane, copies) for copies in stamped]
         plane.apiserver.kill()
         for mould, copies in zip(moulds, stamped, strict=True):

@@ -98,7 +98,11 @@ class ControlPlane:
         return self._cleanup.enter_context(scheduler)
 
     def start_kube_scheduler(
-        self, configuration: Object | None = None, flags: Sequence[str] = ()
+        self,
+        configuration: Object | None = None,
+        flags: Sequence[str] = (),
+        *,
+        kubeconfig: Path | None = None,
     ) -> Process:
         """`configuration` holds top-level fields of a KubeSchedulerConfiguration."""
         defaults = {
@@ -106,7 +110,7 @@ class ControlPlane:
             "kind": "KubeSchedulerConfiguration",
             "leaderElection": {"leaderElect": False},
             "clientConnection": {
-                "kubeconfig": str(self.kubeconfig),
+                "kubeconfig": str(kubeconfig or self.kubeconfig),
                 "qps": _REQUESTS_A_SECOND,
                 "burst": _REQUESTS_A_SECOND,
             },

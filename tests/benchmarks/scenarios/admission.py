@@ -2,7 +2,8 @@
 
 The reviews go straight to it over open connections, as the API server's do, and count from the
 first bind to the last. The same reviews go to an idle process that decides nothing, which shows
-how much of the time is the wait for a core.
+how much of the time is the wait for a core. The way across the network is the same for both, and is
+left out.
 """
 
 import statistics
@@ -12,35 +13,32 @@ import trustme
 
 from spread_scheduler.sandbox.ports import LOOPBACK, reserved_port
 from spread_scheduler.sandbox.process import Process
-from tests.benchmarks import populations
 from tests.benchmarks.binds import observe_binds
-from tests.benchmarks.contenders import OURS, started
-from tests.benchmarks.populations import NODES, web_pod, web_row
+from tests.benchmarks.contenders import OURS
+from tests.benchmarks.managed import DELAYS
 from tests.benchmarks.results import Target
-from tests.benchmarks.scenarios.throughput import PODS
-from tests.benchmarks.states import fresh_plane
+from tests.benchmarks.scenarios.throughput import PODS, backlog
 
-CASES = ("services",)
+CASES = DELAYS
 CONTENDERS = (OURS,)
 RUNS = 3
-TARGETS = [Target("p99 ms", "services", at_most=20)]
+ADDED = "p99 ms over the idle process's"
+TARGETS = [Target(ADDED, case, at_most=20) for case in CASES]
 
 
 def measure(case, contender, scale):
     count = scale(PODS)
-    created = [web_pod(**web_row(index)) for index in range(count)] + populations.services()
     with (
-        fresh_plane(case, created, [populations.nodes(scale(NODES))]) as plane,
-        observe_binds(plane.api) as binds,
-        reserved_port() as port,
+        backlog("services", case, contender, scale) as cluster,
+        observe_binds(cluster.api) as binds,
         reserved_port() as idle_port,
+        cluster.busy_default_scheduler(),
     ):
-        folder = _with_certificates(plane.folder)
-        flags = f"--webhook-address={LOOPBACK}:{port}", f"--webhook-certs={folder}"
+        folder = _with_certificates(cluster.plane.folder)
         with (
             _program(folder, "serve", idle_port, folder),
-            _program(folder, "ask", folder, port, idle_port) as asking,
-            started(plane, contender, flags=flags) as process,
+            cluster.started(contender, [f"--webhook-certs={folder}"]) as process,
+            _program(folder, "ask", folder, port := cluster.webhook_port, idle_port) as asking,
         ):
             binds.wait(count, process)
             asking.require_running()
@@ -51,6 +49,7 @@ def measure(case, contender, scale):
         statistics.quantiles(each, n=100, method="inclusive") for each in (ours, idle)
     )
     return {
+        ADDED: percentiles[98] - idle_percentiles[98],
         "p99 ms": percentiles[98],
         "p50 ms": percentiles[49],
         "slowest ms": max(ours),

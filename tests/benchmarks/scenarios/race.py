@@ -1,7 +1,8 @@
 """The contender and a kube-scheduler fill the same 100 nodes, which hold four pods each.
 
 Each gets half of the 400 pods: all at once, or in pairs at 20 pods a second. A node ends overfull
-when both took its last room. Our window runs from a decision to the reply to its bind.
+when both took its last room. Our window runs from a decision to the reply to its bind. The API
+server is 2 or 20 ms away from both.
 """
 
 import asyncio
@@ -10,26 +11,27 @@ from spread_scheduler.sandbox.manifests import SCHEDULER_NAME
 from tests.benchmarks import populations
 from tests.benchmarks.background import paced
 from tests.benchmarks.binds import PODS, observe_binds
-from tests.benchmarks.contenders import KUBE, OURS, await_start_up, started
+from tests.benchmarks.contenders import DEFAULT_SCHEDULER, KUBE, OURS, await_start_up
+from tests.benchmarks.managed import managed_cluster
 from tests.benchmarks.metrics import samples
 from tests.benchmarks.placements import overfull
 from tests.benchmarks.populations import web_pod, web_row
 from tests.benchmarks.results import Target
-from tests.benchmarks.states import fresh_plane
 
 NODES, PODS_A_NODE = 100, 4
-RIVAL = "default-scheduler"
 
-CASES = {"burst": float("inf"), "steady": 20}
+ARRIVALS = {"burst": float("inf"), "steady": 20}
+CASES = {f"{name}-{ms}ms": (ARRIVALS[name], ms) for name in ARRIVALS for ms in (2, 20)}
 CONTENDERS = (OURS, KUBE)
 RUNS = 5
 TARGETS = [Target("overfull nodes", c, (c, KUBE), at_most=1, per_at_least=1) for c in CASES]
 
 
 def measure(case, contender, scale):
+    a_second, round_trip_ms = CASES[case]
     nodes = populations.nodes(scale(NODES))
     count = len(nodes.rows) * PODS_A_NODE
-    pairs = [{index: SCHEDULER_NAME, index + 1: RIVAL} for index in range(0, count, 2)]
+    pairs = [{index: SCHEDULER_NAME, index + 1: DEFAULT_SCHEDULER} for index in range(0, count, 2)]
 
     async def create(pair):
         await asyncio.gather(
@@ -42,13 +44,14 @@ def measure(case, contender, scale):
         )
 
     with (
-        fresh_plane("race", stamped=[nodes]) as plane,
-        observe_binds(plane.api) as binds,
-        started(plane, contender) as process,
+        managed_cluster("race", round_trip_ms, contender, stamped=[nodes]) as cluster,
+        observe_binds(cluster.api) as binds,
+        cluster.started(contender) as process,
     ):
+        plane = cluster.plane
         await_start_up(plane, process, binds)
-        await_start_up(plane, plane.start_kube_scheduler(), binds, RIVAL)
-        plane.api.run(paced(CASES[case] / 2, create, pairs))
+        await_start_up(plane, cluster.start_default_scheduler(), binds, DEFAULT_SCHEDULER)
+        plane.api.run(paced(a_second / 2, create, pairs))
         # Whatever is overfull leaves as much room elsewhere, so every pod finds a node.
         binds.wait(count, process)
         figures = {"overfull nodes": len(overfull(plane.api.list("Node"), plane.api.list("Pod")))}
