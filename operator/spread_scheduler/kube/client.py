@@ -12,16 +12,15 @@ from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import aiohttp
 import msgspec
 import structlog
-from aiohttp.abc import AbstractStreamWriter
-from yarl import URL
+from aiohttp.http import RawResponseMessage
 
 from spread_scheduler.kube.clock import now
+from spread_scheduler.kube.connections import FAILURES, Connections, Guard, NotSent, Reply, Request
 from spread_scheduler.kube.login import Credentials, Login, LoginError
 
 __all__ = ["ApiError", "Client", "Guard", "LoginError", "NoReply", "NotSent", "connect", "path"]
@@ -29,7 +28,6 @@ __all__ = ["ApiError", "Client", "Guard", "LoginError", "NoReply", "NotSent", "c
 # The API server gives up after 60 s. Hanging up sooner would cancel a request that is only waiting
 # for a webhook to fail open.
 TIMEOUT_SECONDS = 65.0
-CONNECT_SECONDS = 10.0
 LOGIN_PAUSE_SECONDS = 1.0
 FORBIDDEN_LOG_SECONDS = 30.0
 
@@ -37,8 +35,6 @@ _DENIED = re.compile(
     r'admission webhook ".*" denied the request|failed calling webhook "'
     r"|ValidatingAdmissionPolicy '.*' .*denied request"
 )
-
-Guard = Callable[[], bool]  # whether a write may still be sent
 
 log = structlog.get_logger()
 
@@ -81,10 +77,6 @@ class NoReply(Exception):
         self.sent = sent
 
 
-class NotSent(Exception):
-    """The request's guard was false at the last moment, and the server got nothing."""
-
-
 class Status(msgspec.Struct):
     code: int = 0
     reason: str = ""
@@ -104,23 +96,6 @@ def path(
     return f"{result}/{subresource}" if subresource else result
 
 
-class _Body(aiohttp.BytesPayload):
-    """aiohttp holds the headers back until the body is written: this is the last moment."""
-
-    guard: Guard | None = None
-    withheld = False
-    sent = False
-
-    async def write_with_length(
-        self, writer: AbstractStreamWriter, content_length: int | None
-    ) -> None:
-        if self.guard is not None and not self.guard():
-            self.withheld = True
-            raise NotSent
-        self.sent = True
-        await super().write_with_length(writer, content_length)
-
-
 class Client:
     def __init__(self, login: Login, credentials: Credentials) -> None:
         self.server = credentials.server
@@ -132,8 +107,8 @@ class Client:
         self._renewal: asyncio.Task[None] | None = None
         self._next_login = 0.0
         self._forbidden_logged: dict[str, float] = {}
-        self._ordinary = _session()
-        self._urgent = _session()
+        self._ordinary = Connections(credentials)
+        self._urgent = Connections(credentials)
 
     @property
     def server_time(self) -> datetime | None:
@@ -162,19 +137,13 @@ class Client:
         """
         if body is not None and not isinstance(body, bytes):
             body = msgspec.json.encode(body)
-        payload = None
-        if body is not None or guard is not None:
-            payload = _Body(body or b"{}", content_type=content_type)
-            payload.guard = guard
-        session = self._urgent if urgent else self._ordinary
+        request = Request(method, _target(path, params), body or b"", content_type, guard)
         try:
             async with asyncio.timeout(timeout or TIMEOUT_SECONDS):
-                async with await self._send(session, method, path, params, payload) as response:
-                    return await response.read()
-        except (aiohttp.ClientError, OSError) as error:
-            if payload is not None and payload.withheld:
-                raise NotSent from None
-            raise self._no_reply(method, error, sent=payload is None or payload.sent) from error
+                with await self._send(self._urgent if urgent else self._ordinary, request) as reply:
+                    return await reply.body.read()
+        except FAILURES as error:
+            raise self._no_reply(request, error) from error
 
     async def patch(
         self, path: str, body: object, guard: Guard | None = None, urgent: bool = False
@@ -189,11 +158,12 @@ class Client:
         self, path: str, params: Mapping[str, str]
     ) -> AsyncIterator[aiohttp.StreamReader]:
         """A GET whose reply is read as it comes. The caller sets the deadline."""
+        request = Request("GET", _target(path, params))
         try:
-            async with await self._send(self._urgent, "GET", path, params, None) as response:
-                yield response.content
-        except (aiohttp.ClientError, OSError) as error:
-            raise self._no_reply("GET", error, sent=True) from error
+            with await self._send(self._urgent, request) as reply:
+                yield reply.body
+        except FAILURES as error:
+            raise self._no_reply(request, error) from error
 
     def credentials(self) -> Credentials:
         """The current ones. They are renewed in the background, ahead of their expiry."""
@@ -214,42 +184,34 @@ class Client:
         await self._ordinary.close()
         await self._urgent.close()
 
-    async def _send(
-        self,
-        session: aiohttp.ClientSession,
-        method: str,
-        path: str,
-        params: Mapping[str, str] | None,
-        payload: _Body | None,
-    ) -> aiohttp.ClientResponse:
-        logged_in_again = False
+    async def _send(self, connections: Connections, request: Request) -> Reply:
+        may_log_in_again, may_resend = True, request.method == "GET"
         while True:
             credentials = self.credentials()
-            response = await session.request(
-                method,
-                URL(self.server + path, encoded=True),
-                params=params,
-                data=payload,
-                allow_redirects=False,
-                **_request_options(credentials),
-            )
-            self.on_reply(method, str(response.status))
-            if 200 <= response.status < 300:
-                self._date = response.headers.get("Date", "")
-                return response
-            async with response:
-                error = _api_error(response, await response.read())
-            if error.status == 401 and not logged_in_again:
-                logged_in_again = True
+            try:
+                reply = await connections.exchange(request, credentials)
+            except aiohttp.ClientConnectionError:
+                if not (request.sent and may_resend):
+                    raise
+                may_resend = False  # The server may just have closed an idle connection.
+                continue
+            self.on_reply(request.method, str(reply.head.code))
+            if reply.head.code < 300:
+                self._date = reply.head.headers.get("Date", "")
+                return reply
+            with reply:
+                error = _api_error(reply.head, await reply.body.read())
+            if error.status == 401 and may_log_in_again:
+                may_log_in_again = False
                 if await self.replace_credentials(credentials):
                     continue
             if error.status == 403:
                 self._log_missing_permission(error.message)
             raise error
 
-    def _no_reply(self, method: str, error: Exception, *, sent: bool) -> NoReply:
-        self.on_reply(method, "<error>")
-        return NoReply(f"no reply from {self.server}: {_cause(error)}", sent=sent)
+    def _no_reply(self, request: Request, error: Exception) -> NoReply:
+        self.on_reply(request.method, "<error>")
+        return NoReply(f"no reply from {self.server}: {_cause(error)}", sent=request.sent)
 
     def _start_renewal(self) -> asyncio.Task[None] | None:
         if self._renewal is None and now() >= self._next_login:
@@ -278,27 +240,8 @@ class Client:
             log.error("missing right", right=right, error=message)
 
 
-def _request_options(credentials: Credentials) -> dict[str, Any]:
-    """What aiohttp needs on each request to act with these credentials."""
-    return {
-        "headers": credentials.headers,
-        "ssl": credentials.tls,
-        "server_hostname": credentials.tls_server_name,
-        "proxy": credentials.proxy,
-    }
-
-
-def _session() -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        timeout=aiohttp.ClientTimeout(total=None, connect=CONNECT_SECONDS),
-        headers={
-            "Accept": "application/json",
-            "Accept-Encoding": "identity",
-            "User-Agent": "spread-scheduler",
-        },
-    )
+def _target(path: str, params: Mapping[str, str] | None) -> str:
+    return f"{path}?{urlencode(params)}" if params else path
 
 
 def _cause(error: BaseException) -> str:
@@ -310,15 +253,15 @@ def _cause(error: BaseException) -> str:
     return str(error) or ("timed out" if isinstance(error, TimeoutError) else repr(error))
 
 
-def _api_error(response: aiohttp.ClientResponse, body: bytes) -> ApiError:
+def _api_error(head: RawResponseMessage, body: bytes) -> ApiError:
     # A load balancer in between answers with a page of its own.
     status = Status(message=" ".join(body[:200].decode(errors="replace").split()))
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
         status = msgspec.json.decode(body, type=Status)
-    wait = response.headers.get("Retry-After", "")
+    wait = head.headers.get("Retry-After", "")
     return ApiError(
-        response.status,
-        status.reason or response.reason or "",
+        head.code,
+        status.reason or head.reason,
         status.message,
         float(wait) if wait.isdecimal() else None,
     )

@@ -37,6 +37,28 @@ def test_every_reply_and_every_silence_is_counted(loop, client, proxy):
     assert replies == [("POST", "201"), ("GET", "<error>")]
 
 
+def test_a_late_reply_does_not_answer_the_next_request(api, loop, client, proxy):
+    api.create(pod("slow"), pod("next"))
+    held = proxy.hold("GET .*/slow")
+    with pytest.raises(NoReply):
+        loop.run(client.request("GET", f"{PODS}/slow", timeout=0.1))
+    held.end()
+    reply = loop.run(client.request("GET", f"{PODS}/next"))
+    assert json.loads(reply)["metadata"]["name"] == "next"
+
+
+def test_on_a_broken_connection_a_read_is_sent_once_more_and_a_write_never(loop, client, proxy):
+    proxy.drop("GET", times=1)
+    loop.run(client.request("GET", PODS))
+    proxy.drop("")
+    for method in ("GET", "DELETE", "PUT", "POST"):
+        with pytest.raises(NoReply) as raised:
+            loop.run(client.request(method, f"{PODS}/web"))
+        assert raised.value.sent
+    methods = [request.line.split()[0] for request in proxy.requests]
+    assert methods == [*["GET"] * 4, "DELETE", "PUT", "POST"]
+
+
 def test_a_server_that_is_down_is_named_and_got_nothing(plane, loop, tmp_path):
     with reserved_port() as port:
         server = f"https://127.0.0.1:{port}"
