@@ -9,7 +9,7 @@ import pytest
 from spread_scheduler.kube.client import ApiError
 from spread_scheduler.sandbox.resources import KINDS
 from spread_scheduler.sandbox.rollouts import settle
-from spread_scheduler.service.intake.queueing import BACKLOG
+from spread_scheduler.service.intake.cross_check import BACKLOG
 from tests.cluster.faults.burst import NODE_READS, POD_READS
 from tests.cluster.observe import (
     bound,

@@ -6,7 +6,14 @@ from collections import Counter
 import pytest
 
 from spread_scheduler.kube.clock import now
-from spread_scheduler.kube.dispatcher import SHARED_SEATS, SLOW_SECONDS, Dispatcher, Write
+from spread_scheduler.kube.dispatcher import (
+    FAR_BEHIND,
+    NARROW_WINDOW,
+    SHARED_SEATS,
+    SLOW_SECONDS,
+    Dispatcher,
+    Write,
+)
 from tests.fake_clock import on_fake_clock
 
 HANGS = 1000
@@ -150,24 +157,55 @@ async def test_repairs_of_a_whole_cluster_stay_within_their_window():
 
 
 @on_fake_clock
-async def test_only_the_latest_writes_count_as_started_since():
+async def test_events_give_way_to_a_backlog_of_binds_and_catch_up_after_it():
     writes = Writes()
-    writes.submit(Write.BIND, "shop", 1)
-    await asyncio.sleep(0.02)
-    writes.submit(Write.BIND, "shop", 1)
-    assert [writes.dispatcher.started_since(Write.BIND, at) for at in (-0.01, 0.01)] == [2, 1]
+    writes.submit(Write.BIND, "shop", 0.01, count=100 * Write.BIND.window)
+    writes.submit(Write.EVENT, "shop", 0.01, count=2000)
+    await asyncio.sleep(0.905)
+    assert writes.in_flight[Write.EVENT, "shop"] == NARROW_WINDOW
+    await asyncio.sleep(0.1 + SLOW_SECONDS + 0.02)
+    assert writes.in_flight[Write.EVENT, "shop"] == Write.EVENT.window
+
+
+@on_fake_clock
+async def test_events_do_not_give_way_to_a_few_binds():
+    writes = Writes()
+    writes.submit(Write.BIND, "shop", 0.01, count=Write.BIND.window // 2)
+    writes.submit(Write.EVENT, "shop", 0.01, count=100)
+    assert writes.dispatcher.in_window(Write.EVENT) == Write.EVENT.window
+
+
+@on_fake_clock
+async def test_events_that_are_far_behind_keep_up_with_the_binds():
+    writes, behind = Writes(), Counter()
+
+    async def event():
+        behind["now"] -= 1
+        await asyncio.sleep(0.01)
+
+    async def bind():
+        await asyncio.sleep(0.01)
+        behind["now"] += 1
+        behind["most"] = max(behind.values())
+        writes.dispatcher.submit(Write.EVENT, "shop", event)
+
+    for _ in range(3 * FAR_BEHIND):
+        writes.dispatcher.submit(Write.BIND, "shop", bind)
+    await asyncio.sleep(60)
+    assert behind["now"] == 0
+    assert FAR_BEHIND <= behind["most"] <= FAR_BEHIND + 2 * Write.BIND.window
 
 
 @on_fake_clock
 async def test_the_newest_write_of_the_longest_lane_is_shed():
-    writes, at_once = Writes(), Write.EVENT.in_a_lane
+    writes, at_once = Writes(), Write.EVENT.window
     writes.submit(Write.EVENT, "troubled", 1, count=at_once + 2)
     newest = writes.submit(Write.EVENT, "troubled", 1)
-    writes.submit(Write.EVENT, "shop", 1, count=at_once + 1)
+    writes.submit(Write.EVENT, "shop", 1)
     assert writes.dispatcher.shed(Write.EVENT, beyond=4) is None
     assert writes.dispatcher.shed(Write.EVENT, beyond=3) is newest
     await asyncio.sleep(10)
-    assert len(writes.started) == 2 * at_once + 3
+    assert len(writes.started) == at_once + 3
     assert writes.dispatcher.is_done_with(Write.EVENT)
 
 
@@ -211,7 +249,8 @@ async def test_no_limit_is_passed_and_no_write_waits_beside_a_free_seat(seed):
             seats, in_window = in_flight[kind, within], writes.dispatcher.in_window(kind)
             assert seats <= kind.in_a_lane
             assert in_window <= kind.window
-            if waiting[kind, within] and in_window < kind.window:
+            narrowest = NARROW_WINDOW if kind is Write.EVENT else kind.window
+            if waiting[kind, within] and in_window < narrowest:
                 assert seats == kind.in_a_lane or (seats and borrowed >= kind.shared_seats)
 
     await asyncio.sleep(HANGS)

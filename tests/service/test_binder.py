@@ -1,7 +1,6 @@
 """When pods are decided and bound. What a real server makes of a bind is in cluster/kube/."""
 
 import asyncio
-import math
 from collections import Counter, defaultdict
 from itertools import pairwise
 from types import SimpleNamespace
@@ -11,16 +10,17 @@ from spread_scheduler.kube.binding import Outcome, Result
 from spread_scheduler.kube.clock import now
 from spread_scheduler.kube.dispatcher import SLOW_SECONDS, Dispatcher, Write
 from spread_scheduler.model.settings import Settings
+from spread_scheduler.scheduling.rivals import Rivals
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service import binder
 from spread_scheduler.service.binder import VERSIONS_TRIED, VOLUME_PATIENCE, Binder
-from spread_scheduler.service.intake.queueing import Intake
+from spread_scheduler.service.intake.cross_check import CrossCheck
 from spread_scheduler.service.loop import RACING_BINDS, RACING_TURN, Loop
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.wakeup import TICK, Wakeup
 from tests.fake_clock import on_fake_clock
 from tests.objects import claim, flatten, mounts, node, pod, pods, storage_class, volume
-from tests.situations import wire
+from tests.situations import parsed, wire
 
 HANGS = 1000
 WINDOW = Write.BIND.window
@@ -46,14 +46,14 @@ class Replica:
         self.result = Result.BOUND
         self.sent = []
         self.leadership, self.told = Leading(), Mock(Outcomes)
-        self.informers = SimpleNamespace(others_scheduled_at=-math.inf)
         self.scheduler = scheduler = Scheduler(Settings(), now)
+        self.informers = SimpleNamespace(rivals=Rivals(scheduler.cluster), on_settled=[])
         self._wakeup = wakeup = Wakeup(scheduler)
         monkeypatch.setattr(binder, "bind", self._bind)
         for write in ("nominate", "request_volume"):
             monkeypatch.setattr(binder, write, lambda *_: asyncio.sleep(0))
         dispatcher, leadership = Dispatcher(asyncio.create_task), self.leadership
-        binds = Binder(None, dispatcher, scheduler, Mock(Intake), wakeup, leadership, self.told)
+        binds = Binder(None, dispatcher, scheduler, Mock(CrossCheck), wakeup, leadership, self.told)
         loop = Loop(dispatcher, scheduler, self.informers, wakeup, leadership, binds.start)
         self._running = [asyncio.create_task(each) for each in (loop.run(), binds.await_volumes())]
         self.show(node("n", pods=1000), storage_class("late"), *objects)
@@ -104,9 +104,33 @@ async def test_binds_that_hang_hold_up_another_namespace_only_until_they_are_slo
 
 
 @on_fake_clock
-async def test_beside_another_scheduler_only_a_few_binds_are_on_their_way(monkeypatch):
-    replica = Replica(monkeypatch, pods(WINDOW, "web"))
-    replica.takes["default"], replica.informers.others_scheduled_at = HANGS, now()
+async def test_another_scheduler_holds_back_no_bind_that_it_cannot_harm(monkeypatch):
+    replica = Replica(monkeypatch, pods(WINDOW, "web", cpu="1m"))
+    replica.informers.rivals.note(parsed(pod("theirs", cpu="1m")), now())
+    await asyncio.sleep(1)
+    assert Counter(at for _, at in replica.sent) == {0: WINDOW}
+
+
+def racing(monkeypatch):
+    replica = Replica(monkeypatch, pods(WINDOW, "web", cpu="1m"))
+    replica.takes["default"] = HANGS
+    replica.informers.rivals.note(parsed(pod("theirs", cpu="1000")), now())
+    return replica
+
+
+@on_fake_clock
+async def test_a_bind_races_no_more_once_the_watch_has_shown_it(monkeypatch):
+    replica = racing(monkeypatch)
+    await asyncio.sleep(0.005)
+    [settled] = replica.informers.on_settled
+    settled(replica.sent[0][0].uid)
+    await asyncio.sleep(0.005)
+    assert Counter(at for _, at in replica.sent) == {0: RACING_BINDS, 0.005: 1}
+
+
+@on_fake_clock
+async def test_only_a_few_binds_that_race_another_scheduler_are_on_their_way(monkeypatch):
+    replica = racing(monkeypatch)
     await asyncio.sleep(1)
     at_once = Counter(at for _, at in replica.sent if at < SLOW_SECONDS)
     assert set(at_once.values()) == {RACING_BINDS}

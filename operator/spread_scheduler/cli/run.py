@@ -1,5 +1,6 @@
 """The `run` command."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -91,6 +92,8 @@ def run(
 
     # numpy would start a thread for each of the machine's cores, and we multiply no matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and the cache leave no cycles, so looking for them after every few objects is wasted.
+    gc.set_threshold(20_000, 20, 20)
 
     import asyncio
 

@@ -8,9 +8,14 @@ namespace queue in a *lane* of their own. A write starts when three rules allow 
 - A lane has only so many in flight, slow or not.
 - A lane can always have one. For more it borrows from seats that all kinds share. A freed seat goes
   to the most important kind, and the least important ones leave half of them alone.
+
+An event costs the API server about as much as a bind, and no pod waits for one. So during a backlog
+of binds the events' window is narrow. Once they are far behind, both have the events' full window,
+so that they fall no further.
 """
 
 import asyncio
+import math
 from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
@@ -25,13 +30,14 @@ Work = Callable[[], Awaitable[None]]
 
 SLOW_SECONDS = 0.2
 SHARED_SEATS = 192  # below the 245 that the API server gives service accounts by default
+NARROW_WINDOW, FAR_BEHIND = 8, 5_000  # events in flight, and waiting
 
 
 class Write(Enum):
     """The kinds, the most important first: a name, the window, a lane's limit, the shared seats."""
 
     REVOCATION = "revocation", 64, 32, SHARED_SEATS
-    BIND = "bind", 32, 64, SHARED_SEATS
+    BIND = "bind", 64, 64, SHARED_SEATS
     GATE = "gate", 32, 32, SHARED_SEATS
     VOLUME = "volume", 32, 64, SHARED_SEATS
     PREEMPTION = "preemption", 16, 64, SHARED_SEATS
@@ -39,7 +45,7 @@ class Write(Enum):
     MOVE = "move", 32, 16, SHARED_SEATS
     RANK = "rank", 16, 8, SHARED_SEATS // 2
     CONDITION = "condition", 8, 4, SHARED_SEATS // 2
-    EVENT = "event", 16, 8, SHARED_SEATS // 2
+    EVENT = "event", 32, 32, SHARED_SEATS // 2
 
     def __init__(self, _name: str, window: int, in_a_lane: int, shared_seats: int) -> None:
         self.window = window
@@ -62,7 +68,7 @@ class _Queue:
 
     kind: Write
     lanes: dict[str, _Lane] = field(default_factory=dict)
-    window: dict[Task, float] = field(default_factory=dict)  # with when each started
+    window: set[Task] = field(default_factory=set)
     waiting: int = 0
     # The lanes that wait for their first seat, and for a shared one. The next in turn is first.
     unseated: OrderedDict[str, _Lane] = field(default_factory=OrderedDict)
@@ -88,6 +94,7 @@ class Dispatcher:
         self._spawn = spawn
         self._queues = {kind: _Queue(kind) for kind in Write}
         self._borrowed = 0
+        self._backlog_until = -math.inf
 
     def submit(self, kind: Write, namespace: str, work: Work) -> None:
         """`work` is called when its turn has come, so it can write what is true by then."""
@@ -129,13 +136,16 @@ class Dispatcher:
     def in_window(self, kind: Write) -> int:
         return len(self._queues[kind].window)
 
-    def started_since(self, kind: Write, moment: float) -> int:
-        """Of the writes in the window."""
-        return sum(started > moment for started in self._queues[kind].window.values())
+    def window(self, kind: Write) -> int:
+        """Its size at present."""
+        if self._queues[Write.EVENT].waiting >= FAR_BEHIND:
+            return Write.EVENT.window if kind is Write.BIND else kind.window
+        gives_way = kind is Write.EVENT and now() < self._backlog_until
+        return NARROW_WINDOW if gives_way else kind.window
 
     def _start_what_may(self, *queues: _Queue) -> None:
         for queue in queues:
-            while queue.waiting and len(queue.window) < queue.kind.window:
+            while queue.waiting and len(queue.window) < self.window(queue.kind):
                 may_borrow = self._borrowed < queue.kind.shared_seats
                 line = queue.unseated or (queue.borrowing if may_borrow else None)
                 if not line:
@@ -149,7 +159,9 @@ class Dispatcher:
         lane.in_flight += 1
         queue.line_up(lane)
         if not (lane.slow or lane.last_was_slow):
-            queue.window[task] = now()
+            queue.window.add(task)
+        if queue.kind is Write.BIND and len(queue.window) > queue.kind.window / 2:
+            self._backlog_until = now() + SLOW_SECONDS
 
     async def _make(self, queue: _Queue, lane: _Lane, work: Work) -> None:
         task = asyncio.current_task()
@@ -163,7 +175,7 @@ class Dispatcher:
                 self._end(queue, lane, task)
 
     def _end(self, queue: _Queue, lane: _Lane, task: Task) -> None:
-        queue.window.pop(task, None)
+        queue.window.discard(task)
         lane.last_was_slow = task in lane.slow
         lane.slow.discard(task)
         lane.in_flight -= 1
@@ -174,6 +186,7 @@ class Dispatcher:
 
     def _leave_window(self, queue: _Queue, lane: _Lane, task: Task) -> None:
         lane.slow.add(task)
-        if queue.window.pop(task, None) is not None:
+        if task in queue.window:
+            queue.window.remove(task)
             self._start_what_may(queue)
             self.on_progress()

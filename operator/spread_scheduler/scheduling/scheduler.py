@@ -75,8 +75,8 @@ class Scheduler:
         self._next_tidy = clock() + TIDY_INTERVAL
         self._precedence = Precedence(self.cluster, lambda pod: self._algorithm_for(pod).settings)
         self._in_doubt: dict[str, Placement] = {}  # binds to send again, by the pod's uid
-        for uid in self.cluster.pending:
-            self.admit(uid)
+        for pod in self.cluster.pending.values():
+            self._admit(pod)
 
     def is_ours(self, pod: Pod) -> bool:
         return pod.is_for(self.settings)
@@ -106,8 +106,7 @@ class Scheduler:
         self._forget(uid)
         self._tidy(self._clock())  # a standby takes no steps
 
-    def set_pod(self, pod: Pod, admit: bool = True) -> None:
-        """Without `admit`, a new pod stays out of the queue until `admit` is called for it."""
+    def set_pod(self, pod: Pod) -> None:
         before = self.cluster.pending.get(pod.uid)
         bound = self.cluster.bound(pod.uid)
         self._on_event(self.cluster.set_pod(pod))
@@ -121,8 +120,7 @@ class Scheduler:
                 self.queue.wake(pod.uid, self._clock())
         else:
             self.reconciler.rebalancer.executor.on_waiting_pod(pod)
-            if admit:
-                self.admit(pod.uid)
+            self._admit(pod)
 
     def set_node(self, name: str, node: Node | None) -> None:
         self._on_event(self._handlers.set_node(name, node))
@@ -130,10 +128,8 @@ class Scheduler:
     def set_claim(self, claim: Claim, volume: Volume | None = None) -> None:
         self._on_event(self._handlers.set_claim(claim, volume))
 
-    def admit(self, uid: str) -> None:
-        """Queues a pod of the cache, if it is one for us to place."""
-        pod = self.cluster.pending.get(uid)
-        if pod and pod.schedulable and (self._theirs or self.is_ours(pod)):
+    def _admit(self, pod: Pod) -> None:
+        if pod.schedulable and (self._theirs or self.is_ours(pod)):
             self.queue.add(pod, self._clock())
 
     def expect_no_node(self, uid: str) -> None:

@@ -20,7 +20,7 @@ from spread_scheduler.model.pod import Pod
 from spread_scheduler.scheduling.actions import Attempt, Bind
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.scheduling.volume_progress import ProvisioningFailed, VolumeFailed, is_bound
-from spread_scheduler.service.intake.queueing import Intake
+from spread_scheduler.service.intake.cross_check import CrossCheck
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.outcomes import Outcomes
 from spread_scheduler.service.wakeup import TICK, Wakeup
@@ -42,7 +42,7 @@ class Binder:
         client: Client,
         dispatcher: Dispatcher,
         scheduler: Scheduler,
-        intake: Intake,
+        cross_check: CrossCheck,
         wakeup: Wakeup,
         leadership: Leadership,
         outcomes: Outcomes,
@@ -51,7 +51,7 @@ class Binder:
         self._dispatcher = dispatcher
         self._scheduler = scheduler
         self._cluster = scheduler.cluster
-        self._intake = intake
+        self._cross_check = cross_check
         self._wakeup = wakeup
         self._leadership = leadership
         self._outcomes = outcomes
@@ -164,13 +164,13 @@ class Binder:
             if shown and shown.resource_version != pod.resource_version:
                 return
             self._raise_if_overtaken(attempt)
-            self._intake.expect_change(pod.uid)
+            self._cross_check.expect_change(pod.uid)
             await asyncio.sleep(backoff(FIRST_POLL, polls, TICK))
 
     def _answered(self, action: Bind, outcome: Outcome) -> None:
         """The pod is bound or gone. The watch will show that, which ends the reservation."""
         if action.attempt.pod.uid in self._cluster.placed:
-            self._intake.expect_change(action.attempt.pod.uid)
+            self._cross_check.expect_change(action.attempt.pod.uid)
         if outcome.result is Result.BOUND:
             self._outcomes.scheduled(action.attempt, action.placement)
         else:

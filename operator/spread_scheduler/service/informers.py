@@ -1,6 +1,5 @@
 """A watch for each kind, feeding the Scheduler, and whether what they show can be trusted."""
 
-import math
 from collections.abc import Callable
 
 import msgspec
@@ -15,6 +14,7 @@ from spread_scheduler.model.kinds import FOR_PREEMPTION, FOR_REBALANCING, KINDS,
 from spread_scheduler.model.outline import outline_of
 from spread_scheduler.model.pod import Pod, parse_pod
 from spread_scheduler.model.settings import Settings
+from spread_scheduler.scheduling.rivals import Rivals
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.wakeup import Wakeup
 
@@ -34,8 +34,7 @@ class Informers:
         self.on_waiting: list[Callable[[Pod], None]] = []  # told of each change of the others
         self.on_gated: list[Callable[[Pod], None]] = []
         self.unreadable: dict[str, tuple[Pod, str]] = {}  # our waiting pods' outlines, and why
-        self.admits: Callable[[Pod], bool] = lambda pod: True  # whether to queue a pod at once
-        self.others_scheduled_at = -math.inf  # when another scheduler last got or bound a pod
+        self.rivals = Rivals(scheduler.cluster)
         self._scheduler = scheduler
         self._wakeup = wakeup
         self.watches = {
@@ -83,10 +82,10 @@ class Informers:
 
     def _set_pod(self, pod: Pod) -> None:
         waited = self.waiting_pod(pod.uid) is not None
-        self._scheduler.set_pod(pod, admit=self.admits(pod))
+        self._scheduler.set_pod(pod)
         self.unreadable.pop(pod.uid, None)
         if waited != pod.schedulable and self.synced and not self._scheduler.is_ours(pod):
-            self.others_scheduled_at = now()
+            self.rivals.note(pod, now())
         if pod.schedulable:
             for listener in self.on_waiting:
                 listener(pod)

@@ -3,8 +3,8 @@
 import asyncio
 from collections.abc import Callable
 
-from spread_scheduler.kube.dispatcher import SLOW_SECONDS, Dispatcher, Write
-from spread_scheduler.scheduling.actions import Action
+from spread_scheduler.kube.dispatcher import Dispatcher, Write
+from spread_scheduler.scheduling.actions import Action, Bind
 from spread_scheduler.scheduling.scheduler import Scheduler
 from spread_scheduler.service.informers import Informers
 from spread_scheduler.service.leadership import Leadership
@@ -14,11 +14,9 @@ LONGEST_IDLE = 1.0
 SLICE = 0.01  # after which the watches, the lease and the probes get a turn
 # A decision goes stale while its write waits, so none is made while one of these windows is full.
 DECIDED = (Write.BIND, Write.VOLUME, Write.PREEMPTION)
-# While another scheduler is active and could pick the same room, allow 4 unanswered binds per
-# 25 ms. That is no slower than a window full of slow binds.
-RACING_BINDS = 4
-RACING_TURN = SLOW_SECONDS * RACING_BINDS / Write.BIND.window
-RACING_SECONDS = 0.5
+# Of the binds that could collide with another scheduler's, only 4 are on their way at a time. One
+# that takes over 25 ms makes room, so that slow binds in one namespace hold up no other for long.
+RACING_BINDS, RACING_TURN = 4, 0.025
 
 
 class Loop:
@@ -35,12 +33,14 @@ class Loop:
         self._last_turn = self._now()
         self._dispatcher = dispatcher
         self._scheduler = scheduler
-        self._informers = informers
+        self._rivals = informers.rivals
+        self._racing: dict[str, float] = {}  # by the pod's uid, until when its bind counts
         self._wakeup = wakeup
         self._leadership = leadership
         self._carry_out = carry_out
         self._is_ahead = False
         dispatcher.on_progress = self._on_progress
+        informers.on_settled.append(self._on_settled)
 
     @property
     def silent_for(self) -> float:
@@ -65,15 +65,26 @@ class Loop:
         return True
 
     def _has_room(self) -> bool:
-        dispatcher, now = self._dispatcher, self._now()
-        racing = now - self._informers.others_scheduled_at < RACING_SECONDS
-        if racing and dispatcher.started_since(Write.BIND, now - RACING_TURN) >= RACING_BINDS:
-            return False
-        return all(dispatcher.in_window(kind) < kind.window for kind in DECIDED)
+        if len(self._racing) >= RACING_BINDS:
+            self._racing = {uid: end for uid, end in self._racing.items() if end > self._now()}
+        return len(self._racing) < RACING_BINDS and all(
+            self._dispatcher.in_window(kind) < self._dispatcher.window(kind) for kind in DECIDED
+        )
+
+    def _note_if_racing(self, bind: Bind) -> None:
+        pod, now = bind.attempt.pod, self._now()
+        if self._rivals.contest(pod, bind.placement.node, now):
+            self._racing[pod.uid] = now + RACING_TURN
+
+    def _on_settled(self, uid: str) -> None:
+        """What our watch has shown, the other scheduler's has too."""
+        if self._racing.pop(uid, None):
+            self._on_progress()
 
     def _wants_more(self) -> bool:
         """Deciding in runs, and not once for each reply, keeps the columns in the CPU's cache."""
-        return self._dispatcher.in_window(Write.BIND) <= Write.BIND.window / 2 and self._has_room()
+        binds, window = self._dispatcher.in_window(Write.BIND), self._dispatcher.window(Write.BIND)
+        return binds <= window / 2 and self._has_room()
 
     def _on_progress(self) -> None:
         if self._is_ahead and self._wants_more():
@@ -85,6 +96,8 @@ class Loop:
         while self.silent_for < SLICE and self._may_decide() and self._has_room():
             if action := self._scheduler.step():
                 self._carry_out(action)
+                if isinstance(action, Bind):
+                    self._note_if_racing(action)
             elif (idle := self._scheduler.next_due() - self._now()) > 0:
                 await self._wakeup.idle(min(idle, LONGEST_IDLE))
                 return

@@ -1,7 +1,6 @@
 """Puts the parts together, runs them, and stops them in an order that loses nothing."""
 
 import asyncio
-import gc
 import signal
 import socket
 import time
@@ -38,7 +37,7 @@ from spread_scheduler.service.fence import Fence
 from spread_scheduler.service.gatekeeper import Gatekeeper
 from spread_scheduler.service.http_server import Address, keep_running
 from spread_scheduler.service.informers import Informers
-from spread_scheduler.service.intake.queueing import Intake
+from spread_scheduler.service.intake.cross_check import CrossCheck
 from spread_scheduler.service.leadership import Leadership
 from spread_scheduler.service.loop import DECIDED, Loop
 from spread_scheduler.service.metrics import Metrics
@@ -85,7 +84,7 @@ class Server:
         self._scheduler = scheduler = Scheduler(settings, clock, date=time.time)
         self._wakeup = wakeup = Wakeup(scheduler)
         self._informers = informers = Informers(client, scheduler, wakeup)
-        self._intake = intake = Intake(client, scheduler, informers, wakeup)
+        self._cross_check = cross_check = CrossCheck(client, scheduler, informers)
         lease = Lease(LeaseStore(client, client.namespace, name), f"{host}_{uuid4()}")
         fence = Fence(scheduler, wakeup.wake)
         self._leadership = leadership = Leadership(
@@ -99,7 +98,9 @@ class Server:
         informers.on_waiting.append(fence.on_waiting)
         informers.on_settled += [fence.on_changed, recorder.forget, conditions.forget]
         self._outcomes = outcomes = Outcomes(scheduler, recorder, conditions, metrics)
-        self._binder = Binder(client, dispatcher, scheduler, intake, wakeup, leadership, outcomes)
+        self._binder = Binder(
+            client, dispatcher, scheduler, cross_check, wakeup, leadership, outcomes
+        )
         self._deleter = VictimDeleter(client, dispatcher, scheduler, leadership, outcomes)
         self._reranker = Reranker(client, dispatcher, scheduler, leadership, metrics)
         self._mover = Mover(client, dispatcher, scheduler, leadership, recorder, metrics.registry)
@@ -214,8 +215,6 @@ class Server:
 
     async def run(self, http_address: Address | None) -> bool:
         """Until SIGTERM or SIGINT. False if it ended because a task died."""
-        # The cache holds no cycles, and looking for them after every few events is wasted.
-        gc.set_threshold(20_000, 20, 20)
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._stop.set)
         if http_address:  # without its probes, the kubelet would end this process anyway
@@ -227,8 +226,8 @@ class Server:
             warn_once_if_newer(self._client),
             self._leadership.run(),
             *(watch.run() for watch in self._informers.watches.values()),
-            self._intake.cross_check(),
-            self._intake.run_kopf(),
+            self._cross_check.run(),
+            self._cross_check.run_kopf(),
             self._loop.run(),
             self._gatekeeper.run(),
             self._binder.await_volumes(),

@@ -1,1 +1,1 @@
-"""kopf as the intake of waiting pods: its thread, its pause under load, and its cross-check."""
+"""The kopf operator for waiting pods: its thread, its pause under load, and the check it gives."""
