@@ -1,5 +1,6 @@
 """The command line of `make bench`."""
 
+import compileall
 import itertools
 import sys
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 import click
 from rich.console import Console
 
+import spread_scheduler
 from tests.benchmarks import plot
 from tests.benchmarks.contenders import CEILING, JSON_LOAD, KUBE, OURS
 from tests.benchmarks.results import Results
@@ -84,6 +86,7 @@ def main(chosen, only, runs, scale, plot_file):
             raise click.ClickException(f"{results.file} has no throughput results")
         plot_file.write_text(plot.svg(results))
         return
+    compileall.compile_dir(Path(spread_scheduler.__file__).parent, quiet=1)  # as pip would
     console = Console(width=120, highlight=False)
     failures = 0
     for name, scenario in SCENARIOS.items():

@@ -107,6 +107,11 @@ class NodeTable(NodeRows):
             ("tainted", tolerations, lasting), lambda: self._count_taints(keeps_off) > 0
         )
 
+    @property
+    def has_soft_taints(self) -> bool:
+        soft = partial(taints.discourages, tolerations=())
+        return self.memo("soft taints", lambda: bool(self._count_taints(soft).any()))
+
     def discouraging_taints(self, tolerations: tuple[api.Toleration, ...]) -> Numbers:
         def discourages(taint: api.Taint) -> bool:
             return taint.key != taints.UNNEEDED and taints.discourages(taint, tolerations)

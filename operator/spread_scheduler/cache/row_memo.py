@@ -9,7 +9,7 @@ import numpy as np
 from spread_scheduler.cache.arrays import Numbers, Rows
 from spread_scheduler.cache.lru import LRUCache
 
-SomeRows = Rows | slice
+SomeRows = Rows | slice | int  # Arithmetic on one number is much quicker than on an array of one.
 
 
 class RowMemo:
@@ -34,6 +34,8 @@ class RowMemo:
         behind = self._changes - seen
         if behind > len(self._last_changed):
             figures[:] = figures_on(slice(None))
+        elif behind == 1:
+            figures[self._last_changed[-1]] = figures_on(self._last_changed[-1])
         elif behind:
             rows = np.fromiter(islice(reversed(self._last_changed), behind), np.intp, behind)
             figures[rows] = figures_on(rows)

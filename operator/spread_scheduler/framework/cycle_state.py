@@ -1,10 +1,10 @@
 """The pod that is being placed, with what several rules need to know of it, worked out once."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import get_args
 
 import numpy as np
+from propcache.api import cached_property
 
 from spread_scheduler.cache.arrays import Amounts, Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster

@@ -1,11 +1,11 @@
 """The settings file, which is also the chart's `config` value."""
 
 import difflib
-from functools import cached_property
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
+from propcache.api import cached_property
 
 from spread_scheduler.model.labels import DNS_NAME, LABEL_KEY, LABEL_VALUE, LONGEST_KEY
 from spread_scheduler.model.node import HOST_LABEL, ZONE_LABEL

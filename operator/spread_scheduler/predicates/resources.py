@@ -37,7 +37,7 @@ def _shortages(state: CycleState, cluster: Cluster) -> Iterator[tuple[str, Mask,
     """Each resource that a node lacks, with the nodes that would even if empty, and the others."""
     for resource, amount in state.template.requests.items():
         short = (state.free(resource) < amount) & cluster.nodes.present
-        if short.any():
+        if np.count_nonzero(short):
             too_small = (cluster.nodes.allocatable.read(resource) < amount) & (resource != "pods")
             yield resource, short & too_small, short & ~too_small
 

@@ -28,10 +28,8 @@ def least_allocated(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
     def scores_on(rows: SomeRows) -> Numbers:
         (cpu, has_cpu), (memory, has_memory) = _shares(SCORED.values(), amounts, cluster, rows)
         # The mean is over the resources that the node has.
-        used = cpu + memory
-        scores = FULL - FULL / 2 * used
-        if len(unusual := (~(has_cpu & has_memory)).nonzero()[0]):
-            scores[unusual] = FULL * (1 - used[unusual]) * (has_cpu | has_memory)[unusual]
+        weight = FULL - FULL / 2 * (has_cpu & has_memory)
+        scores: Numbers = FULL * (has_cpu | has_memory) - (cpu + memory) * weight
         return scores
 
     return cluster.nodes.usage_memo.get(("least allocated", amounts), scores_on)
@@ -52,7 +50,7 @@ def balanced_allocation(state: CycleState, cluster: Cluster, fits: Mask) -> Scor
 
     def scores_on(rows: SomeRows) -> Numbers:
         (cpu, has_cpu), (memory, has_memory) = _shares(SCORED, amounts, cluster, rows)
-        gap: Numbers = np.abs(cpu - memory) * (has_cpu & has_memory)
+        gap: Numbers = abs(cpu - memory) * (has_cpu & has_memory)
         return FULL - FULL / 2 * gap
 
     return cluster.nodes.usage_memo.get(("balanced", amounts), scores_on) if any(amounts) else 0.0

@@ -7,5 +7,7 @@ from spread_scheduler.framework.scores import FULL, Scores, fewest_first
 
 
 def taint_toleration(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    if not cluster.nodes.has_soft_taints:
+        return FULL
     taints = cluster.nodes.discouraging_taints(state.template.tolerations)
     return fewest_first(taints, taints[fits].max()) if taints.any() else FULL

@@ -7,5 +7,7 @@ from spread_scheduler.framework.scores import FULL, Scores, fewest_first
 
 
 def unneeded_node(state: CycleState, cluster: Cluster, fits: Mask) -> Scores:
+    if not cluster.nodes.has_soft_taints:
+        return FULL
     marked = cluster.nodes.unneeded(state.template.tolerations)
     return fewest_first(marked, marked.max()) if marked.any() else FULL

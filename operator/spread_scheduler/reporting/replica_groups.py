@@ -4,9 +4,11 @@ the replicas that are not running."""
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import filterfalse
 from operator import or_
+
+from propcache.api import cached_property
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster

@@ -9,11 +9,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
 from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from spread_scheduler.manifests.snapshot import Name, Snapshot
 from spread_scheduler.model.pod import LabelSet, Pod

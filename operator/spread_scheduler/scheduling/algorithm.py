@@ -102,7 +102,7 @@ class Algorithm:
             return Failure(message, error.wakes_on, complaints, cause=str(error))
         if not cluster.nodes:
             return Failure("no nodes available to schedule pods", ClusterEvent.NODES, complaints)
-        if filtered.fits.any():
+        if np.count_nonzero(filtered.fits):
             return self._placement(state, filtered, complaints)
         return Failure(
             message=unavailable(cluster, listed(filtered.reasons(cluster.nodes.present))),

@@ -2,10 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from itertools import takewhile
 
 import numpy as np
+from propcache.api import cached_property
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster

@@ -33,7 +33,7 @@ def select_node(
     state: CycleState, cluster: Cluster, fits: Mask, tiers: Tiers
 ) -> tuple[int, list[Narrowing]]:
     """The row of the node to take, and how the choice was narrowed down to it."""
-    rows = np.flatnonzero(fits)
+    rows = fits.nonzero()[0]
     steps: list[Narrowing] = []
     for tier in tiers:
         if len(rows) == 1:

@@ -7,11 +7,11 @@ a turn that comes after one which another domain of its parent has yet to take.
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.spread.levels import Level

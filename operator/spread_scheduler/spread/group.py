@@ -4,10 +4,10 @@ Placement, ranks, moves, events, metrics and the commands all ask a SpreadGroup.
 """
 
 from collections.abc import Hashable, Iterable
-from functools import cached_property
 from typing import get_args
 
 import numpy as np
+from propcache.api import cached_property
 
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.cache.cluster import Cluster

@@ -5,9 +5,8 @@ and the controller may take the pods of one rank in any order. Otherwise the ran
 whole ReplicaSet, in the order of a `Replay`.
 """
 
-from functools import cached_property
-
 import numpy as np
+from propcache.api import cached_property
 
 from spread_scheduler.cache.arrays import Numbers, Rows
 from spread_scheduler.cache.ranks import FIRST_RANK

@@ -7,10 +7,10 @@ removal and moves all follow that order.
 from collections import defaultdict
 from collections.abc import Sequence
 from enum import Enum, auto
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from propcache.api import cached_property
 
 from spread_scheduler.cache.arrays import Mask, Numbers
 from spread_scheduler.model.node import canonical

@@ -1,9 +1,11 @@
 """The SpreadGroup of each controller among some pods: for reports, metrics and moves."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from operator import or_
 from typing import NamedTuple
+
+from propcache.api import cached_property
 
 from spread_scheduler.cache.arrays import Mask
 from spread_scheduler.cache.cluster import Cluster

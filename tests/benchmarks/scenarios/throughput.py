@@ -126,5 +126,5 @@ def _await_events(api, expected):
         count = len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
         if count > seen:
             seen, when = count, time.monotonic()
-        time.sleep(0.05)
+        time.sleep(0.2)  # counting costs etcd more than an event does
     return seen, when
