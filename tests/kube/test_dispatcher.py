@@ -122,15 +122,16 @@ async def test_with_every_shared_seat_taken_a_namespace_still_gets_one():
     assert writes.times("shop") == [10, 10.01]
 
 
+@pytest.mark.parametrize("kind", [Write.BIND, Write.RANK, Write.CONDITION])
 @on_fake_clock
-async def test_events_that_hang_in_every_namespace_leave_binds_their_whole_window():
+async def test_events_that_hang_in_every_namespace_leave_other_kinds_a_whole_lane(kind):
     writes = Writes()
     for number in range(100):
         writes.submit(Write.EVENT, f"team-{number}", HANGS, count=20)
     await asyncio.sleep(10)
-    writes.submit(Write.BIND, "shop", 0.01, count=Write.BIND.window)
+    writes.submit(kind, "shop", 0.01, count=kind.in_a_lane)
     await asyncio.sleep(1)
-    assert writes.times("shop") == [10] * Write.BIND.window
+    assert writes.times("shop") == [10] * kind.in_a_lane
 
 
 @on_fake_clock

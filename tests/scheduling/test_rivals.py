@@ -8,6 +8,7 @@ from tests.objects import (
     mounts,
     node,
     pod,
+    pod_affinity,
     pods,
     spread,
     term,
@@ -17,13 +18,15 @@ from tests.situations import cluster_of, parsed
 WEB, DB = {"app": "web"}, {"app": "db"}
 
 
-def is_contested(ours, *theirs, at=0):
-    """With our pod reserved on a node that has 8 cores."""
+def is_contested(ours, *theirs, at=0, then=()):
+    """With our pod reserved on a node that has 8 cores. `then` are noted `at` that time."""
     cluster = cluster_of(node("n", cpu="8"), ours)
     cluster.reserve(parsed(ours), "n", None, ())
     rivals = Rivals(cluster)
     for rival in theirs:
         rivals.note(parsed(rival), 0)
+    for rival in then:
+        rivals.note(parsed(rival), at)
     return rivals.contest(parsed(ours), "n", at)
 
 
@@ -53,6 +56,17 @@ def test_a_node_is_nearly_full_without_room_for_the_largest_fifth_of_the_rivals(
     assert is_contested(pod("ours", cpu="6"), *rivals) == contested
 
 
+def test_a_pod_is_a_rival_until_a_moment_after_it_has_been_tried():
+    def counts_later(**state):
+        large, small = pod("large", cpu="4", **state), pod("small", cpu="1m")
+        return is_contested(pod("ours", cpu="6"), large, at=RECENT_SECONDS, then=[small])
+
+    failed = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    assert counts_later()
+    assert not counts_later(nodeName="elsewhere")
+    assert not counts_later(status={"conditions": [failed]})
+
+
 def test_a_pod_that_waited_and_was_bound_is_one_rival():
     assert not is_contested(pod("ours", cpu="7"), *[pod("theirs", cpu="1")] * 10)
 
@@ -66,6 +80,7 @@ def test_a_pod_that_waited_and_was_bound_is_one_rival():
         (pod("a", affinity=anti_affinity(preferred=[(1, term(WEB))])), pod("b", WEB), False),
         (pod("a", topologySpreadConstraints=[spread(WEB)]), pod("b", WEB), True),
         (pod("a", topologySpreadConstraints=[spread(WEB)]), pod("b", DB), False),
+        (pod("a", affinity=pod_affinity(term(WEB))), pod("b", WEB), True),
         (on_port("a", 80), on_port("b", 80), True),
         (on_port("a", 80), on_port("b", 81), False),
         (pod("a", volumes=mounts("x")), pod("b", volumes=mounts("y")), True),
@@ -76,7 +91,9 @@ def test_a_hard_rule_of_either_pod_contests_a_node_with_room(one, other, contest
     assert is_contested(one, other) == is_contested(other, one) == contested
 
 
-def test_with_too_many_rivals_to_compare_every_bind_is_contested_for_a_while():
-    crowd = pods(MOST_COMPARED + 1, "theirs")
-    assert is_contested(pod("ours"), *crowd)
-    assert not is_contested(pod("ours"), *crowd, at=RECENT_SECONDS)
+def test_with_too_much_to_compare_a_bind_is_contested():
+    assert is_contested(pod("ours"), *pods(MOST_COMPARED + 1, "theirs"))
+    terms = [term({"app": f"app-{number}"}) for number in range(MOST_COMPARED // 10)]
+    picky = pod("ours", affinity=anti_affinity(*terms))
+    assert is_contested(picky, *pods(10, "theirs"))
+    assert not is_contested(picky, *pods(5, "theirs"))

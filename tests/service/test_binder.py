@@ -139,6 +139,15 @@ async def test_only_a_few_binds_that_race_another_scheduler_are_on_their_way(mon
 
 
 @on_fake_clock
+async def test_contested_binds_that_hang_hold_up_another_namespace_no_longer(monkeypatch):
+    replica = Replica(monkeypatch, pods(300, "web", namespace="troubled", cpu="1m"), pod("other"))
+    replica.takes["troubled"] = HANGS
+    replica.informers.rivals.note(parsed(pod("theirs", cpu="1000")), now())
+    await asyncio.sleep(1)
+    assert replica.times("other")[0] <= SLOW_SECONDS + RACING_TURN
+
+
+@on_fake_clock
 async def test_a_changed_pod_is_bound_again_only_once_the_watch_shows_it(monkeypatch):
     web = pod("web")
     replica = Replica(monkeypatch, web)

@@ -64,10 +64,11 @@ class _Route:
 
     def __init__(self, credentials: Credentials) -> None:
         self.credentials = credentials
-        server = URL(credentials.server)
+        given = URL(credentials.server)
+        server = given.with_user(None)
         self.model = aiohttp.ClientRequest(
             "GET",
-            server,
+            server if credentials.authorization else given,  # a token comes first, as in kubectl
             headers=_HEADERS + credentials.headers,
             loop=asyncio.get_running_loop(),
             ssl=credentials.tls,

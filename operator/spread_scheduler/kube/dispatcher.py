@@ -7,7 +7,7 @@ namespace queue in a *lane* of their own. A write starts when three rules allow 
   window once it is slow. Its lane's others stay outside too, until none is slow and one was quick.
 - A lane has only so many in flight, slow or not.
 - A lane can always have one. For more it borrows from seats that all kinds share. A freed seat goes
-  to the most important kind, and the least important ones leave half of them alone.
+  to the most important kind, and the least important ones leave some of them alone.
 
 An event costs the API server about as much as a bind, and no pod waits for one. So during a backlog
 of binds the events' window is narrow. Once they are far behind, both have the events' full window,
@@ -43,8 +43,8 @@ class Write(Enum):
     PREEMPTION = "preemption", 16, 64, SHARED_SEATS
     DELETION = "deletion", 64, 64, SHARED_SEATS
     MOVE = "move", 32, 16, SHARED_SEATS
-    RANK = "rank", 16, 8, SHARED_SEATS // 2
-    CONDITION = "condition", 8, 4, SHARED_SEATS // 2
+    RANK = "rank", 16, 8, SHARED_SEATS * 2 // 3
+    CONDITION = "condition", 8, 4, SHARED_SEATS * 2 // 3
     EVENT = "event", 32, 32, SHARED_SEATS // 2
 
     def __init__(self, _name: str, window: int, in_a_lane: int, shared_seats: int) -> None:
@@ -60,6 +60,10 @@ class _Lane:
     in_flight: int = 0
     slow: set[Task] = field(default_factory=set)
     last_was_slow: bool = False  # of those that have ended
+
+    @property
+    def is_slow(self) -> bool:
+        return bool(self.slow) or self.last_was_slow
 
 
 @dataclass(slots=True)
@@ -136,6 +140,10 @@ class Dispatcher:
     def in_window(self, kind: Write) -> int:
         return len(self._queues[kind].window)
 
+    def is_slow(self, kind: Write, namespace: str) -> bool:
+        lane = self._queues[kind].lanes.get(namespace)
+        return lane is not None and lane.is_slow
+
     def window(self, kind: Write) -> int:
         """Its size at present."""
         if self._queues[Write.EVENT].waiting >= FAR_BEHIND:
@@ -158,7 +166,7 @@ class Dispatcher:
         self._borrowed += lane.in_flight > 0
         lane.in_flight += 1
         queue.line_up(lane)
-        if not (lane.slow or lane.last_was_slow):
+        if not lane.is_slow:
             queue.window.add(task)
         if queue.kind is Write.BIND and len(queue.window) > queue.kind.window / 2:
             self._backlog_until = now() + SLOW_SECONDS

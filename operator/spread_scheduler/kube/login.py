@@ -87,10 +87,10 @@ class Login:
     async def _from_kubeconfig(self) -> Credentials:
         context = self._context = self._context or read_context(self._files, self._context_name)
         server = context.cluster.get("server", "")
-        if not server.startswith(("https://", "http://")):
+        if not _is_http_url(server):
             raise ValueError("its cluster's server must be an http:// or https:// URL")
         proxy = context.cluster.get("proxy-url") or _proxy_of_environment(server)
-        if proxy and not proxy.startswith(("https://", "http://")):
+        if proxy and not _is_http_url(proxy):
             raise ValueError("the proxy in proxy-url or HTTPS_PROXY must be http:// or https://")
         impersonation = tuple(impersonation_headers(context.user))
 
@@ -132,6 +132,12 @@ class Login:
                 tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
             self._tls = contents, tls
         return self._tls[1]
+
+
+def _is_http_url(text: str) -> bool:
+    """Raises ValueError if it is no URL at all."""
+    url = URL(text)
+    return url.scheme in ("https", "http") and bool(url.host)
 
 
 def _alone(cluster: Fields, user: Fields) -> Fields:

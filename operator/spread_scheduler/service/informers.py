@@ -84,7 +84,7 @@ class Informers:
         waited = self.waiting_pod(pod.uid) is not None
         self._scheduler.set_pod(pod)
         self.unreadable.pop(pod.uid, None)
-        if waited != pod.schedulable and self.synced and not self._scheduler.is_ours(pod):
+        if (waited or pod.schedulable) and not self._scheduler.is_ours(pod):
             self.rivals.note(pod, now())
         if pod.schedulable:
             for listener in self.on_waiting:
@@ -110,6 +110,7 @@ class Informers:
         self.unreadable.pop(uid, None)
         self._scheduler.delete(uid)
         if waited:
+            self.rivals.forget(uid)
             self._settled(uid)
         self._wakeup.wake_if_due()
 

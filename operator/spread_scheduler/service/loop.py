@@ -15,7 +15,7 @@ SLICE = 0.01  # after which the watches, the lease and the probes get a turn
 # A decision goes stale while its write waits, so none is made while one of these windows is full.
 DECIDED = (Write.BIND, Write.VOLUME, Write.PREEMPTION)
 # Of the binds that could collide with another scheduler's, only 4 are on their way at a time. One
-# that takes over 25 ms makes room, so that slow binds in one namespace hold up no other for long.
+# that takes over 25 ms makes room. Those in a slow lane do not count, or it would hold up others.
 RACING_BINDS, RACING_TURN = 4, 0.025
 
 
@@ -73,6 +73,8 @@ class Loop:
 
     def _note_if_racing(self, bind: Bind) -> None:
         pod, now = bind.attempt.pod, self._now()
+        if self._dispatcher.is_slow(Write.BIND, pod.namespace):
+            return
         if self._rivals.contest(pod, bind.placement.node, now):
             self._racing[pod.uid] = now + RACING_TURN
 

@@ -124,6 +124,18 @@ def test_the_environment_chooses_a_proxy_as_for_kubectl(
     assert loop.call(client.credentials).proxy == ("http://localhost:8888" if proxied else None)
 
 
+@pytest.mark.parametrize("cluster", [{"server": "https://"}, {"proxy-url": "http://127.0.0.1:80a"}])
+def test_a_malformed_url_is_refused(plane, loop, tmp_path, cluster):
+    with pytest.raises(LoginError, match=r"URL|port"):
+        loop.connect(kubeconfig(plane, tmp_path, {}, cluster))
+
+
+def test_a_password_in_the_servers_url_does_not_replace_the_token(plane, loop, tmp_path, who_am_i):
+    user = {"token": token_of(plane, "tester")}
+    cluster = {"server": f"https://someone:secret@127.0.0.1:{plane.port}"}
+    assert who_am_i(loop.connect(kubeconfig(plane, tmp_path, user, cluster))) == "tester"
+
+
 def test_a_socks_proxy_is_refused_by_name(plane, loop, tmp_path):
     with pytest.raises(LoginError, match="proxy-url or HTTPS_PROXY must be http"):
         loop.connect(kubeconfig(plane, tmp_path, {}, {"proxy-url": "socks5://localhost:1080"}))

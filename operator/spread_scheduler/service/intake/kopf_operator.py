@@ -1,4 +1,4 @@
-"""The kopf operator: it watches the pods that wait for us, and hands them to the scheduler.
+"""The kopf operator: it watches the pods that wait for us, as a check on the cache's watch.
 
 kopf runs in a thread with a loop of its own, because it expects to own its loop. On the main
 thread it would replace our signal handlers, cancel our tasks whenever it stops, and keep the

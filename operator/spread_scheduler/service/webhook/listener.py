@@ -1,7 +1,7 @@
 """POST /assign, /gate, /evict and /probe over HTTPS, on a thread of its own.
 
-On the scheduler's loop a review would wait behind decisions and binds. The intake's kopf operator
-is stopped during a backlog, and a second one for admission leaves no margin under a p99 of 20 ms.
+On the scheduler's loop a review would wait behind decisions and binds. The kopf operator is
+stopped during a backlog, and a second one for admission leaves no margin under a p99 of 20 ms.
 
 Reviews still share the interpreter with scheduling, so they get only a share of its time. Large
 ones are read and answered one at a time, on one more thread and from a share of their own, so that
